@@ -1,0 +1,36 @@
+// Package render turns a decision into one machine's Ignition config, keyfiles
+// and manifests. Start with [New], then [Renderer.Render]. It reads the fleet's
+// folders and nothing else.
+package render
+
+import (
+	"github.com/coreos/ignition/v2/config/v3_5/types"
+
+	"example.com/piezo/internal/problem"
+)
+
+// A Config is all that is made for one machine.
+type Config struct {
+	Ignition  []byte   // JSON; the one field, with Manifests, that may hold a secret
+	Kargs     []string // from install.kargs and MachineConfigs, in that order, each once
+	Network   []File   // NetworkManager keyfiles, by name
+	Manifests []File   // for the cluster, by name
+	Storage   []Storage
+}
+
+// A File has a name without a folder.
+type File struct {
+	Name string
+	Data []byte
+}
+
+// Storage is what one input does to disks at first boot. Configs that an input
+// merges or replaces inline, and the pool, are inputs too.
+type Storage struct {
+	Disks       []types.Disk
+	Raid        []types.Raid
+	Luks        []types.Luks
+	Filesystems []types.Filesystem
+	// Pos gives the line that names a device, or failing that the input's file.
+	Pos func(device string) problem.Pos
+}
