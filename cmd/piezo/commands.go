@@ -3,5 +3,7 @@ package main
 import "github.com/spf13/cobra"
 
 func (a *app) commands() []*cobra.Command {
-	return []*cobra.Command{}
+	return []*cobra.Command{
+		a.versionCommand(),
+	}
 }

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
+	"strings"
+	"syscall"
 
 	"github.com/rs/zerolog"
-	"github.com/spf13/cobra"
 
 	"example.com/piezo/internal/problem"
 )
@@ -21,9 +23,11 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	log            zerolog.Logger
+	// started is set once the command line has been accepted.
+	started bool
 }
 
-// An exit ends a command that has already said why.
+// An exit ends a command that has already said why. Zero is success.
 type exit int
 
 func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
@@ -34,32 +38,35 @@ func usage(format string, args ...any) error {
 }
 
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
-	a.log = zerolog.New(zerolog.ConsoleWriter{Out: stderr, NoColor: true, PartsExclude: []string{zerolog.TimestampFieldName}}).Level(zerolog.InfoLevel)
-	root := &cobra.Command{Use: "piezo", SilenceErrors: true, SilenceUsage: true}
-	root.AddCommand(a.commands()...)
-	root.SetArgs(args)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
+	// The first signal lets a command clean up; a second ends it at once.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
 
-	err := root.ExecuteContext(context.Background())
-	var (
-		code exit
-		list problem.List
-		one  problem.Problem
-	)
-	switch {
-	case err == nil:
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	root := a.root()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
 		return 0
-	case errors.As(err, &code):
-		return int(code)
-	case errors.As(err, &list):
-		code = exit(list.ExitCode())
-	case errors.As(err, &one):
-		code = exit(one.Kind)
-	default:
-		code = exit(problem.Failed)
 	}
-	fmt.Fprintln(stderr, err)
-	return int(code)
+	if !a.started {
+		_, _ = fmt.Fprintf(stderr, "%s\nSee %q.\n", strings.TrimSpace(err.Error()), cmd.CommandPath()+" --help")
+		return int(problem.Invalid)
+	}
+	if code, ok := errors.AsType[exit](err); ok {
+		return int(code)
+	}
+	_, _ = fmt.Fprintln(stderr, err)
+	return exitCode(err)
+}
+
+func exitCode(err error) int {
+	if list, ok := errors.AsType[problem.List](err); ok {
+		return list.ExitCode()
+	}
+	if one, ok := errors.AsType[problem.Problem](err); ok {
+		return int(one.Kind)
+	}
+	return int(problem.Failed)
 }

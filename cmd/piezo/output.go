@@ -1,0 +1,53 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"example.com/piezo/internal/problem"
+)
+
+// A choice is a flag that takes one of a few words.
+type choice struct {
+	value   string
+	allowed []string
+}
+
+func (c *choice) String() string { return c.value }
+func (c *choice) Type() string   { return "string" }
+
+func (c *choice) Set(word string) error {
+	word = strings.ToLower(word)
+	if !slices.Contains(c.allowed, word) {
+		return errors.New(problem.Suggest(word, c.allowed))
+	}
+	c.value = word
+	return nil
+}
+
+// choiceFlag adds a flag, with completion, whose default is the first of allowed.
+func choiceFlag(cmd *cobra.Command, flags *pflag.FlagSet, name, short, help string, allowed ...string) *choice {
+	c := &choice{value: allowed[0], allowed: allowed}
+	flags.VarP(c, name, short, fmt.Sprintf("%s: %s", help, strings.Join(allowed, ", ")))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp)))
+	return c
+}
+
+// outputFlag adds -o. The first format is the default.
+func outputFlag(cmd *cobra.Command, formats ...string) *choice {
+	return choiceFlag(cmd, cmd.Flags(), "output", "o", "`format`", formats...)
+}
+
+// printJSON writes a command's result for programs.
+func (a *app) printJSON(v any) error {
+	enc := json.NewEncoder(a.stdout)
+	enc.SetIndent("", "  ")
+	enc.SetEscapeHTML(false)
+	return enc.Encode(v)
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"example.com/piezo/internal/problem"
+)
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "piezo",
+		Short: "Install CoreOS on bare metal from rules kept in git",
+		Long: `piezo looks at a machine's hardware, finds what a git repository says about
+such a machine, and installs CoreOS with a config made for it. Or it writes
+nothing and says why.
+
+Exit codes:
+  0  done, or already installed    3  unknown machine, or no rule matches
+  1  failed, nothing written       4  refused as unsafe or ambiguous
+  2  wrong usage or invalid fleet  5  failed after writing began`,
+		Example: `  piezo init
+  piezo inspect -o json > facts/node1.json
+  piezo plan --facts facts/node1.json
+  piezo check`,
+		Version:       currentVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("piezo {{.Version}}\n")
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.AddCommand(a.commands()...)
+	root.InitDefaultCompletionCmd()
+
+	level := choiceFlag(root, root.PersistentFlags(), "log-level", "", "least severe `level` to log", "info", "debug", "warn", "error")
+	format := choiceFlag(root, root.PersistentFlags(), "log-format", "", "`format` of logs", "text", "json")
+	prepare(root, func() {
+		a.started = true
+		a.log = a.logger(level.String(), format.String())
+	})
+	return root
+}
+
+// prepare has each command call start once its arguments and flags are
+// accepted, which is how any error before then is known to be wrong usage.
+func prepare(cmd *cobra.Command, start func()) {
+	for _, sub := range cmd.Commands() {
+		prepare(sub, start)
+	}
+	body := cmd.RunE
+	if body == nil {
+		// Left to itself, cobra answers a missing subcommand with help and success.
+		cmd.Args, body = cobra.ArbitraryArgs, wantSubcommand
+		cmd.FParseErrWhitelist.UnknownFlags = true
+	}
+	if cmd.Args == nil {
+		cmd.Args = cobra.NoArgs
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		start()
+		return body(cmd, args)
+	}
+}
+
+func wantSubcommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		cmd.PrintErr(cmd.UsageString())
+		return exit(problem.Invalid)
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		if sub.IsAvailableCommand() {
+			names = append(names, sub.Name())
+		}
+	}
+	return usage("%s has no command %q; %s", cmd.CommandPath(), args[0], problem.Suggest(args[0], names))
+}
+
+func (a *app) logger(level, format string) zerolog.Logger {
+	least, _ := zerolog.ParseLevel(level) // the flag takes only known levels
+	out := zerolog.SyncWriter(a.stderr)
+	if format == "json" {
+		return zerolog.New(out).Level(least).With().Timestamp().Logger()
+	}
+	return zerolog.New(zerolog.ConsoleWriter{Out: out, NoColor: true, PartsExclude: []string{zerolog.TimestampFieldName}}).Level(least)
+}
