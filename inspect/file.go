@@ -1,0 +1,89 @@
+package inspect
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"reflect"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"example.com/piezo/internal/problem"
+)
+
+const maxFactsFile = 16 << 20
+
+// ReadFile reads recorded or hand-written facts, in JSON or YAML, and cleans
+// them as [Machine] does. Its errors name the file and line.
+func ReadFile(path string) (*Facts, error) {
+	data, err := readAtMost(path, maxFactsFile)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if err != nil {
+		return nil, invalid(path, 0, "cannot read these facts: %v; record a machine with \"piezo inspect -o json\"", err)
+	}
+	return Parse(path, data)
+}
+
+// readAtMost reads one byte past the limit, so that the caller can tell.
+func readAtMost(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close() //nolint:errcheck // only read
+	var buf bytes.Buffer
+	if info, err := f.Stat(); err == nil {
+		buf.Grow(int(min(info.Size(), limit)) + bytes.MinRead)
+	}
+	_, err = buf.ReadFrom(io.LimitReader(f, limit+1))
+	return buf.Bytes(), err
+}
+
+// Parse is [ReadFile] for facts in memory; name is for messages.
+func Parse(name string, data []byte) (*Facts, error) {
+	if len(data) > maxFactsFile {
+		return nil, invalid(name, 0, "the file is larger than the limit of 16 MiB; is it a facts file?")
+	}
+	facts := new(Facts)
+	if !decodeRecorded(data, facts) {
+		*facts = Facts{}
+		data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+		if err != nil {
+			return nil, invalid(name, 0, "%v; save the file as UTF-8", err)
+		}
+		if err := decodeTyped(name, data, facts); err != nil {
+			return nil, err
+		}
+	}
+	if reflect.ValueOf(facts).Elem().IsZero() {
+		return nil, invalid(name, 0, "the file holds no facts; record a machine with \"piezo inspect -o json\"")
+	}
+	facts.clean()
+	return facts, nil
+}
+
+// decodeRecorded is the quick way, for JSON as piezo writes it. All else, faults
+// included, is left to decodeTyped, which knows lines.
+func decodeRecorded(data []byte, facts *Facts) bool {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if decoder.Decode(facts) != nil || facts.Version != Version || len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0 {
+		return false
+	}
+	for _, nic := range facts.NICs {
+		if _, ok := canonicalMAC(nic.MAC); !ok {
+			return false
+		}
+	}
+	return true
+}
+
+func invalid(file string, line int, format string, args ...any) error {
+	return problem.New(problem.Invalid, problem.Pos{File: file, Line: line}, format, args...)
+}

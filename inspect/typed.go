@@ -1,0 +1,184 @@
+package inspect
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/dustin/go-humanize"
+	"go.yaml.in/yaml/v3"
+
+	"example.com/piezo/internal/problem"
+)
+
+// A typedDecoder reads facts as people type them. YAML's own decoder would not
+// do: it knows no JSON tags, and its errors name no key.
+type typedDecoder struct {
+	file   string
+	budget int // bytes that aliases may still expand to
+}
+
+func decodeTyped(file string, data []byte, facts *Facts) error {
+	var doc, second yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	err := decoder.Decode(&doc)
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	if err == nil {
+		err = decoder.Decode(&second)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		line, message := 0, strings.TrimPrefix(err.Error(), "yaml: ")
+		if _, err := fmt.Sscanf(message, "line %d:", &line); err == nil {
+			_, message, _ = strings.Cut(message, ": ")
+		}
+		return invalid(file, line, "%s; facts are JSON or YAML, as \"piezo inspect\" prints them with -o", message)
+	}
+	if err == nil && second.Content[0].Tag != "!!null" {
+		return invalid(file, second.Line, "a second document starts here; keep one machine a file")
+	}
+	d := typedDecoder{file: file, budget: maxFactsFile}
+	root := doc.Content[0]
+	// A newer format may differ in any way, so its version is judged first.
+	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
+		if n := root.Content[i+1]; foldKey(root.Content[i].Value) == "version" && n.Value != strconv.Itoa(Version) {
+			return d.fault(n, "these facts have version %q and this piezo reads version %d; use a newer piezo, or record them again", n.Value, Version)
+		}
+	}
+	return d.decode("the file", root, reflect.ValueOf(facts).Elem())
+}
+
+func (d *typedDecoder) fault(n *yaml.Node, format string, args ...any) error {
+	return problem.New(problem.Invalid, problem.Pos{File: d.file, Line: n.Line, Column: n.Column}, format, args...)
+}
+
+func (d *typedDecoder) decode(key string, n *yaml.Node, v reflect.Value) error {
+	if n.Kind == yaml.AliasNode {
+		n = n.Alias
+	}
+	if d.budget -= len(n.Value) + int(v.Type().Size()); d.budget < 0 {
+		return d.fault(n, "the file expands past the limit of 16 MiB; is it a facts file?")
+	}
+	switch kind := v.Kind(); {
+	case n.Tag == "!!null":
+		return nil
+	case kind == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		return d.decode(key, n, v.Elem())
+	case kind == reflect.Slice:
+		items := n.Content
+		if n.Kind != yaml.SequenceNode {
+			items = []*yaml.Node{n}
+		}
+		for _, item := range items {
+			v.Set(reflect.Append(v, reflect.Zero(v.Type().Elem())))
+			if err := d.decode(key, item, v.Index(v.Len()-1)); err != nil {
+				return err
+			}
+		}
+		return nil
+	case kind == reflect.Struct || kind == reflect.Map:
+		return d.mapping(key, n, v)
+	case n.Kind != yaml.ScalarNode:
+		return d.fault(n, "%s must be a single value", key)
+	}
+	if want := setScalar(key, strings.TrimSpace(n.Value), v); want != "" {
+		return d.fault(n, "%s is %q; write %s", key, n.Value, want)
+	}
+	return nil
+}
+
+func (d *typedDecoder) mapping(key string, n *yaml.Node, v reflect.Value) error {
+	if n.Kind != yaml.MappingNode {
+		return d.fault(n, "%s must hold keys and values, as \"piezo inspect -o json\" prints them", key)
+	}
+	if v.Kind() == reflect.Map {
+		v.Set(reflect.MakeMap(v.Type()))
+	}
+	seen := map[string]bool{}
+	for i := 0; i < len(n.Content); i += 2 {
+		name, value := n.Content[i], n.Content[i+1]
+		if seen[name.Value] {
+			return d.fault(name, "%q is given twice; keep one", name.Value)
+		}
+		seen[name.Value] = true
+		if err := d.entry(name, value, v); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// entry passes over keys that a later piezo may have added, but not over a slip of the pen.
+func (d *typedDecoder) entry(name, value *yaml.Node, v reflect.Value) error {
+	if v.Kind() == reflect.Map {
+		item := reflect.New(v.Type().Elem()).Elem()
+		err := d.decode(name.Value, value, item)
+		v.SetMapIndex(reflect.ValueOf(name.Value), item)
+		return err
+	}
+	if name.Tag == "!!merge" {
+		return d.fault(name, "facts cannot use <<; write the keys out")
+	}
+	d.budget -= 256 // so that aliases of unknown keys end too
+	typed, near := foldKey(name.Value), ""
+	for _, field := range reflect.VisibleFields(v.Type()) {
+		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		switch known := foldKey(key); {
+		case key == "":
+		case known == typed:
+			return d.decode(key, value, v.FieldByIndex(field.Index))
+		case len(typed) < 32 && levenshtein.ComputeDistance(known, typed) <= 1+len(known)/6:
+			near = key
+		}
+	}
+	if near != "" {
+		return d.fault(name, "unknown key %q; did you mean %q?", name.Value, near)
+	}
+	return nil
+}
+
+var keyFolder = strings.NewReplacer("_", "", "-", "", " ", "")
+
+func foldKey(key string) string { return keyFolder.Replace(strings.ToLower(key)) }
+
+// setScalar stores the characters as typed, or says what it wanted instead.
+func setScalar(key, typed string, v reflect.Value) (want string) {
+	switch v.Kind() {
+	case reflect.Bool:
+		switch strings.ToLower(typed) {
+		case "true", "yes", "on", "1":
+			v.SetBool(true)
+		case "false", "no", "off", "0":
+		default:
+			return "true or false"
+		}
+	case reflect.Int:
+		n, err := strconv.Atoi(typed)
+		if err != nil {
+			return "a whole number"
+		}
+		v.SetInt(int64(n))
+	case reflect.Uint64:
+		n, err := humanize.ParseBytes(typed)
+		if err != nil || n > math.MaxInt64 || strings.Contains(typed, ",") {
+			return "a number of bytes, or a size such as 960GB"
+		}
+		v.SetUint(n)
+	default:
+		if key == "mac" {
+			if _, ok := canonicalMAC(typed); !ok {
+				return "a MAC such as \"02:00:5e:10:00:01\""
+			}
+		}
+		v.SetString(typed)
+	}
+	return ""
+}
