@@ -1,0 +1,120 @@
+package expand
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"text/template/parse"
+)
+
+// The limits on one run of a template.
+const (
+	maxOutput = 16 << 20
+	maxSteps  = 1_000_000
+	maxDepth  = 64
+	// The parser recurses once a block, so their number is bounded before it starts.
+	maxBlocks = 50_000
+)
+
+// A Template is parsed text with Go template actions. It is safe for concurrent use.
+type Template struct {
+	source string
+	root   *parse.ListNode
+	named  map[string]*parse.Tree
+}
+
+// An Error is a plain sentence, and where in the template's text it applies.
+type Error struct {
+	Message      string
+	Line, Column int
+}
+
+func (e *Error) Error() string { return e.Message }
+
+const rootName = "\x00"
+
+var (
+	blockStart      = regexp.MustCompile(`\{\{-?\s*(?:if|else|range|with|block)\b`)
+	syntaxError     = regexp.MustCompile(`(?s)^template: \x00:(\d+): (.*?)(?: started at \x00:(\d+))?$`)
+	unknownFunction = regexp.MustCompile(`^function "(.*)" not defined$`)
+)
+
+// Parse reads a template. Its errors, like all of this package's, are of type [*Error].
+func Parse(text string) (*Template, error) {
+	if i := strings.IndexAny(text, tokenStart+tokenEnd); i >= 0 {
+		return nil, errorAt(text, i, "the characters U+FDD0 and U+FDD1 are reserved; remove this one")
+	}
+	if strings.Count(text, "{{") > maxBlocks && len(blockStart.FindAllStringIndex(text, maxBlocks+1)) > maxBlocks {
+		return nil, errorAt(text, 0, "the template has more than the limit of %d blocks; split it", maxBlocks)
+	}
+	t := &Template{source: text, named: map[string]*parse.Tree{}}
+	if _, err := parse.New(rootName).Parse(text, "", "", t.named, functionNames); err != nil {
+		return nil, explainSyntax(err)
+	}
+	t.root = t.named[rootName].Root
+	delete(t.named, rootName)
+	return t, nil
+}
+
+func explainSyntax(err error) *Error {
+	m := syntaxError.FindStringSubmatch(err.Error())
+	if m == nil {
+		return &Error{Message: err.Error(), Line: 1}
+	}
+	if m[3] != "" {
+		m[1] = m[3]
+	}
+	line, _ := strconv.Atoi(m[1])
+	message := "bad template action: " + m[2]
+	switch f := unknownFunction.FindStringSubmatch(m[2]); {
+	case f != nil:
+		message = fmt.Sprintf("unknown function %q; %s", f[1], suggestFunction(f[1]))
+	case m[2] == "unexpected EOF":
+		message = "an if, range or with is never closed; add {{ end }}"
+	case strings.Contains(m[2], "U+002D"):
+		message += `; write a name with a dash as index .vars "a-b"`
+	}
+	return &Error{Message: message, Line: line}
+}
+
+func errorAt(text string, offset int, format string, args ...any) *Error {
+	line, column := locate(text, offset)
+	return &Error{Message: fmt.Sprintf(format, args...), Line: line, Column: column}
+}
+
+func locate(text string, offset int) (line, column int) {
+	before := text[:offset]
+	return strings.Count(before, "\n") + 1, offset - strings.LastIndexByte(before, '\n')
+}
+
+// Static reports whether the template has no actions, so that data cannot change its result.
+func (t *Template) Static() bool { return !strings.Contains(t.source, "{{") }
+
+// Text runs the template for a setting's value. A [Cell] may be the whole result only.
+func (t *Template) Text(data Data) (string, error) {
+	if t.Static() {
+		return t.source, nil
+	}
+	out, err := t.Run(data, nil)
+	if err != nil {
+		return "", err
+	}
+	return out.Fill(out.Text, nil)
+}
+
+// Run executes the template, leaving a token in place of each value. The
+// function secret answers calls of that name; without it they are errors.
+func (t *Template) Run(data Data, secret func(name string) (string, error)) (*Output, error) {
+	root := value{v: data, root: true}
+	s := state{template: t, secret: secret, vars: []variable{{"$", root}}, out: &Output{source: t.source}}
+	s.text.Grow(min(len(t.source), 64<<10))
+	if err := s.list(root, t.root); err != nil {
+		if m, ok := err.(*missing); ok {
+			err = s.errorf(m.node, "%s", m)
+		}
+		return nil, err
+	}
+	s.out.Text = s.text.String()
+	return s.out, nil
+}
