@@ -19,7 +19,7 @@ func (f *Facts) clean() {
 	for i := range f.Disks {
 		f.Disks[i].clean()
 	}
-	choosePaths(f.Disks)
+	choosePaths(f.Disks, nil)
 	slices.SortFunc(f.Disks, CompareDisks)
 	for i := range f.NICs {
 		f.NICs[i].clean()
@@ -50,11 +50,14 @@ func (d *Disk) clean() {
 		apply(lower, &p.UUID, &p.Type)
 		p.clean()
 	}
+	if d.Stamp != nil {
+		d.Stamp.clean()
+	}
 	d.Content = Content(strings.ToLower(text(string(d.Content))))
 	switch {
 	case d.Unprobed:
 		d.Content = Data
-	case d.Content == "":
+	case d.Content == "", d.Content == Empty && d.Stamp != nil:
 		d.Content = d.classify()
 	case d.Content != Empty && d.Content != CoreOS:
 		d.Content = Data

@@ -1,61 +1,91 @@
 package inspect
 
 import (
-	"regexp"
 	"slices"
+	"strings"
 )
-
-// layoutName matches the GPT names in a CoreOS image, and those of a boot mirror's halves.
-var layoutName = regexp.MustCompile(`^(BIOS-BOOT|EFI-SYSTEM|PowerPC-PReP-boot|reserved|boot|root|luks_root|(bios|esp|prep|reserved|boot|root)-[0-9]+)$`)
-
-// partOfCoreOS reports whether a partition has both the name and the signature
-// of one in a CoreOS layout.
-func (p *Partition) partOfCoreOS() bool {
-	if !layoutName.MatchString(p.Label) {
-		return false
-	}
-	switch p.role() {
-	case "boot":
-		return p.FSType == "ext4" && p.FSLabel == "boot" || p.FSType == mdMember || p.FSType == ""
-	case "root", "luks_root":
-		return p.FSLabel == "root" || slices.Contains([]string{mdMember, "crypto_LUKS", ""}, p.FSType)
-	case "EFI", "esp":
-		return p.FSType == "vfat" || p.FSType == ""
-	}
-	return p.FSType == ""
-}
 
 const mdMember = "linux_raid_member"
 
-// role is a partition's name without a mirror half's number.
-func (p *Partition) role() string {
-	for i := range len(p.Label) {
-		if p.Label[i] == '-' {
-			return p.Label[:i]
-		}
+// ContentWithout is what the disk would hold if the partitions that saved picks were gone.
+func (d Disk) ContentWithout(saved func(Partition) bool) Content {
+	if !slices.ContainsFunc(d.Partitions, saved) {
+		return d.Content
 	}
-	return p.Label
+	d.Partitions = slices.DeleteFunc(slices.Clone(d.Partitions), saved)
+	return d.classify()
 }
 
-// classify judges a disk by its signatures alone.
 func (d *Disk) classify() Content {
+	foreign := slices.ContainsFunc(d.Partitions, func(p Partition) bool { return p.part() == noPart })
 	switch {
-	case d.Unprobed || d.FSType != "":
+	case d.Unprobed, d.FSType != "", d.inUse(), foreign:
 		return Data
-	case len(d.Partitions) == 0 && d.Stamp == nil:
+	case d.Stamp != nil:
+		return CoreOS
+	case len(d.Partitions) == 0 && !slices.Contains([]string{"", "gpt", "dos"}, d.Table):
+		return Data // a damaged GPT, or a kind of table that the kernel does not read
+	case len(d.Partitions) == 0, d.Unbooted:
 		return Empty
-	}
-	var boot, root bool
-	for i := range d.Partitions {
-		p := &d.Partitions[i]
-		if !p.partOfCoreOS() {
-			return Data
-		}
-		boot = boot || p.role() == "boot"
-		root = root || p.role() == "root" || p.role() == "luks_root"
-	}
-	if boot && root || d.Stamp != nil {
+	case d.hasCoreOSLayout():
 		return CoreOS
 	}
 	return Data
+}
+
+// hasCoreOSLayout wants more than a boot and a root, which anybody may call their
+// partitions: CoreOS's firmware partition, or its numbers where it has none.
+func (d *Disk) hasCoreOSLayout() bool {
+	boot, root := d.find(bootPart), d.find(rootPart)
+	return boot != nil && root != nil && (d.find(firmwarePart) != nil || boot.Number == 3 && root.Number == 4)
+}
+
+func (d *Disk) find(kind part) *Partition {
+	for i := range d.Partitions {
+		if d.Partitions[i].part() == kind {
+			return &d.Partitions[i]
+		}
+	}
+	return nil
+}
+
+// A part is what a partition is to CoreOS.
+type part int
+
+const (
+	noPart part = iota
+	firmwarePart
+	bootPart
+	rootPart
+)
+
+// part knows a partition by its GPT name, if its signature does not speak against it.
+func (p *Partition) part() part {
+	is := func(types ...string) bool { return p.FSType == "" || slices.Contains(types, p.FSType) }
+	labelled := func(label string) bool { return p.FSLabel == "" || p.FSLabel == label }
+	// The halves of a boot mirror are numbered: esp-1, boot-2.
+	name := p.Label
+	if stem := strings.TrimRight(name, "0123456789"); stem != name && strings.HasSuffix(stem, "-") {
+		name = stem
+	}
+	var kind part
+	var fits bool
+	switch name {
+	case "BIOS-BOOT", "PowerPC-PReP-boot", "reserved", "bios-", "prep-", "reserved-":
+		kind, fits = firmwarePart, is()
+	case "EFI-SYSTEM", "esp-":
+		kind, fits = firmwarePart, is("vfat")
+	case "boot":
+		kind, fits = bootPart, is("ext4") && labelled("boot")
+	case "boot-":
+		kind, fits = bootPart, is(mdMember) || is("ext4") && labelled("boot")
+	case "root", "luks_root":
+		kind, fits = rootPart, is("crypto_LUKS") || is("xfs", "ext4", "btrfs") && labelled("root")
+	case "root-":
+		kind, fits = rootPart, is(mdMember)
+	}
+	if !fits {
+		return noPart
+	}
+	return kind
 }

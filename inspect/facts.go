@@ -86,7 +86,9 @@ type Disk struct {
 	Volume
 	Partitions []Partition `json:"partitions,omitempty"`
 	Content    Content     `json:"content,omitempty"`
-	// Unprobed is set when udev has no record of the disk, so it could hold anything.
+	// Unbooted is set when the disk holds a CoreOS image that never booted and has no stamp.
+	Unbooted bool `json:"unbooted,omitempty"`
+	// Unprobed is set when udev has no record of the disk or could not read it, so it could hold anything.
 	Unprobed bool   `json:"unprobed,omitempty"`
 	Live     bool   `json:"live"`
 	Busy     bool   `json:"busy"` // it or a partition is mounted, swap or held

@@ -3,9 +3,7 @@ package inspect
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"reflect"
 
@@ -20,28 +18,25 @@ const maxFactsFile = 16 << 20
 // ReadFile reads recorded or hand-written facts, in JSON or YAML, and cleans
 // them as [Machine] does. Its errors name the file and line.
 func ReadFile(path string) (*Facts, error) {
-	data, err := readAtMost(path, maxFactsFile)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
+	var data []byte
+	f, err := os.Open(path)
+	if err == nil {
+		data, err = readAndClose(f, maxFactsFile)
 	}
 	if err != nil {
-		return nil, invalid(path, 0, "cannot read these facts: %v; record a machine with \"piezo inspect -o json\"", err)
+		return nil, invalid(path, 0, "cannot read these facts: %v; record a machine with \"piezo inspect -o json\"", cause(err))
 	}
 	return Parse(path, data)
 }
 
-// readAtMost reads one byte past the limit, so that the caller can tell.
-func readAtMost(path string, limit int64) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
+// readAndClose reads one byte past the limit, so that the caller can tell.
+func readAndClose(f *os.File, limit int64) ([]byte, error) {
 	defer f.Close() //nolint:errcheck // only read
 	var buf bytes.Buffer
 	if info, err := f.Stat(); err == nil {
 		buf.Grow(int(min(info.Size(), limit)) + bytes.MinRead)
 	}
-	_, err = buf.ReadFrom(io.LimitReader(f, limit+1))
+	_, err := buf.ReadFrom(io.LimitReader(f, limit+1))
 	return buf.Bytes(), err
 }
 

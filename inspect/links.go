@@ -14,8 +14,9 @@ var stableLinks = []string{
 	"by-id/ccw-", "by-path/",
 }
 
-// choosePaths gives each disk without a path the best link that no other disk claims.
-func choosePaths(disks []Disk) {
+// choosePaths gives each disk without a path the best link that names it alone.
+// Foreign links are those of devices that are no disks, such as a DVD drive.
+func choosePaths(disks []Disk, foreign map[string]bool) {
 	if !slices.ContainsFunc(disks, func(d Disk) bool { return d.Path == "" }) {
 		return
 	}
@@ -27,35 +28,46 @@ func choosePaths(disks []Disk) {
 	}
 	for i := range disks {
 		d := &disks[i]
-		if d.Path != "" {
-			continue
+		if d.Path == "" {
+			d.Path = d.bestLink(func(link string) bool { return claims[link] == 1 && !foreign[link] })
 		}
-		best := len(stableLinks)
-		for _, link := range d.Links {
-			if rank := d.rank(link); claims[link] == 1 && (rank < best || rank == best && d.Path != "" && link < d.Path) {
-				best, d.Path = rank, link
-			}
+		if d.Path == "" {
+			// Recorded facts lack the other claimant, so the link would seem this disk's own.
+			d.Links = slices.DeleteFunc(d.Links, func(link string) bool { return foreign[link] })
 		}
 	}
 }
 
-// rank is a link's place in stableLinks, or past its end if the link is unfit.
-// A link made of filler may be alone today, but is shared as soon as a second such disk arrives.
-func (d *Disk) rank(link string) int {
-	link = strings.TrimPrefix(link, "/dev/disk/")
-	for rank, kind := range stableLinks {
-		rest, ok := strings.CutPrefix(link, kind)
-		switch {
-		case !ok:
-		case kind == "by-path/":
-			return rank
-		case bogusWWN(rest), strings.HasPrefix(rest, "nvme."):
-			return len(stableLinks)
-		case d.Serial != "" || d.WWN != "" && strings.HasSuffix(d.WWN, rest):
-			return rank
-		case rank == 0:
-			return rank
+func (d *Disk) bestLink(alone func(link string) bool) string {
+	for _, kind := range stableLinks {
+		best := ""
+		for _, link := range d.Links {
+			rest, ok := strings.CutPrefix(strings.TrimPrefix(link, "/dev/disk/"), kind)
+			if !ok || !alone(link) || !d.trusts(kind, rest) {
+				continue
+			}
+			if rest == d.Location {
+				return link
+			}
+			if best == "" || link < best {
+				best = link
+			}
+		}
+		if best != "" {
+			return best
 		}
 	}
-	return len(stableLinks)
+	return ""
+}
+
+// trusts reports whether a link is built from a real id. One built from filler
+// may be alone today, but is shared as soon as a second such disk arrives.
+func (d *Disk) trusts(kind, rest string) bool {
+	switch {
+	case kind == "by-path/", kind == stableLinks[0]:
+		return true
+	case bogusWWN(rest), strings.HasPrefix(rest, "nvme."):
+		return false
+	}
+	return d.Serial != "" || strings.HasSuffix(d.WWN, rest)
 }

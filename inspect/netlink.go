@@ -1,0 +1,108 @@
+package inspect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/vishvananda/netlink"
+)
+
+// askKernel adds what only netlink knows: permanent MACs, other names and addresses.
+func askKernel(ctx context.Context, nics []NIC) error {
+	links, err := dump(ctx, netlink.LinkList)
+	if err != nil {
+		return fmt.Errorf("listing network ports: %w", err)
+	}
+	addresses, err := dump(ctx, func() ([]netlink.Addr, error) { return netlink.AddrList(nil, netlink.FAMILY_ALL) })
+	if err != nil {
+		return fmt.Errorf("listing network addresses: %w", err)
+	}
+	for _, link := range links {
+		attrs := link.Attrs()
+		i := slices.IndexFunc(nics, func(n NIC) bool { return n.Name == attrs.Name })
+		if i < 0 {
+			continue
+		}
+		n := &nics[i]
+		n.AltNames = sortedSet(attrs.AltNames)
+		if len(attrs.PermHWAddr) > 0 {
+			n.MAC = attrs.PermHWAddr.String()
+		}
+		for _, a := range addresses {
+			if a.LinkIndex == attrs.Index {
+				n.Addresses = append(n.Addresses, a.IPNet.String())
+			}
+		}
+	}
+	return nil
+}
+
+// dump asks again when the list changed while the kernel was sending it.
+func dump[T any](ctx context.Context, list func() ([]T, error)) ([]T, error) {
+	for attempt := 1; ; attempt++ {
+		items, err := list()
+		if !errors.Is(err, netlink.ErrDumpInterrupted) || attempt == 20 || pause(ctx, 50*time.Millisecond) != nil {
+			return items, err
+		}
+	}
+}
+
+// raisePorts brings up the ports that are down, which tell nothing of their
+// cables, and waits for all to settle.
+func (m *machine) raisePorts(ctx context.Context, nics []NIC) error {
+	var ports []string
+	for _, n := range nics {
+		if n.BMC {
+			continue
+		}
+		link, err := netlink.LinkByName(n.Name)
+		if err == nil && link.Attrs().Flags&net.FlagUp == 0 {
+			err = netlink.LinkSetUp(link)
+		}
+		// A port that will not come up, such as one without firmware, has no carrier to wait for.
+		if err == nil {
+			ports = append(ports, n.Name)
+		}
+	}
+	if len(ports) == 0 {
+		return nil
+	}
+	m.Waiting("the network links to settle")
+	return m.settleLinks(ctx, ports)
+}
+
+const (
+	linksSteady   = 2 * time.Second  // enough when every port had carrier from the start
+	linksQuiet    = 10 * time.Second // copper at 10 Gbit/s takes most of this to negotiate
+	linksPatience = time.Minute
+)
+
+// settleLinks returns once no port has changed for a while.
+func (t tree) settleLinks(ctx context.Context, ports []string) error {
+	quiet, last := linksSteady, ""
+	start := time.Now()
+	for changed := start; time.Since(changed) < quiet && time.Since(start) < linksPatience; {
+		state := ""
+		for _, name := range ports {
+			carrier, speed := t.link(name)
+			up := carrier != nil && *carrier
+			if !up {
+				quiet = linksQuiet
+			}
+			// The counter shows a flap that fell between two looks.
+			state += fmt.Sprintln(up, speed, t.attr(sysNet+"/"+name+"/carrier_changes"))
+		}
+		if last != "" && state != last {
+			changed, quiet = time.Now(), linksQuiet
+		}
+		last = state
+		if err := pause(ctx, 250*time.Millisecond); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,125 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/jaypipes/ghw"
+	"golang.org/x/sys/unix"
+
+	"example.com/piezo/internal/problem"
+)
+
+// platform reads identity, firmware, processors and memory.
+func (m *machine) platform(ctx context.Context, f *Facts) error {
+	if err := m.checkConfined(); err != nil {
+		return err
+	}
+	// The context goes first, or ghw drops the options before it and heeds GHW_CHROOT.
+	args := []any{ctx, ghw.WithChroot(cmp.Or(m.Root, "/")), ghw.WithDisableTools(), ghw.WithLogger(slog.New(slog.DiscardHandler))}
+	product, productErr := ghw.Product(args...)
+	board, boardErr := ghw.Baseboard(args...)
+	chassis, chassisErr := ghw.Chassis(args...)
+	bios, biosErr := ghw.BIOS(args...)
+	cpu, cpuErr := ghw.CPU(args...)
+	if err := errors.Join(productErr, boardErr, chassisErr, biosErr, cpuErr); err != nil {
+		return err
+	}
+
+	f.CPU = CPU{Arch: m.arch(), Sockets: len(cpu.Processors), Cores: int(cpu.TotalCores), Threads: int(cpu.TotalHardwareThreads)}
+	if len(cpu.Processors) > 0 {
+		first := cpu.Processors[0]
+		f.CPU.Vendor, f.CPU.Model, f.CPU.Flags = first.Vendor, first.Model, first.Capabilities
+	}
+	f.System = System{
+		Vendor:        product.Vendor,
+		Product:       cmp.Or(words(product.Name), m.attr("/proc/device-tree/model")),
+		Serial:        cmp.Or(id(product.SerialNumber), m.attr("/proc/device-tree/serial-number")),
+		UUID:          product.UUID,
+		SKU:           product.SKU,
+		BoardSerial:   board.SerialNumber,
+		ChassisSerial: chassis.SerialNumber,
+		AssetTag:      cmp.Or(id(chassis.AssetTag), board.AssetTag),
+	}
+	f.System.Virtual = m.virtual(f)
+	f.Firmware = m.firmware(f.CPU.Arch)
+	f.Firmware.Vendor, f.Firmware.Version = bios.Vendor, bios.Version
+	if f.Memory = m.memoryModules(); f.Memory == 0 {
+		if memory, err := ghw.Memory(args...); err == nil {
+			f.Memory = uint64(memory.TotalPhysicalBytes)
+		}
+	}
+	return nil
+}
+
+// checkConfined refuses a copy in which ghw, which follows any link, would reach the host.
+func (m *machine) checkConfined() error {
+	if m.real() {
+		return nil
+	}
+	read := []string{"/sys/class/dmi/id", "/sys/firmware/devicetree/base", "/sys/devices/system/cpu", "/sys/devices/system/memory", "/proc/cpuinfo", "/proc/meminfo", "/var/log"}
+	for _, name := range m.names(read[0]) {
+		read = append(read, read[0]+"/"+name)
+	}
+	for _, name := range read {
+		if err := m.stat(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return problem.New(problem.Invalid, problem.Pos{File: m.Root}, "cannot read %s: %v; links in the copy must be relative and stay inside it", name, cause(err))
+		}
+	}
+	return nil
+}
+
+func (m *machine) arch() string {
+	var name unix.Utsname
+	if m.real() && unix.Uname(&name) == nil {
+		return unix.ByteSliceToString(name.Machine[:])
+	}
+	return m.attr("/proc/sys/kernel/arch")
+}
+
+// hypervisors start the DMI vendor or product of guests whose processor has no flag to say so.
+var hypervisors = []string{"QEMU", "KVM", "VMware", "VirtualBox", "Xen", "Parallels", "Virtual Machine", "OpenStack", "Google Compute Engine", "linux,dummy-virt"}
+
+func (m *machine) virtual(f *Facts) bool {
+	named := slices.ContainsFunc(hypervisors, func(name string) bool {
+		return strings.HasPrefix(f.System.Vendor, name) || strings.HasPrefix(f.System.Product, name)
+	})
+	return named || slices.Contains(f.CPU.Flags, "hypervisor") || m.attr("/sys/hypervisor/type") != ""
+}
+
+func (m *machine) firmware(arch string) Firmware {
+	const secureBoot = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
+	f := Firmware{TPM: len(m.names("/sys/class/tpm")) > 0}
+	switch {
+	case m.exists("/sys/firmware/efi") || m.exists(m.onHost("/sys/firmware/efi")):
+		f.Mode = "uefi"
+		variable, err := m.read(secureBoot)
+		if err != nil {
+			variable, _ = m.read(m.onHost(secureBoot))
+		}
+		f.SecureBoot = len(variable) == 5 && variable[4] == 1 // after four bytes of attributes
+	case arch == "x86_64" || arch == "":
+		f.Mode = "bios"
+	}
+	return f
+}
+
+// memoryModules sums the modules that firmware lists, as udev recorded them. The
+// kernel's own count is rounded to blocks and includes holes.
+func (m *machine) memoryModules() (total uint64) {
+	props := m.record("+dmi:id").props
+	for i := range len(props) {
+		module := "MEMORY_DEVICE_" + strconv.Itoa(i)
+		size, _ := strconv.ParseUint(props[module+"_SIZE"], 10, 63)
+		if props[module+"_TYPE"] != "Flash" && props[module+"_TYPE"] != "Logical non-volatile device" {
+			total += size
+		}
+	}
+	return total
+}
