@@ -1,0 +1,83 @@
+package images
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// PXE names CoreOS's own PXE files, as the boot loader is to ask for them.
+type PXE struct {
+	Kernel, Initramfs, Rootfs string
+	// RootfsURL makes the live system download its root, which needs half the
+	// memory that loading Rootfs does.
+	RootfsURL string
+}
+
+const initrdName = "piezo.img"
+
+// WritePXE writes piezo.img, one more initrd, and boot.ipxe and grub.cfg, which load it.
+func (l *Live) WritePXE(dir string, p PXE) error {
+	kargs := []string{"ignition.firstboot", "ignition.platform.id=metal"}
+	initrds := []string{p.Initramfs, p.Rootfs, initrdName}
+	if p.RootfsURL != "" {
+		if !strings.Contains(p.RootfsURL, "://") {
+			return invalid("the rootfs URL %q is no URL; start it with http://", p.RootfsURL)
+		}
+		kargs = append(kargs, "coreos.live.rootfs_url="+p.RootfsURL)
+		initrds = slices.Delete(initrds, 1, 2)
+	}
+	for _, word := range slices.Concat([]string{p.Kernel}, initrds, kargs) {
+		if !plainWord.MatchString(word) {
+			return invalid("%q is not one plain word; a boot loader cannot take spaces, quotes or $ in a file's name", word)
+		}
+	}
+	kargs = append(kargs, l.Kargs...)
+	initrd, err := l.initrd()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	if err := writeFile(filepath.Join(dir, initrdName), initrd, l.mode()); err != nil {
+		return err
+	}
+	if err := writeFile(filepath.Join(dir, "boot.ipxe"), ipxe(p.Kernel, initrds, kargs), 0o644); err != nil {
+		return err
+	}
+	return writeFile(filepath.Join(dir, "grub.cfg"), grub(p.Kernel, initrds, kargs), 0o644)
+}
+
+// ipxe does not retry: a machine that cannot get the files should try its next boot device.
+func ipxe(kernel string, initrds, kargs []string) []byte {
+	var names, loads string
+	for i, initrd := range initrds {
+		// Under UEFI, older kernels load only the initrds that their arguments name.
+		names += fmt.Sprintf(" initrd=initrd%d", i)
+		loads += fmt.Sprintf("initrd --name initrd%d %s\n", i, initrd)
+	}
+	return fmt.Appendf(nil, "#!ipxe\nkernel %s%s %s\n%sboot\n", kernel, names, strings.Join(kargs, " "), loads)
+}
+
+func grub(kernel string, initrds, kargs []string) []byte {
+	quote := func(words ...string) string { return "'" + strings.Join(words, "' '") + "'" }
+	path := func(name string) string {
+		if rest, ok := strings.CutPrefix(name, "http://"); ok {
+			host, file, _ := strings.Cut(rest, "/")
+			return quote("(http," + host + ")/" + file)
+		}
+		if strings.HasPrefix(name, "/") {
+			return quote(name)
+		}
+		return `"$config_directory"/` + quote(name)
+	}
+	var paths []string
+	for _, initrd := range initrds {
+		paths = append(paths, path(initrd))
+	}
+	return fmt.Appendf(nil, "set timeout=1\nmenuentry 'Install CoreOS with piezo' {\n\tlinux %s %s\n\tinitrd %s\n}\n",
+		path(kernel), quote(kargs...), strings.Join(paths, " "))
+}

@@ -1,0 +1,33 @@
+package images
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+)
+
+// writeFile replaces a file at once, since machines may be booting from the old one.
+func writeFile(name string, data []byte, mode fs.FileMode) error {
+	if err := checkTarget(name); err != nil {
+		return err
+	}
+	// renameio.WriteFile would keep the old file's mode, which may be too open for the new one.
+	file, err := renameio.NewPendingFile(name, renameio.WithTempDir(filepath.Dir(name)), renameio.WithStaticPermissions(mode))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Cleanup() }()
+	if _, err := file.Write(data); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
+}
+
+func checkTarget(name string) error {
+	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+		return invalid("%s is a folder or a device; name a file, and copy that to a stick yourself", name)
+	}
+	return nil
+}
