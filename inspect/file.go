@@ -7,13 +7,9 @@ import (
 	"os"
 	"reflect"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/yamldoc"
 )
-
-const maxFactsFile = 16 << 20
 
 // ReadFile reads recorded or hand-written facts, in JSON or YAML, and cleans
 // them as [Machine] does. Its errors name the file and line.
@@ -21,10 +17,10 @@ func ReadFile(path string) (*Facts, error) {
 	var data []byte
 	f, err := os.Open(path)
 	if err == nil {
-		data, err = readAndClose(f, maxFactsFile)
+		data, err = readAndClose(f, yamldoc.MaxSize)
 	}
 	if err != nil {
-		return nil, invalid(path, 0, "cannot read these facts: %v; record a machine with \"piezo inspect -o json\"", cause(err))
+		return nil, invalid(path, "cannot read these facts: %v; record a machine with \"piezo inspect -o json\"", cause(err))
 	}
 	return Parse(path, data)
 }
@@ -42,22 +38,18 @@ func readAndClose(f *os.File, limit int64) ([]byte, error) {
 
 // Parse is [ReadFile] for facts in memory; name is for messages.
 func Parse(name string, data []byte) (*Facts, error) {
-	if len(data) > maxFactsFile {
-		return nil, invalid(name, 0, "the file is larger than the limit of 16 MiB; is it a facts file?")
+	if len(data) > yamldoc.MaxSize {
+		return nil, invalid(name, "the file is larger than the limit of 16 MiB; is it a facts file?")
 	}
 	facts := new(Facts)
 	if !decodeRecorded(data, facts) {
 		*facts = Facts{}
-		data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-		if err != nil {
-			return nil, invalid(name, 0, "%v; save the file as UTF-8", err)
-		}
 		if err := decodeTyped(name, data, facts); err != nil {
 			return nil, err
 		}
 	}
 	if reflect.ValueOf(facts).Elem().IsZero() {
-		return nil, invalid(name, 0, "the file holds no facts; record a machine with \"piezo inspect -o json\"")
+		return nil, invalid(name, "the file holds no facts; record a machine with \"piezo inspect -o json\"")
 	}
 	facts.clean()
 	return facts, nil
@@ -79,6 +71,6 @@ func decodeRecorded(data []byte, facts *Facts) bool {
 	return true
 }
 
-func invalid(file string, line int, format string, args ...any) error {
-	return problem.New(problem.Invalid, problem.Pos{File: file, Line: line}, format, args...)
+func invalid(file, format string, args ...any) error {
+	return problem.New(problem.Invalid, problem.Pos{File: file}, format, args...)
 }

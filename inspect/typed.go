@@ -1,10 +1,6 @@
 package inspect
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
-	"io"
 	"math"
 	"reflect"
 	"strconv"
@@ -15,37 +11,25 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/yamldoc"
 )
 
 // A typedDecoder reads facts as people type them. YAML's own decoder would not
 // do: it knows no JSON tags, and its errors name no key.
-type typedDecoder struct {
-	file   string
-	budget int // bytes that aliases may still expand to
-}
+type typedDecoder struct{ file string }
 
 func decodeTyped(file string, data []byte, facts *Facts) error {
-	var doc, second yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	err := decoder.Decode(&doc)
-	if errors.Is(err, io.EOF) {
+	docs, problems := yamldoc.Parse(file, data)
+	if len(problems) > 0 {
+		return problems[0]
+	}
+	if len(docs) == 0 {
 		return nil
 	}
-	if err == nil {
-		err = decoder.Decode(&second)
+	d, root := typedDecoder{file}, docs[0]
+	if len(docs) > 1 {
+		return d.fault(docs[1], "a second document starts here; keep one machine a file")
 	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		line, message := 0, strings.TrimPrefix(err.Error(), "yaml: ")
-		if _, err := fmt.Sscanf(message, "line %d:", &line); err == nil {
-			_, message, _ = strings.Cut(message, ": ")
-		}
-		return invalid(file, line, "%s; facts are JSON or YAML, as \"piezo inspect\" prints them with -o", message)
-	}
-	if err == nil && second.Content[0].Tag != "!!null" {
-		return invalid(file, second.Line, "a second document starts here; keep one machine a file")
-	}
-	d := typedDecoder{file: file, budget: maxFactsFile}
-	root := doc.Content[0]
 	// A newer format may differ in any way, so its version is judged first.
 	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
 		if n := root.Content[i+1]; foldKey(root.Content[i].Value) == "version" && n.Value != strconv.Itoa(Version) {
@@ -56,16 +40,10 @@ func decodeTyped(file string, data []byte, facts *Facts) error {
 }
 
 func (d *typedDecoder) fault(n *yaml.Node, format string, args ...any) error {
-	return problem.New(problem.Invalid, problem.Pos{File: d.file, Line: n.Line, Column: n.Column}, format, args...)
+	return problem.New(problem.Invalid, yamldoc.Pos(d.file, n), format, args...)
 }
 
 func (d *typedDecoder) decode(key string, n *yaml.Node, v reflect.Value) error {
-	if n.Kind == yaml.AliasNode {
-		n = n.Alias
-	}
-	if d.budget -= len(n.Value) + int(v.Type().Size()); d.budget < 0 {
-		return d.fault(n, "the file expands past the limit of 16 MiB; is it a facts file?")
-	}
 	switch kind := v.Kind(); {
 	case n.Tag == "!!null":
 		return nil
@@ -105,10 +83,10 @@ func (d *typedDecoder) mapping(key string, n *yaml.Node, v reflect.Value) error 
 	seen := map[string]bool{}
 	for i := 0; i < len(n.Content); i += 2 {
 		name, value := n.Content[i], n.Content[i+1]
-		if seen[name.Value] {
+		if seen[foldKey(name.Value)] && v.Kind() == reflect.Struct {
 			return d.fault(name, "%q is given twice; keep one", name.Value)
 		}
-		seen[name.Value] = true
+		seen[foldKey(name.Value)] = true
 		if err := d.entry(name, value, v); err != nil {
 			return err
 		}
@@ -124,10 +102,6 @@ func (d *typedDecoder) entry(name, value *yaml.Node, v reflect.Value) error {
 		v.SetMapIndex(reflect.ValueOf(name.Value), item)
 		return err
 	}
-	if name.Tag == "!!merge" {
-		return d.fault(name, "facts cannot use <<; write the keys out")
-	}
-	d.budget -= 256 // so that aliases of unknown keys end too
 	typed, near := foldKey(name.Value), ""
 	for _, field := range reflect.VisibleFields(v.Type()) {
 		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
