@@ -58,15 +58,5 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		return int(code)
 	}
 	_, _ = fmt.Fprintln(stderr, err)
-	return exitCode(err)
-}
-
-func exitCode(err error) int {
-	if list, ok := errors.AsType[problem.List](err); ok {
-		return list.ExitCode()
-	}
-	if one, ok := errors.AsType[problem.Problem](err); ok {
-		return int(one.Kind)
-	}
-	return int(problem.Failed)
+	return problem.From(err).ExitCode()
 }
