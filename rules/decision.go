@@ -50,14 +50,19 @@ type Decision struct {
 	Settings       Settings
 
 	// Data is what templates see. Treat it as read-only.
+	// Where the decision is not Complete, it is nil, or a draft with made-up
+	// values that serves only to find the templates' own problems in the same run.
 	Data     expand.Data
 	Problems problem.List
+
+	layers []*layer
+	scope  *scope
 }
 
 // Erase says what a role's disks may hold and still be overwritten.
 type Erase string
 
-// The values of erase. Each allows what the ones before it do.
+// The values of erase. Each allows an empty disk too.
 const (
 	EraseNever  Erase = "never"
 	EraseOwn    Erase = "own"

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/problem"
 )
@@ -39,4 +41,26 @@ type NICVerdict struct {
 	NIC     inspect.NIC
 	Role    string
 	Reasons []string
+}
+
+// Explain gives the reasons behind the decision.
+func (d *Decision) Explain() Explanation {
+	var e Explanation
+	s := d.scope
+	others := slices.DeleteFunc(slices.Clone(d.Fleet.rules), func(rule *layer) bool { return slices.Contains(d.layers, rule) })
+	for i, rule := range slices.Concat(d.layers[len(d.layers)-len(d.Rules):], others) {
+		e.Rules = append(e.Rules, RuleVerdict{rule.RuleInfo, i < len(d.Rules), rule.spec.Match.match.reasons(s.subject)})
+	}
+	if s.layers == nil { // no role was tried, but the hardware is still worth showing
+		s = newScope(s.machine, nil)
+		s.offerDisks()
+		s.offerNICs()
+	}
+	for i, it := range s.disks.items {
+		e.Disks = append(e.Disks, DiskVerdict{s.facts.Disks[i], it.role, it.reasons()})
+	}
+	for i, it := range s.nics.items {
+		e.NICs = append(e.NICs, NICVerdict{s.facts.NICs[i], it.role, it.reasons()})
+	}
+	return e
 }

@@ -1,0 +1,103 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/piezo/inspect"
+	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/table"
+)
+
+// idsOf takes the board's and chassis's serials only where the system has none:
+// a blade's chassis serial may be another machine's own.
+func idsOf(facts *inspect.Facts) ids {
+	serials := keys(serialKey, facts.System.Serial)
+	if serials == nil {
+		serials = keys(serialKey, facts.System.BoardSerial, facts.System.ChassisSerial)
+	}
+	return ids{serials, keys(uuidKey, facts.System.UUID), keys(macKey, ownMACs(facts)...)}
+}
+
+// identify finds the machine's row, if it has one.
+func (f *Fleet) identify(facts *inspect.Facts) (*row, problem.List) {
+	m := f.machines
+	if m == nil || m.table == nil {
+		return nil, nil
+	}
+	have := idsOf(facts)
+	var fits, shared []int
+	var by []string
+	for i, keys := range have {
+		for _, key := range keys {
+			switch found := m.lookup(table.IDs[i], key); {
+			case len(found) > 1:
+				shared = append(shared, int(found[0].row), int(found[1].row))
+			case len(found) == 1 && !slices.Contains(fits, int(found[0].row)):
+				fits, by = append(fits, int(found[0].row)), append(by, table.IDs[i])
+			}
+		}
+	}
+	var problems problem.List
+	switch {
+	case len(fits) > 1:
+		problems.Add(problem.Unsafe, m.pos(fits[0]), "this machine fits two rows, this one by %s and %s by %s; correct or remove one", by[0], m.pos(fits[1]), by[1])
+	case len(fits) == 1:
+		r := m.row(fits[0])
+		for i, keys := range r.ids {
+			if len(keys) > 0 && len(have[i]) > 0 && !overlap(keys, have[i]) {
+				problems.Add(problem.Unsafe, r.pos, "this row has the machine's %s but another %s (the machine has %s); correct the row",
+					by[0], table.IDs[i], shownIDs(facts)[i])
+			}
+		}
+		return r, problems
+	case !f.allowUnlisted:
+		problems.Add(problem.Unknown, problem.Pos{File: m.file}, "no row names this machine (%s)%s; add one", describe(facts), m.nearMiss(facts, have))
+	case slices.ContainsFunc(shared, func(i int) bool { return !m.distinct(m.row(i)) }):
+		// One of these rows was meant for it, so going on without them would be a guess.
+		problems.Add(problem.Unsafe, m.pos(shared[0]), "this machine fits the rows in lines %s, which have no id of their own; add a mac or uuid, or remove a row", brief(m.sharers(have)))
+	}
+	return nil, problems
+}
+
+func shownIDs(facts *inspect.Facts) [3]string {
+	system := facts.System
+	return [3]string{cmp.Or(system.Serial, system.BoardSerial, system.ChassisSerial), system.UUID, brief(ownMACs(facts))}
+}
+
+func describe(facts *inspect.Facts) string {
+	var parts []string
+	for i, id := range shownIDs(facts) {
+		if id != "" {
+			parts = append(parts, table.IDs[i]+" "+id)
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "it reports no serial, UUID or MAC")
+}
+
+// nearMiss names a row that was probably meant. It is never taken.
+func (m *machines) nearMiss(facts *inspect.Facts, have ids) string {
+	if lines := m.sharers(have); lines != nil {
+		return fmt.Sprintf(": lines %s share its id, and a shared value identifies nothing", brief(lines))
+	}
+	type guess struct{ serial, why string }
+	guesses := []guess{
+		{serialKey(facts.System.BoardSerial), "has its board's serial, which counts only where the system has none"},
+		{serialKey(facts.System.ChassisSerial), "has its chassis's serial, which counts only where the system has none"},
+	}
+	const spreadsheetDigits = 15
+	for _, serial := range have[0] {
+		guesses = append(guesses, guess{strings.TrimLeft(serial, "0"), "has its serial without the leading zeros, as a spreadsheet leaves it"})
+		if n := len(serial) - spreadsheetDigits; n > 0 {
+			guesses = append(guesses, guess{serial[:spreadsheetDigits] + strings.Repeat("0", n), "has its serial cut to 15 digits, as a spreadsheet leaves it"})
+		}
+	}
+	for _, g := range guesses {
+		if found := m.lookup("serial", g.serial); len(found) > 0 {
+			return fmt.Sprintf(": line %d %s", m.rows[found[0].row].Line, g.why)
+		}
+	}
+	return ""
+}

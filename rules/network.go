@@ -1,0 +1,177 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"example.com/piezo/internal/problem"
+)
+
+const defaultMTU = 1500
+
+// A link is an interface being worked out.
+type link struct {
+	Interface
+	spec *interfaceSpec
+	// carries is set on a VLAN's parent, which needs no address of its own.
+	carries bool
+}
+
+// A topology ties interfaces to ports and to each other.
+type topology struct {
+	*scope
+	links map[string]*link
+	users map[string]string // the interface that has each NIC role
+}
+
+// network is not ok where a port is missing or a problem was reported.
+func (s *scope) network() ([]Interface, bool) {
+	specs := byKey(s, "the interface ", func(l *layer) map[string]*interfaceSpec { return l.Network })
+	if len(specs) == 0 {
+		return nil, true
+	}
+	before := len(s.problems)
+	t := topology{s, map[string]*link{}, map[string]string{}}
+	for name, one := range specs {
+		t.links[name] = s.newLink(name, one.value)
+	}
+	for _, name := range sortedKeys(specs) {
+		t.attachPorts(t.links[name])
+	}
+	for _, name := range sortedKeys(specs) {
+		t.attachParent(t.links[name])
+	}
+	var all []Interface
+	for _, name := range sortedKeys(t.links) {
+		l := t.links[name]
+		t.checkStack(l)
+		s.address(l, all)
+		all = append(all, l.Interface)
+	}
+	return all, len(s.problems) == before
+}
+
+func (s *scope) newLink(name string, spec *interfaceSpec) *link {
+	l := &link{spec: spec, Interface: Interface{Name: name, Type: ethernet, MTU: int(spec.MTU.getOr(s, 0)), Pos: spec.pos}}
+	switch {
+	case spec.Parent != nil || spec.ID != nil:
+		l.Type = vlan
+	case spec.Mode != nil:
+		l.Type = bond
+	}
+	l.Type = string(spec.Type.getOr(s, linkType(l.Type)))
+	switch {
+	case l.Type == vlan && (spec.Parent == nil || spec.ID == nil || spec.Ports != nil):
+		s.invalid(l.Pos, "the VLAN %s needs parent and id, and takes no ports", name)
+	case l.Type != vlan && (spec.Parent != nil || spec.ID != nil):
+		s.invalid(l.Pos, "parent and id are for a VLAN, and %s has the type %s", name, l.Type)
+	case l.Type != bond && (spec.Mode != nil || spec.Options != nil):
+		s.invalid(l.Pos, "mode and options are for a bond, and %s has the type %s", name, l.Type)
+	case len(spec.Ports) == 0 && (l.Type == ethernet || l.Type == bond):
+		s.invalid(l.Pos, "%s has no ports; name a role from nics", name)
+	case l.Type == bond:
+		s.bond(l)
+	}
+	l.ID = int(spec.ID.getOr(s, 0))
+	return l
+}
+
+func (s *scope) bond(l *link) {
+	l.Mode = string(l.spec.Mode.getOr(s, "active-backup"))
+	for key, v := range l.spec.Options {
+		if l.Options == nil {
+			l.Options = map[string]string{}
+		}
+		l.Options[key] = string(v.getOr(s, ""))
+		if modes := optionModes[key]; modes != nil && !slices.Contains(modes, l.Mode) {
+			s.invalid(v.pos, "%s does not work in the mode %s; it is for %s", key, l.Mode, strings.Join(modes, ", "))
+		}
+	}
+	on := func(key string) bool { return cmp.Or(l.Options[key], "0") != "0" }
+	if on("arp_interval") && (on("miimon") || !on("arp_ip_target") && !on("ns_ip6_target")) {
+		s.invalid(l.spec.Options["arp_interval"].pos, "arp_interval needs arp_ip_target or ns_ip6_target, and no miimon beside it")
+	}
+}
+
+func (t topology) attachPorts(l *link) {
+	for i := range l.spec.Ports {
+		pos := l.spec.Ports[i].pos
+		name, ok := l.spec.Ports[i].get(t.scope)
+		switch other := t.links[string(name)]; {
+		case !ok:
+		case l.Type != bridge || other == nil || other == l:
+			t.attachRole(l, string(name), pos)
+		case other.Type == bridge || other.Bridge != "":
+			t.invalid(pos, "%s cannot be a port of %s: it is a bridge, or a port of one already", name, l.Name)
+		default:
+			other.Bridge = l.Name
+		}
+	}
+	if l.Type == ethernet && len(l.Ports) > 1 {
+		t.invalid(l.Pos, "%s has %d ports and an ethernet interface takes one; make it a bond, or use a role with count: 1", l.Name, len(l.Ports))
+	}
+}
+
+func (t topology) attachRole(l *link, name string, pos problem.Pos) {
+	role, filled := t.nicRoles[name]
+	switch _, defined := t.section("nics")[name]; {
+	case !defined:
+		t.invalid(pos, "no NIC role or interface is named %s; %s", quote(name), problem.Suggest(name, append(sortedKeys(t.section("nics")), sortedKeys(t.links)...)))
+	case t.users[name] != "":
+		t.invalid(pos, "the ports of the role %s belong to %s already; build on that interface", name, t.users[name])
+	case filled && len(role.NICs) == 0 && l.Type != bridge:
+		t.unsafe(pos, "%s would have no port, since none matches the role %s; check the cabling", l.Name, name)
+	}
+	t.users[name] = l.Name
+	for _, nic := range role.NICs {
+		if nic.MAC == "" {
+			t.unsafe(pos, "%s has no permanent MAC to bind %s to; choose another port", nic.Name, l.Name)
+		}
+	}
+	l.Ports = append(l.Ports, role.NICs...)
+}
+
+// attachParent lets a VLAN name a NIC role, and adds the interface that this implies.
+func (t topology) attachParent(l *link) {
+	name, ok := l.spec.Parent.get(t.scope)
+	if !ok {
+		return
+	}
+	l.Parent = string(name)
+	if user := t.links[t.users[l.Parent]]; t.links[l.Parent] == nil && user != nil && user.Type == ethernet {
+		l.Parent = user.Name
+	}
+	if t.links[l.Parent] == nil {
+		spec := &interfaceSpec{origin: l.spec.Parent.origin, Ports: []value[text]{*l.spec.Parent}}
+		parent := t.newLink(l.Parent, spec)
+		t.attachPorts(parent)
+		t.links[l.Parent] = parent
+	}
+	parent := t.links[l.Parent]
+	parent.carries = true
+	if parent.spec.MTU == nil && l.MTU > max(parent.MTU, defaultMTU) {
+		parent.MTU = l.MTU
+	}
+}
+
+func (t topology) checkStack(l *link) {
+	if parent := t.links[l.Parent]; parent != nil && parent.MTU != 0 && l.MTU > parent.MTU {
+		t.invalid(l.spec.MTU.pos, "the MTU of %s is above the %d of its parent %s; raise that one", l.Name, parent.MTU, parent.Name)
+	}
+	for _, name := range sortedKeys(t.links) {
+		if other := t.links[name]; name < l.Name && l.Parent != "" && other.Parent == l.Parent && other.ID == l.ID && l.ID != 0 {
+			t.invalid(l.Pos, "%s and %s are both VLAN %d on %s; remove one", name, l.Name, l.ID, l.Parent)
+		}
+	}
+	below := l
+	for range len(t.links) {
+		if below = t.links[below.Parent]; below == nil {
+			return
+		}
+		if below == l || below.Name == l.Bridge {
+			t.invalid(l.Pos, "%s is built on itself; give it another parent", l.Name)
+			return
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package rules
+
+import (
+	"fmt"
+	"net/netip"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+type (
+	linkType string
+	bondMode string
+	vlanID   int
+	mtu      int
+	word     string
+	domain   string
+	prefix   struct{ netip.Prefix }
+	address  struct{ netip.Addr }
+)
+
+const (
+	ethernet = "ethernet"
+	bond     = "bond"
+	vlan     = "vlan"
+	bridge   = "bridge"
+)
+
+func (linkType) values() []string { return []string{ethernet, bond, vlan, bridge} }
+func (Method) values() []string   { return []string{"dhcp", "auto", "static", "off"} }
+
+// The order is the kernel's, whose numbers are accepted too.
+func (bondMode) values() []string {
+	return []string{"balance-rr", "active-backup", "balance-xor", "broadcast", "802.3ad", "balance-tlb", "balance-alb"}
+}
+
+// bondOptions are those that NetworkManager takes, less the mode and the ones that name a port.
+var bondOptions = strings.Fields(`ad_actor_sys_prio ad_actor_system ad_select ad_user_port_key all_slaves_active
+	arp_all_targets arp_interval arp_ip_target arp_missed_max arp_validate balance-slb downdelay fail_over_mac lacp_active
+	lacp_rate lp_interval miimon min_links ns_ip6_target num_grat_arp num_unsol_na packets_per_slave peer_notif_delay
+	primary_reselect resend_igmp tlb_dynamic_lb updelay use_carrier xmit_hash_policy`)
+
+// optionModes has the options that NetworkManager rejects in any other mode.
+var optionModes = map[string][]string{
+	"ad_actor_sys_prio": {"802.3ad"}, "ad_actor_system": {"802.3ad"}, "ad_user_port_key": {"802.3ad"},
+	"lacp_active": {"802.3ad"}, "lacp_rate": {"802.3ad"},
+	"packets_per_slave": {"balance-rr"}, "balance-slb": {"balance-xor"}, "tlb_dynamic_lb": {"balance-tlb", "balance-alb"},
+	"arp_interval": {"balance-rr", "active-backup", "balance-xor", "broadcast"},
+}
+
+var wordPattern = regexp.MustCompile(`^[\w.:,+-]+$`)
+
+func (linkType) parse(s string) (linkType, error) { return parseEnum[linkType](s) }
+func (Method) parse(s string) (Method, error)     { return parseEnum[Method](s) }
+func (vlanID) parse(s string) (vlanID, error)     { return parseInt[vlanID](s, 1, 4094) }
+func (mtu) parse(s string) (mtu, error)           { return parseInt[mtu](s, 68, 65535) }
+
+func (m bondMode) parse(s string) (bondMode, error) {
+	if n, err := strconv.Atoi(s); err == nil && 0 <= n && n < len(m.values()) {
+		s = m.values()[n]
+	}
+	return parseEnum[bondMode](s)
+}
+
+func (word) parse(s string) (word, error) {
+	return parsePattern[word](s, wordPattern, "value for a bond option")
+}
+
+func (domain) parse(s string) (domain, error) {
+	return parsePattern[domain](strings.TrimSuffix(s, "."), hostPattern, "domain name")
+}
+
+func (prefix) parse(s string) (prefix, error) {
+	p, err := netip.ParsePrefix(strings.TrimSpace(s))
+	if err != nil || p.Addr().Is4In6() {
+		return prefix{}, fmt.Errorf("%s is no address with a prefix length; write it as 192.0.2.10/24 or 2001:db8::10/64", quote(s))
+	}
+	return prefix{p}, nil
+}
+
+func (address) parse(s string) (address, error) {
+	a, err := netip.ParseAddr(strings.TrimSpace(s))
+	if err != nil || a.Zone() != "" || a.Is4In6() || a.IsUnspecified() || a.IsMulticast() {
+		return address{}, fmt.Errorf("%s is no host's address; write it as 192.0.2.1 or 2001:db8::1, without a prefix length", quote(s))
+	}
+	return address{a}, nil
+}
