@@ -15,7 +15,9 @@ type Config struct {
 	Kargs     []string // from install.kargs and MachineConfigs, in that order, each once
 	Network   []File   // NetworkManager keyfiles, by name
 	Manifests []File   // for the cluster, by name
-	Storage   []Storage
+	// ManifestWarnings say what the manifests cannot carry. Show them where the manifests are written.
+	ManifestWarnings problem.List
+	Storage          []Storage
 }
 
 // A File has a name without a folder.
@@ -24,8 +26,8 @@ type File struct {
 	Data []byte
 }
 
-// Storage is what one input does to disks at first boot. Configs that an input
-// merges or replaces inline, and the pool, are inputs too.
+// Storage is what one config does to disks at first boot. The machine's merged
+// config comes first, then each that it merges or replaces inline, then the pool.
 type Storage struct {
 	Disks       []types.Disk
 	Raid        []types.Raid

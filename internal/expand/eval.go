@@ -33,6 +33,22 @@ func (m *missing) Error() string {
 	return what + "; " + hint
 }
 
+// offset is where the name starts; the parser places a.b.c at its second part.
+func (m *missing) offset() int {
+	var parts []string
+	dot := 0
+	switch n := m.node.(type) {
+	case *parse.FieldNode:
+		parts, dot = n.Ident, 1
+	case *parse.VariableNode:
+		parts = n.Ident
+	}
+	if len(parts) > 1 {
+		return max(int(m.node.Position())-len(parts[0])-dot, 0)
+	}
+	return int(m.node.Position())
+}
+
 func isMissing(err error) bool {
 	_, ok := err.(*missing)
 	return ok

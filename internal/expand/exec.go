@@ -29,7 +29,21 @@ type state struct {
 	vars               []variable
 	out                *Output
 	text               strings.Builder
+	failures           []*Error
 	steps, size, depth int
+}
+
+const maxFailures = 20
+
+func (s *state) record(err error) {
+	e, _ := err.(*Error)
+	if m, ok := err.(*missing); ok {
+		e = errorAt(s.template.source, m.offset(), "%s", m)
+	}
+	if n := len(s.failures); n > 0 {
+		s.failures[n-1].Next = e
+	}
+	s.failures = append(s.failures, e)
 }
 
 func (s *state) errorf(n parse.Node, format string, args ...any) error {
@@ -75,6 +89,10 @@ func (s *state) node(dot value, node parse.Node) error {
 		return s.grow(n, len(n.Text))
 	case *parse.ActionNode:
 		v, err := s.pipeline(dot, n.Pipe)
+		if isMissing(err) && len(n.Pipe.Decl) == 0 && len(s.failures) < maxFailures {
+			s.record(err)
+			return nil
+		}
 		if err != nil {
 			return err
 		}

@@ -28,6 +28,7 @@ type Template struct {
 type Error struct {
 	Message      string
 	Line, Column int
+	Next         *Error // a run goes on after a missing key, to find the others
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -110,11 +111,35 @@ func (t *Template) Run(data Data, secret func(name string) (string, error)) (*Ou
 	s := state{template: t, secret: secret, vars: []variable{{"$", root}}, out: &Output{source: t.source}}
 	s.text.Grow(min(len(t.source), 64<<10))
 	if err := s.list(root, t.root); err != nil {
-		if m, ok := err.(*missing); ok {
-			err = s.errorf(m.node, "%s", m)
-		}
-		return nil, err
+		s.record(err)
+	}
+	if len(s.failures) > 0 {
+		return nil, s.failures[0]
 	}
 	s.out.Text = s.text.String()
 	return s.out, nil
+}
+
+// Outline is the output that any data would give, with empty values. It is nil
+// if the template branches or loops.
+func (t *Template) Outline() *Output {
+	s := state{template: t, out: &Output{source: t.source}}
+	for _, node := range t.root.Nodes {
+		var err error
+		switch n := node.(type) {
+		case *parse.TextNode:
+			err = s.node(value{}, n)
+		case *parse.ActionNode:
+			if len(n.Pipe.Decl) == 0 {
+				err = s.emit(n, value{})
+			}
+		default:
+			return nil
+		}
+		if err != nil {
+			return nil
+		}
+	}
+	s.out.Text = s.text.String()
+	return s.out
 }

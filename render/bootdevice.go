@@ -1,0 +1,173 @@
+package render
+
+import (
+	"cmp"
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"github.com/coreos/ignition/v2/config/v3_5"
+	"github.com/coreos/ignition/v2/config/v3_5/types"
+
+	"example.com/piezo/inspect"
+	"example.com/piezo/internal/yamldoc"
+	"example.com/piezo/rules"
+)
+
+// bootTemplate is the Butane config for the os role's mirror and encryption.
+// They are one boot_device, since two merged ones validate but do not boot.
+type bootTemplate struct {
+	Variant    string `json:"variant"`
+	Version    string `json:"version"`
+	BootDevice struct {
+		Layout string `json:"layout,omitempty"`
+		Mirror struct {
+			Devices []string `json:"devices"`
+		} `json:"mirror,omitzero"`
+		LUKS struct {
+			TPM2      bool   `json:"tpm2,omitempty"`
+			Tang      []tang `json:"tang,omitempty"`
+			Threshold int    `json:"threshold,omitempty"`
+			Discard   bool   `json:"discard,omitempty"`
+		} `json:"luks,omitzero"`
+	} `json:"boot_device"`
+}
+
+type tang struct {
+	URL           string `json:"url"`
+	Thumbprint    string `json:"thumbprint,omitempty"`
+	Advertisement string `json:"advertisement,omitempty"`
+}
+
+var butaneForSpec = map[string]string{"3.2.0": "1.3.0", "3.3.0": "1.4.0", "3.4.0": "1.5.0", "3.5.0": "1.6.0"}
+
+// bootDevice returns nil if the os role is one plain disk.
+func (j *job) bootDevice(d *rules.Decision, parts []*fragment, spec string) *fragment {
+	role := d.Disks[rules.OS]
+	arch := cmp.Or(d.Facts.CPU.Arch, "x86_64")
+	wanted := len(role.Disks) > 1 || role.LUKS != nil
+	j.checkBootDevices(parts, role, wanted, arch)
+	if !wanted {
+		return nil
+	}
+	source, ok := j.bootTemplate(role, arch, spec)
+	if !ok {
+		return nil
+	}
+	text, _ := json.Marshal(source) // it is all strings, numbers and booleans
+	t := j.bootDevices.get(string(text), func() (*translation, int) {
+		docs, problems := yamldoc.Parse("", text)
+		if len(problems) > 0 {
+			return &translation{problems: problems}, len(text)
+		}
+		return translate(docs[0], nil, nil, &localFiles{}), 8 * len(text)
+	})
+	for _, p := range t.problems {
+		j.fail(role.Pos, "the os role's mirror or luks is not valid: %s", p.Message)
+	}
+	f := &fragment{config: t.config, role: ownRole, at: role.Pos}
+	f.config.Storage.Disks = slices.Clone(f.config.Storage.Disks)
+	for i := range f.config.Storage.Disks {
+		f.config.Storage.Disks[i].Device = role.Disks[i].Path
+	}
+	return f
+}
+
+func (j *job) bootTemplate(role rules.DiskRole, arch, spec string) (t bootTemplate, ok bool) {
+	t.Variant, t.Version = "fcos", butaneForSpec[spec]
+	b := &t.BootDevice
+	if len(role.Disks) > 1 {
+		if b.Layout = arch; arch != "x86_64" && arch != "aarch64" && arch != "ppc64le" {
+			j.fail(role.Pos, "CoreOS has no boot mirror on %s; give os a count of 1", arch)
+			return t, false
+		}
+		for i, disk := range role.Disks {
+			if disk.Path == "" {
+				j.fail(role.Pos, "the disk %s has no stable path, so a mirror could take the wrong disk at first boot; choose other disks", disk.Name)
+				return t, false
+			}
+			b.Mirror.Devices = append(b.Mirror.Devices, deviceStandIn+strconv.Itoa(i))
+		}
+	}
+	luks := role.LUKS
+	if luks == nil {
+		return t, true
+	}
+	b.LUKS.TPM2, b.LUKS.Threshold, b.LUKS.Discard = luks.TPM2, luks.Threshold, luks.Discard
+	for _, server := range luks.Tang {
+		b.LUKS.Tang = append(b.LUKS.Tang, tang(server))
+	}
+	switch {
+	case !luks.TPM2 && len(luks.Tang) == 0:
+		j.fail(role.Pos, "luks has no way to unlock the disk; add tpm2 or tang")
+	case arch == "s390x" && slices.ContainsFunc(role.Disks, func(d inspect.Disk) bool { return d.Transport != "virtio" }):
+		j.fail(role.Pos, "on s390x, luks works only on a virtio disk; write a boot_device with its layout in a template")
+	case spec < "3.4.0" && (luks.Discard || slices.ContainsFunc(luks.Tang, func(t rules.Tang) bool { return t.Advertisement != "" })):
+		j.fail(role.Pos, "discard and advertisement need Ignition spec 3.4.0, and this machine's inputs declare %s; add a template of fcos 1.5.0 or later", spec)
+	default:
+		return t, true
+	}
+	return t, false
+}
+
+// checkBootDevices allows one boot_device in all.
+func (j *job) checkBootDevices(parts []*fragment, role rules.DiskRole, wanted bool, arch string) {
+	var first *fragment
+	for _, f := range parts {
+		n := yamldoc.Get(f.root, "boot_device")
+		if len(f.bootDevice()) == 0 {
+			if wanted {
+				j.checkBootVolumes(f, role)
+			}
+			continue
+		}
+		switch {
+		case wanted:
+			j.fail(f.pos(n), "this boot_device cannot be combined with the mirror or luks of the os role at %s; keep one of the two", role.Pos)
+		case first != nil && !reflect.DeepEqual(first.bootDevice(), f.bootDevice()):
+			j.fail(f.pos(n), "there is another boot_device at %s, and two merged ones do not boot; write one, or use count and luks in the os role",
+				first.pos(yamldoc.Get(first.root, "boot_device")))
+		case yamldoc.Get(n, "mirror") != nil && yamldoc.Get(n, "layout") == nil && arch != "x86_64":
+			j.fail(f.pos(n), "this mirror has x86_64's partitions, and the machine is %s; add layout: {{ .cpu.arch }}", arch)
+		}
+		first = cmp.Or(first, f)
+	}
+}
+
+// checkBootVolumes catches a boot_device that is written out, as in a base or MachineConfig.
+func (j *job) checkBootVolumes(f *fragment, role rules.DiskRole) {
+	for c := range f.claims() {
+		if c.kind == "LUKS volume" && c.name == "root" || c.kind == "RAID array" && (c.name == "md-root" || c.name == "md-boot") {
+			j.fail(f.find(c.name), "the %s %s cannot be combined with the mirror or luks of the os role at %s; keep one of the two", c.kind, c.name, role.Pos)
+		}
+	}
+}
+
+// bootDevice lists the settings of a template's boot_device.
+func (f *fragment) bootDevice() (settings []string) {
+	for at, n := range scalars(yamldoc.Get(f.root, "boot_device")) {
+		if !at.isKey && n.Tag != "!!null" {
+			settings = append(settings, at.path+"="+f.text(n))
+		}
+	}
+	slices.Sort(settings)
+	return settings
+}
+
+// withBootDevice lets templates refine the boot device as in one Butane config,
+// to size the root partitions, say.
+func withBootDevice(boot, s types.Storage) types.Storage {
+	refined := slices.ContainsFunc(s.Disks, func(d types.Disk) bool { return hasKey(boot.Disks, d.Key()) }) ||
+		slices.ContainsFunc(s.Filesystems, func(f types.Filesystem) bool { return hasKey(boot.Filesystems, f.Key()) })
+	if refined {
+		return v3_5.Merge(types.Config{Storage: boot}, types.Config{Storage: s}).Storage
+	}
+	s.Disks, s.Raid = slices.Concat(boot.Disks, s.Disks), slices.Concat(boot.Raid, s.Raid)
+	s.Luks, s.Filesystems = slices.Concat(boot.Luks, s.Luks), slices.Concat(boot.Filesystems, s.Filesystems)
+	return s
+}
+
+func hasKey[T interface{ Key() string }](list []T, key string) bool {
+	return slices.ContainsFunc(list, func(item T) bool { return item.Key() == key })
+}

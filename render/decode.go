@@ -1,0 +1,174 @@
+package render
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+
+	"example.com/piezo/internal/expand"
+	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/yamldoc"
+)
+
+// A decoder fills Butane's own structs from a shape. A value goes straight into
+// its field and takes that field's type; it is never read as YAML.
+type decoder struct {
+	values   map[*yaml.Node]string // a hole that is not here is skipped
+	secret   map[*yaml.Node]bool
+	files    *localFiles
+	problems problem.List
+}
+
+func (d *decoder) fail(n *yaml.Node, format string, args ...any) {
+	if len(d.problems) < 100 {
+		d.problems.Add(problem.Invalid, yamldoc.Pos("", n), format, args...)
+	}
+}
+
+func (d *decoder) text(n *yaml.Node) (text string, known bool) {
+	if text, ok := d.values[n]; ok {
+		return text, true
+	}
+	if n.Tag == "!!binary" && n.Decode(&text) == nil {
+		return text, true
+	}
+	return n.Value, !expand.HasToken(n.Value)
+}
+
+// document returns the filled config and its dialect; the first is invalid if there is none.
+func (d *decoder) document(root *yaml.Node) (reflect.Value, dialect) {
+	variantNode, versionNode := yamldoc.Get(root, "variant"), yamldoc.Get(root, "version")
+	switch {
+	case yamldoc.Get(root, "apiVersion") != nil:
+		d.fail(root, "this is a manifest, not Butane; list it under machine_configs")
+	case variantNode == nil && yamldoc.Get(yamldoc.Get(root, "ignition"), "version") != nil:
+		d.fail(root, "this is an Ignition config, not Butane; name it as base, or convert it with piezo import")
+	case variantNode == nil || versionNode == nil:
+		d.fail(root, "the template needs Butane's variant and version; start it with, say, variant: fcos and version: 1.5.0")
+	}
+	if len(d.problems) > 0 {
+		return reflect.Value{}, dialect{}
+	}
+	variant, variantKnown := d.text(variantNode)
+	version, versionKnown := d.text(versionNode)
+	chosen, ok := dialects[variant][version]
+	switch {
+	case ok:
+		config := reflect.New(chosen.schema).Elem()
+		d.decode(root, config, "the template", "")
+		return config, chosen
+	case !variantKnown || !versionKnown:
+	case dialects[variant] == nil:
+		d.fail(variantNode, "CoreOS does not take the Butane variant %q; use fcos or openshift", variant)
+	default:
+		d.fail(versionNode, "%q is not a stable version of %s that piezo knows; use %s", version, variant,
+			map[string]string{"fcos": "1.0.0 to 1.6.0", "openshift": "4.8.0 to 4.20.0"}[variant])
+	}
+	return reflect.Value{}, dialect{}
+}
+
+func (d *decoder) decode(n *yaml.Node, v reflect.Value, key, parent string) {
+	if n.Tag == "!!null" {
+		return
+	}
+	if v.Kind() == reflect.Pointer {
+		v.Set(reflect.New(v.Type().Elem()))
+		v = v.Elem()
+	}
+	kind, form := yaml.ScalarNode, "a single value"
+	switch v.Kind() {
+	case reflect.Struct, reflect.Map:
+		kind, form = yaml.MappingNode, "a map of keys"
+	case reflect.Slice:
+		kind, form = yaml.SequenceNode, "a list"
+	}
+	switch {
+	case n.Kind != kind && expand.HasToken(n.Value):
+		d.fail(n, "%s takes %s, and an action gives one value only; write the structure out, with range for a list", key, form)
+	case n.Kind != kind:
+		d.fail(n, "%s takes %s; check the dashes and the indentation", key, form)
+	case kind == yaml.ScalarNode:
+		d.scalar(n, v, key, parent)
+	case kind == yaml.SequenceNode:
+		// An item that a false condition left empty is no item.
+		items := slices.DeleteFunc(slices.Clone(n.Content), func(item *yaml.Node) bool { return item.Tag == "!!null" })
+		v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
+		for i, item := range items {
+			d.decode(item, v.Index(i), key, parent)
+		}
+	case v.Kind() == reflect.Map:
+		v.Set(reflect.MakeMap(v.Type()))
+		for i := 0; i < len(n.Content); i += 2 {
+			item := reflect.New(v.Type().Elem()).Elem()
+			d.decode(n.Content[i+1], item, key, parent)
+			v.SetMapIndex(reflect.ValueOf(n.Content[i].Value), item)
+		}
+	default:
+		fields := fieldsOf(v.Type())
+		for i := 0; i < len(n.Content); i += 2 {
+			name := n.Content[i].Value
+			if index, ok := fields[name]; ok {
+				d.decode(n.Content[i+1], v.FieldByIndex(index), name, key)
+				continue
+			}
+			d.fail(n.Content[i], "unused key %s, which this version of Butane does not know here; %s",
+				name, problem.Suggest(name, slices.Collect(maps.Keys(fields))))
+		}
+	}
+}
+
+func (d *decoder) scalar(n *yaml.Node, v reflect.Value, key, parent string) {
+	text, known := d.text(n)
+	switch {
+	case !known:
+	case v.Kind() == reflect.String:
+		if key == "local" || strings.HasSuffix(key, "_local") {
+			below, err := d.files.resolve(text, parent == "trees")
+			if err != nil {
+				d.fail(n, "cannot read %q beside the template: %v", text, err)
+			}
+			text = below
+		}
+		v.SetString(text)
+	case d.secret[n]:
+		d.fail(n, "%s cannot hold a secret, since it is not text; put the secret in a file's contents", key)
+	case v.Kind() == reflect.Bool:
+		b, ok := expand.Bool(text)
+		if !ok {
+			d.fail(n, "%s is %.60q; it takes true or false", key, text)
+		}
+		v.SetBool(b)
+	default:
+		// A leading zero means octal in the author's YAML, but in a value only for a mode.
+		base := 0
+		if _, isValue := d.values[n]; isValue && key != "mode" {
+			base = 10
+		}
+		number, err := strconv.ParseInt(strings.TrimSpace(text), base, 64)
+		if err != nil {
+			d.fail(n, "%s is %.60q; it takes a whole number", key, text)
+		}
+		v.SetInt(number)
+	}
+}
+
+var schemaFields sync.Map // reflect.Type to map[string][]int
+
+func fieldsOf(t reflect.Type) map[string][]int {
+	if known, ok := schemaFields.Load(t); ok {
+		return known.(map[string][]int)
+	}
+	fields := map[string][]int{}
+	for _, f := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(f.Tag.Get("yaml"), ","); name != "" {
+			fields[name] = f.Index
+		}
+	}
+	schemaFields.Store(t, fields)
+	return fields
+}
