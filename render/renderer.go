@@ -129,21 +129,6 @@ func (r *Renderer) Render(d *rules.Decision) (*Config, problem.List) {
 	return c, j.problems.Sorted()
 }
 
-// Check reports what is wrong with a fleet's inputs whatever the machine.
-func (r *Renderer) Check(fleet *rules.Fleet) problem.List {
-	j := &job{Renderer: r, fleet: weak.Make(fleet)}
-	templates, machineConfigs, bases, pools := fleet.Inputs()
-	for _, in := range templates {
-		j.checkTemplate(in)
-	}
-	for role, inputs := range map[string][]rules.Input{machineConfigRole: machineConfigs, baseRole: bases, poolRole: pools} {
-		for _, in := range inputs {
-			j.literal(in, role)
-		}
-	}
-	return j.problems.Sorted()
-}
-
 func kernelArguments(d *rules.Decision, parts []*fragment) []string {
 	all := slices.Clone(d.Settings.Kargs)
 	for _, f := range parts {

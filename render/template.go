@@ -98,24 +98,6 @@ func (j *job) template(in rules.Input, data expand.Data) *fragment {
 	return f
 }
 
-// checkTemplate goes as far as is possible without a machine.
-func (j *job) checkTemplate(in rules.Input) {
-	t := j.parse(in)
-	if t == nil {
-		return
-	}
-	if t.Static() {
-		j.template(in, nil)
-		return
-	}
-	f := &fragment{input: in, out: t.Outline()}
-	if f.out != nil && j.shape(t, f) != nil {
-		d := decoder{files: &localFiles{root: in.Root, folder: path.Dir(in.Path)}}
-		d.document(f.root)
-		j.adopt(f, d.problems)
-	}
-}
-
 func (j *job) shape(t *template, f *fragment) *shape {
 	s := j.shapes.get(shapeKey{t, f.out.Text}, func() (*shape, int) {
 		return parseShape(f.out.Text, t.Static()), 16 * len(f.out.Text)

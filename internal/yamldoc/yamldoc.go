@@ -7,8 +7,10 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -122,6 +124,7 @@ func syntaxProblem(name string, data []byte, err error) problem.Problem {
 	case strings.Contains(cause, "max depth"):
 		return problem.New(problem.Invalid, pos, tooDeep)
 	case strings.Contains(cause, "UTF-8"):
+		pos.Line = 1 + slices.IndexFunc(lines, func(l []byte) bool { return !utf8.Valid(l) })
 		hint = "save the file as UTF-8"
 	case strings.HasPrefix(strings.TrimLeft(text, " "), "\t"):
 		hint = "indent with spaces, not tabs"
