@@ -1,0 +1,47 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"example.com/piezo/internal/fetch"
+	"example.com/piezo/rules"
+)
+
+// A source is the flags that say where the fleet is and how to reach it.
+type source struct {
+	fleet   string
+	options fetch.Options
+}
+
+func (s *source) flags(cmd *cobra.Command) {
+	flags, o := cmd.Flags(), &s.options
+	flags.StringVar(&s.fleet, "fleet", ".", "the fleet's `source`: a folder, a git URL with optional #ref, or a .tar.gz")
+	flags.StringVar(&o.Credentials, "git-credentials", "", "`file` of https://USER:TOKEN@HOST lines")
+	flags.StringVar(&o.SSHKey, "git-ssh-key", "", "private key `file` for git over SSH")
+	flags.StringVar(&o.KnownHosts, "git-known-hosts", "", "`file` with the git server's SSH host key")
+	flags.StringVar(&o.CA, "ca", "", "`file` of CA certificates to trust beside the usual ones")
+	flags.StringVar(&o.Proxy, "proxy", "", "the proxy's `URL` (default $HTTPS_PROXY)")
+	flags.StringVar(&o.NoProxy, "no-proxy", "", "`hosts` to reach without the proxy, with commas between (default $NO_PROXY)")
+	flags.StringArrayVar(&o.TrustKeys, "trust-key", nil, "accept only commits signed by an SSH or OpenPGP key in this `file`; repeatable")
+	flags.StringVar(&o.Embedded, "embedded", "", "the `folder` where boot media carry the fleet")
+	_ = flags.MarkHidden("embedded")
+}
+
+// fetcher is for commands that load more than once, or download. Close it.
+func (a *app) fetcher(s *source) (*fetch.Fetcher, error) {
+	options := s.options
+	options.Log = a.log
+	return fetch.New(options)
+}
+
+// loadFleet fails only for a wrong flag: what is wrong with the fleet is in its
+// Problems. Its files last until done is called.
+func (a *app) loadFleet(ctx context.Context, s *source) (fleet *rules.Fleet, done func(), err error) {
+	f, err := a.fetcher(s)
+	if err != nil {
+		return nil, nil, err
+	}
+	return f.Load(ctx, s.fleet), f.Close, nil
+}

@@ -1,0 +1,130 @@
+package fetch
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"example.com/piezo/rules"
+)
+
+const embeddedIndex = "sources.json"
+
+// An embeddedSource is one entry of the index. Its position names its folder.
+type embeddedSource struct {
+	Source string `json:"source"`
+	Commit string `json:"commit,omitempty"`
+	Absent bool   `json:"absent,omitempty"` // an optional include that was not there
+}
+
+// Save copies a fleet and the includes that it fetches into dir, for
+// Options.Embedded. Signatures are checked now; the copy carries none.
+func (f *Fetcher) Save(ctx context.Context, source, dir string) (*rules.Fleet, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	l := f.load(ctx, source)
+	if err := l.fleet.Problems.Err(); err != nil {
+		return l.fleet, err
+	}
+	snaps := map[string]included{source: {snap: l.root}}
+	maps.Copy(snaps, l.includes)
+	var index []embeddedSource
+	for i, raw := range slices.Sorted(maps.Keys(snaps)) {
+		snap := snaps[raw].snap
+		if snap == nil {
+			index = append(index, embeddedSource{Source: Redact(raw), Absent: true})
+			continue
+		}
+		index = append(index, embeddedSource{Source: snap.Source, Commit: snap.Commit})
+		if err := copyFolder(snap.Dir, filepath.Join(dir, strconv.Itoa(i))); err != nil {
+			return l.fleet, err
+		}
+	}
+	data, err := json.Marshal(index)
+	if err == nil {
+		err = os.WriteFile(filepath.Join(dir, embeddedIndex), data, 0o644)
+	}
+	if err != nil {
+		return l.fleet, err
+	}
+
+	// A folder may lean on its neighbours, which do not travel.
+	offline, err := New(Options{Embedded: dir})
+	if err != nil {
+		return l.fleet, err
+	}
+	defer offline.Close()
+	return l.fleet, offline.Load(ctx, l.root.Source).Problems.Err()
+}
+
+// copyFolder leaves out git's own files, and the copy itself if it lies inside.
+func copyFolder(from, to string) error {
+	if err := os.MkdirAll(to, 0o755); err != nil {
+		return err
+	}
+	self, err := os.Stat(filepath.Dir(to))
+	if err != nil {
+		return err
+	}
+	files := os.DirFS(from)
+	_, err = unpackInto(to, func(u *unpacker) (string, error) {
+		return ".", fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+			if err != nil {
+				return err
+			}
+			info, err := entry.Info()
+			switch {
+			case err != nil:
+				return err
+			case entry.IsDir() && (entry.Name() == ".git" || os.SameFile(info, self)):
+				return fs.SkipDir
+			case entry.IsDir():
+				return u.folder(name)
+			case entry.Type() == fs.ModeSymlink:
+				target, err := fs.ReadLink(files, name)
+				if err != nil {
+					return err
+				}
+				return u.symlink(name, target)
+			case !entry.Type().IsRegular():
+				return nil
+			}
+			file, err := files.Open(name)
+			if err != nil {
+				return err
+			}
+			defer func() { _ = file.Close() }()
+			return u.file(name, info.Mode()&0o100 != 0, info.Size(), file)
+		})
+	})
+	return err
+}
+
+func readEmbedded(dir string) (map[string]*snapshot, error) {
+	if dir == "" {
+		return nil, nil
+	}
+	var index []embeddedSource
+	data, err := os.ReadFile(filepath.Join(dir, embeddedIndex))
+	if err == nil {
+		err = json.Unmarshal(data, &index)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--embedded: %w; make the boot media again", err)
+	}
+	snaps := map[string]*snapshot{}
+	for i, e := range index {
+		snap := &snapshot{Checkout: rules.Checkout{Dir: filepath.Join(dir, strconv.Itoa(i)), Source: e.Source, Commit: e.Commit, Fetched: true}}
+		if e.Absent {
+			snap.refusal = absent("it was absent when the boot media were made")
+		}
+		snaps[e.Source] = snap
+	}
+	return snaps, nil
+}

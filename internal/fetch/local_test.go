@@ -1,0 +1,89 @@
+package fetch
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestFolderHasACommitOnlyWhenClean(t *testing.T) {
+	r := newRepo(t, t.TempDir(), "infra")
+	r.write(".gitignore", "/ignored\n")
+	r.write("sub/fleet.yaml", fleetYAML("sub"))
+	r.write("ignored/fleet.yaml", fleetYAML("ignored"))
+	commit := r.commit("top")
+	linked := t.TempDir() + "/linked"
+	r.git("worktree", "add", "-q", linked)
+	f := fetcher(t, Options{})
+	wantFleet(t, f.Load(t.Context(), r.dir), "top", commit)
+	wantFleet(t, f.Load(t.Context(), linked), "top", commit)
+	wantFleet(t, f.Load(t.Context(), r.dir+"/sub"), "sub", commit)
+	wantFleet(t, f.Load(t.Context(), r.dir+"/ignored"), "ignored", "")
+
+	r.write("rules/new.yaml", "name: new\n")
+	wantFleet(t, f.Load(t.Context(), r.dir), "top", "")
+	write(t, linked+"/fleet.yaml", fleetYAML("pot"))
+	wantFleet(t, f.Load(t.Context(), linked), "pot", "")
+	wantRefusal(t, f.Load(t.Context(), r.dir+"/none"), 2, "no such folder")
+}
+
+func TestLoadAt(t *testing.T) {
+	r := newRepo(t, t.TempDir(), "infra")
+	r.commit("before")
+	r.write("common/rules/base.yaml", "name: base\n")
+	r.write("dc1/fleet.yaml", fleetYAML("old", required("../common")))
+	old := r.commit("top")
+	r.git("tag", "-a", "-m", "v1", "v1")
+	r.write("dc1/fleet.yaml", fleetYAML("new"))
+	run(t, r.dir, "ln", "-s", "/opt/unrelated", "tools")
+	tip := r.commit("top")
+	r.git("gc", "-q")
+	r.write("dc1/fleet.yaml", fleetYAML("dirty"))
+
+	t.Chdir(r.dir + "/dc1")
+	f := fetcher(t, Options{})
+	for _, revision := range []string{"HEAD~1", "main^", "v1", old[:8]} {
+		wantFleet(t, must(f.LoadAt(t.Context(), ".", revision)), "old", old)
+	}
+	wantFleet(t, must(f.LoadAt(t.Context(), ".", "HEAD")), "new", tip)
+	if _, err := f.LoadAt(t.Context(), ".", "HEAD~2"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("before the folder existed: got %v", err)
+	}
+	for _, revision := range []string{"nope", "HEAD~9", "HEAD@{1}", "HEAD:dc1", "main..HEAD"} {
+		if _, err := f.LoadAt(t.Context(), ".", revision); err == nil || !strings.Contains(err.Error(), "no revision") {
+			t.Errorf("%s: got %v", revision, err)
+		}
+	}
+}
+
+func TestSavedFleetLoadsWithoutItsServer(t *testing.T) {
+	root := t.TempDir()
+	s := newSite(t, httpBackend(t, root))
+	team := newRepo(t, root, "team.git")
+	team.write("rules/team.yaml", "name: team\n")
+	team.commit("team")
+	r := newRepo(t, root, "fleet.git")
+	commit := r.commit("dc1", required(s.URL+"/team.git"), optional(s.URL+"/none.git"))
+
+	f := fetcher(t, Options{CA: s.ca})
+	for _, source := range []string{strings.Replace(s.URL, "://", "://a:secret@", 1) + "/fleet.git#main", r.dir} {
+		dir := t.TempDir()
+		must(f.Save(t.Context(), source, dir))
+		before := s.count(anyRequest)
+		fleet := fetcher(t, Options{Embedded: dir, CA: s.ca}).Load(t.Context(), Redact(source))
+		wantFleet(t, fleet, "dc1", commit)
+		if len(fleet.RuleList()) != 1 || s.count(anyRequest) != before {
+			t.Errorf("got rules %v and %d requests", fleet.RuleList(), s.count(anyRequest)-before)
+		}
+		if _, err := os.Stat(fleet.Dir + "/.git"); err == nil {
+			t.Error("git's own files were saved")
+		}
+	}
+
+	r.commit("dc1", required("../team.git"))
+	if _, err := f.Save(t.Context(), r.dir, t.TempDir()); err == nil {
+		t.Error("saved a fleet that leans on the folder beside it")
+	}
+}
