@@ -50,7 +50,7 @@ build_system() {
     # Skip systemd's first-boot work, which takes a minute under emulation.
     : > root/etc/machine-id
     rm -rf root/etc/systemd/system/{timers,sockets,sysinit,default,multi-user}.target.wants
-    systemctl -q --root root enable NetworkManager.service chrony.service
+    systemctl -q --root root enable NetworkManager.service chrony.service lab-boot.service
     touch root/{etc,var}/.updated
     mksquashfs root root.squashfs -quiet -no-progress -comp lz4
 }
