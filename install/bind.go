@@ -1,0 +1,242 @@
+package install
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/coreos/ignition/v2/config/util"
+	"github.com/coreos/ignition/v2/config/v3_5/types"
+
+	"example.com/piezo/internal/problem"
+	"example.com/piezo/render"
+	"example.com/piezo/rules"
+)
+
+// A binder plays a config's storage section against the machine's disks, in
+// Ignition's order, and holds each write to the disk's erase.
+type binder struct {
+	decision *rules.Decision
+	drives   []*drive
+	// stacked has the arrays and LUKS volumes of the config by device name.
+	// The value is the slot beneath a volume that is reused, else nil.
+	stacked  map[string]*slot
+	problems problem.List
+}
+
+// An entry is one mention of a device in the config.
+type entry struct {
+	device string
+	pos    problem.Pos
+}
+
+func bind(d *rules.Decision, drives []*drive, inputs []render.Storage) problem.List {
+	b := &binder{decision: d, drives: drives, stacked: map[string]*slot{}}
+	storage := mergeStorage(inputs)
+	for _, disk := range storage.Disks {
+		b.disk(storage.entry(disk.Device), disk)
+	}
+	for _, raid := range storage.Raid {
+		for _, member := range raid.Devices {
+			e := storage.entry(string(member))
+			for _, s := range b.resolve(e) {
+				b.overwrite(e, s, "makes a RAID member of")
+			}
+		}
+		b.stacked[path.Join("/dev/md", strings.TrimPrefix(raid.Name, "/dev/md/"))] = nil
+		b.stacked["/dev/disk/by-id/md-name-any:"+raid.Name] = nil
+	}
+	for _, luks := range storage.Luks {
+		b.luks(storage.entry(value(luks.Device)), luks)
+	}
+	for _, fs := range storage.Filesystems {
+		b.filesystem(storage.entry(fs.Device), fs)
+	}
+	return b.problems
+}
+
+func (b *binder) refuse(e entry, format string, args ...any) {
+	b.problems.Add(problem.Unsafe, e.pos, format, args...)
+}
+
+// resolve returns the slots that an entry may touch: none for a device that
+// the config itself stacks up, since its members have been checked.
+func (b *binder) resolve(e entry) []*slot {
+	if _, ok := b.stacked[path.Clean(e.device)]; ok {
+		return nil
+	}
+	slots := resolve(b.drives, e.device)
+	if len(slots) == 0 {
+		b.refuse(e, "the config names %s, which this machine will not have, so its first boot would fail; "+
+			"name the disk by a role, as in {{ .disks.data.path }}", e.device)
+	}
+	if len(slots) > 1 {
+		names := make([]string, len(slots))
+		for i, s := range slots {
+			names[i] = s.String()
+		}
+		b.refuse(e, "the config names %s, which at first boot could be any of %s; "+
+			"name the disk by a role, as in {{ .disks.data.path }}", e.device, strings.Join(names, ", "))
+		return nil
+	}
+	return slots
+}
+
+// write records that the config changes a slot, and refuses that where it may not.
+func (b *binder) write(e entry, s *slot, verb string) {
+	d := s.drive
+	d.written = true
+	if s.saved {
+		b.refuse(e, "the config %s %s (%q), which save_partitions keeps; drop one or the other", verb, s, s.Label)
+	}
+	if d.target {
+		return // the os role's own erase has been checked
+	}
+	if err := b.decision.MayWrite(d.Disk); err != nil {
+		b.refuse(e, "the config %s %s: %v", verb, s, err)
+	}
+}
+
+// wipe is a write that drops all of a disk's partitions.
+func (b *binder) wipe(e entry, d *drive, verb string) {
+	b.write(e, d.whole, verb)
+	for _, s := range d.slots {
+		if s.saved {
+			b.refuse(e, "the config %s %s, so %s (%q) cannot be saved; move its data, or drop it from save_partitions",
+				verb, d.Name, s, s.Label)
+		}
+	}
+	d.replaced = true
+	d.whole.fresh = true
+	// The target's labels come back: CoreOS moves its own filesystems to the new table.
+	d.slots = slices.DeleteFunc(d.slots, func(s *slot) bool { return !d.target || !s.fresh })
+}
+
+// overwrite is a write that replaces what a slot holds.
+func (b *binder) overwrite(e entry, s *slot, verb string) {
+	switch {
+	case s != s.drive.whole:
+		b.write(e, s, verb)
+		s.fresh = true
+	case s.drive.target:
+		b.refuse(e, "the config %s all of %s, where CoreOS itself goes; use a partition or another disk", verb, s)
+	default:
+		b.wipe(e, s.drive, verb)
+	}
+}
+
+func (b *binder) disk(e entry, disk types.Disk) {
+	for _, s := range b.resolve(e) {
+		if s != s.drive.whole {
+			b.overwrite(e, s, "puts a partition table on")
+			continue
+		}
+		if util.IsTrue(disk.WipeTable) {
+			b.wipe(e, s.drive, "wipes the partition table of")
+		}
+		for _, part := range disk.Partitions {
+			b.partition(e, s.drive, part)
+		}
+	}
+}
+
+func (b *binder) partition(e entry, d *drive, part types.Partition) {
+	old := d.partition(part.Number)
+	switch {
+	case util.IsFalse(part.ShouldExist):
+		if old != nil {
+			b.write(e, old, "deletes")
+			d.slots = slices.DeleteFunc(d.slots, func(s *slot) bool { return s == old })
+		}
+	case old == nil:
+		b.write(e, d.whole, "adds a partition to")
+		added := &slot{drive: d, fresh: true}
+		added.Number, added.Label, added.UUID = part.Number, value(part.Label), value(part.GUID)
+		// On the target, a label of the image's is that partition in its new place.
+		moved := slices.ContainsFunc(d.slots, func(s *slot) bool { return s.fresh && s.Label != "" && s.Label == added.Label })
+		if moved {
+			added.Label = ""
+		}
+		d.slots = append(d.slots, added)
+	case old.fresh || !sameEntry(old, part):
+		b.write(e, old, "repartitions")
+		old.Label = cmp.Or(value(part.Label), old.Label)
+		old.UUID = cmp.Or(value(part.GUID), old.UUID)
+	}
+}
+
+// sameEntry reports whether Ignition will leave an existing partition as it is.
+func sameEntry(old *slot, part types.Partition) bool {
+	// Zero means as large or as early as fits, which only Ignition can work out.
+	mayChange := util.IsTrue(part.WipePartitionEntry) || util.IsTrue(part.Resize)
+	same := func(mib *int, bytes uint64) bool {
+		return mib == nil || *mib == 0 && !mayChange || *mib != 0 && uint64(*mib)<<20 == bytes
+	}
+	return (part.Label == nil || *part.Label == old.Label) && sameID(part.GUID, old.UUID) && sameID(part.TypeGUID, old.Type) &&
+		same(part.StartMiB, old.Start) && same(part.SizeMiB, old.Size)
+}
+
+func (b *binder) luks(e entry, luks types.Luks) {
+	var reused *slot
+	for _, s := range b.resolve(e) {
+		if b.format(e, s, volume{"crypto_LUKS", luks.Label, luks.UUID, util.IsTrue(luks.WipeVolume)}) {
+			reused = s
+		}
+	}
+	b.stacked["/dev/mapper/"+luks.Name] = reused
+	b.stacked["/dev/disk/by-id/dm-name-"+luks.Name] = reused
+}
+
+func (b *binder) filesystem(e entry, fs types.Filesystem) {
+	wipe, format := util.IsTrue(fs.WipeFilesystem), value(fs.Format)
+	if beneath := b.stacked[path.Clean(e.device)]; beneath != nil && wipe {
+		b.write(e, beneath, "formats the encrypted volume on")
+	}
+	for _, s := range b.resolve(e) {
+		if wipe || format != "" && format != "none" {
+			b.format(e, s, volume{format, fs.Label, fs.UUID, wipe})
+		}
+	}
+}
+
+// A volume is a filesystem or LUKS header that the config asks for.
+type volume struct {
+	format      string
+	label, uuid *string
+	wipe        bool
+}
+
+// format plays the making of a volume, and reports whether the one already there is reused.
+func (b *binder) format(e entry, s *slot, want volume) bool {
+	verb, flag := "formats", "wipe_filesystem"
+	if want.format == "crypto_LUKS" {
+		verb, flag = "encrypts", "wipe_volume"
+	}
+	if want.wipe || s.fresh || s.FSType == "" {
+		b.overwrite(e, s, verb)
+		return false
+	}
+	if s.FSType == want.format && (want.label == nil || *want.label == s.FSLabel) && sameID(want.uuid, s.FSUUID) {
+		return true
+	}
+	held := s.FSType
+	if s.FSLabel != "" {
+		held += fmt.Sprintf(" labelled %q", s.FSLabel)
+	}
+	b.refuse(e, "%s holds %s, which is not the %s that the config asks for, so its first boot would fail; "+
+		"match its format, label and UUID, or set %s where erase allows", s, held, want.format, flag)
+	return false
+}
+
+func sameID(want *string, have string) bool {
+	return value(want) == "" || strings.EqualFold(strings.ReplaceAll(*want, "-", ""), strings.ReplaceAll(have, "-", ""))
+}
+
+func value(s *string) string {
+	if s == nil {
+		return ""
+	}
+	return *s
+}

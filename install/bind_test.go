@@ -1,0 +1,140 @@
+package install
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"example.com/piezo/inspect"
+	"example.com/piezo/rules"
+)
+
+func wantRefusal(t *testing.T, p *Plan, text string) {
+	t.Helper()
+	wantError(t, p.Problems.Err(), text)
+	action, code := rules.Install, 0
+	if text != "" {
+		action, code = rules.Refuse, 4
+	}
+	if p.Action != action || p.Problems.ExitCode() != code {
+		t.Errorf("action %s with exit code %d, want %s with %d\n%v", p.Action, p.Problems.ExitCode(), action, code, p.Problems)
+	}
+}
+
+func dataRole(erase string) string {
+	return "disks:\n  os: {match: {serial: OS}}\n  data: {match: {serial: DATA}, erase: " + erase + "}"
+}
+
+func TestEraseBindsEveryWriteUnderEveryName(t *testing.T) {
+	facts := machine(disk("nvme0n1", "OS"), disk("sda", "DATA", part("my data", xfs("tank"))))
+	wholeNames := []string{
+		"{{ .disks.data.path }}", "/dev/disk/by-path/pci-0000:00:1f.2-ata-DATA", "/dev/sda",
+	}
+	partNames := []string{
+		"/dev/disk/by-id/ata-DATA-part1", "/dev/disk/by-path/pci-0000:00:1f.2-ata-DATA-part1", "/dev/sda1",
+		`/dev/disk/by-partlabel/my\x20data`, "/dev/disk/by-label/tank", "/dev/disk/by-uuid/uuid-tank", "/dev/disk/by-partuuid/part-data-1",
+	}
+	volumeWrites := []string{
+		"filesystems: [{device: '%s', format: ext4, wipe_filesystem: true}]",
+		"filesystems: [{device: '%s', format: none, wipe_filesystem: true}]",
+		"raid: [{name: r, level: raid0, devices: ['%s']}]",
+		"luks: [{name: c, device: '%s', wipe_volume: true}]",
+	}
+	diskWrites := []string{
+		"disks: [{device: '%s', wipe_table: true}]",
+		"disks: [{device: '%s', partitions: [{label: more}]}]",
+		"disks: [{device: '%s', partitions: [{number: 1, should_exist: false, wipe_partition_entry: true}]}]",
+		"disks: [{device: '%s', partitions: [{number: 1, size_mib: 100, resize: true}]}]",
+		"disks: [{device: '%s', partitions: [{number: 1, size_mib: 0, wipe_partition_entry: true}]}]",
+		"filesystems: [{device: '%s', format: ext4}]", // Ignition sees no filesystem on a partitioned disk
+	}
+	try := func(writes, names []string) {
+		for _, write := range writes {
+			for _, name := range names {
+				section := fmt.Sprintf(write, name)
+				t.Run(section, func(t *testing.T) {
+					p := planFor(t, facts, dataRole("never"), section)
+					wantRefusal(t, p, "sda")
+					if got := p.Problems.Error(); !strings.Contains(got, "templates/0.bu:4") {
+						t.Errorf("the refusal is not at the template's line: %s", got)
+					}
+					wantRefusal(t, planFor(t, facts, dataRole("any"), section), "")
+				})
+			}
+		}
+	}
+	try(volumeWrites, append(partNames, wholeNames...))
+	try(diskWrites, wholeNames)
+}
+
+func TestBinding(t *testing.T) {
+	os := disk("nvme0n1", "OS")
+	tank := disk("sda", "DATA", part("store", xfs("tank")))
+	vault := disk("sda", "DATA", whole(inspect.Volume{FSType: "crypto_LUKS"}))
+	saved := disk("nvme0n1", "OS", coreOS, part("data1", xfs("kept")))
+	saving := "disks: {os: {erase: coreos}}\ninstall: {save_partitions: ['data*']}"
+	stick := disk("sdb", "STICK", whole(inspect.Volume{FSType: "iso9660"}), func(d *inspect.Disk) { d.Live, d.Transport = true, "usb" })
+	zeroWWN := func(d *inspect.Disk) { d.Links = append(d.Links, "/dev/disk/by-id/wwn-0x0000000000000000") }
+	wipe := func(device string) string { return "disks: [{device: " + device + ", wipe_table: true}]" }
+	for _, c := range []struct {
+		name, rule, storage, refusal string
+		facts                        *inspect.Facts
+	}{
+		{"reusing a filesystem is no write", dataRole("never"),
+			"filesystems: [{device: /dev/disk/by-label/tank, format: xfs, label: tank, path: /var/tank}]", "", machine(os, tank)},
+		{"naming a partition that is there is no write", dataRole("never"),
+			"disks: [{device: /dev/sda, partitions: [{number: 1, label: store, size_mib: 10240}]}]", "", machine(os, tank)},
+		{"another format without a wipe cannot boot", dataRole("any"),
+			"filesystems: [{device: /dev/disk/by-partlabel/store, format: ext4}]", `holds xfs labelled "tank"`, machine(os, tank)},
+		{"a partition without a signature may still hold data", dataRole("never"),
+			"filesystems: [{device: /dev/sda1, format: xfs}]", "formats sda1", machine(os, disk("sda", "DATA", part("raw", inspect.Volume{})))},
+		{"reusing a LUKS volume is no write", dataRole("never"),
+			"luks: [{name: v, device: /dev/sda}]\nfilesystems: [{device: /dev/mapper/v, format: xfs}]", "", machine(os, vault)},
+		{"wiping inside a reused LUKS volume is one", dataRole("never"),
+			"luks: [{name: v, device: /dev/sda}]\nfilesystems: [{device: /dev/mapper/v, format: xfs, wipe_filesystem: true}]", "encrypted volume on sda", machine(os, vault)},
+		{"an empty disk takes a whole stack", dataRole("never"),
+			"disks: [{device: '{{ .disks.data.path }}', partitions: [{label: a, size_mib: 100}, {label: b}]}]\n" +
+				"raid: [{name: r, level: raid1, devices: [/dev/disk/by-partlabel/a, /dev/disk/by-id/ata-DATA-part2]}]\n" +
+				"luks: [{name: c, device: /dev/md/r}]\nfilesystems: [{device: /dev/mapper/c, format: xfs}]", "", machine(os, disk("sda", "DATA"))},
+		{"/var on the boot disk", "",
+			"disks: [{device: /dev/disk/by-id/coreos-boot-disk, partitions: [{number: 4, label: root, size_mib: 8192, resize: true}, {label: var}]}]\n" +
+				"filesystems: [{device: /dev/disk/by-partlabel/var, format: xfs, path: /var}]", "", machine(os)},
+		{"a new root filesystem", "", "filesystems: [{device: /dev/disk/by-label/root, format: ext4, label: root, wipe_filesystem: true}]", "", machine(os)},
+		{"a new label that another disk has already", dataRole("never"),
+			"disks: [{device: /dev/disk/by-id/coreos-boot-disk, partitions: [{label: store, start_mib: 9000}]}]\n" +
+				"filesystems: [{device: /dev/disk/by-partlabel/store, format: xfs, wipe_filesystem: true}]", "could be any of", machine(os, tank)},
+		{"root encryption beside another partition named root", "disks: {os: {match: {serial: OS}, luks: {tpm2: true}}}", "",
+			"could be any of", machine(os, disk("sda", "DATA", part("root", xfs("debian"))))},
+		{"a name that leads nowhere", "", wipe("/dev/disk/by-id/ata-GONE"), "will not have", machine(os)},
+		{"a kernel name that leads nowhere", dataRole("any"), wipe("/dev/sdz"), "will not have", machine(os, tank)},
+		{"a kernel name may swap with the live stick", dataRole("any"), wipe("/dev/sda"), "could be any of sda, sdb", machine(os, tank, stick)},
+		{"a link that two disks claim", dataRole("any"), wipe("/dev/disk/by-id/wwn-0x0000000000000000"), "could be any of sda, sdb",
+			machine(os, disk("sda", "DATA", zeroWWN), disk("sdb", "TWIN", zeroWWN))},
+		{"the live stick", "", wipe("/dev/disk/by-id/ata-STICK"), "sdb", machine(os, stick)},
+		{"a protected disk, though empty", "disks: {os: {match: {serial: OS}}}\nprotect: [{serial: DATA}]", wipe("/dev/sda"), "sda", machine(os, disk("sda", "DATA"))},
+		{"a disk without a role", "disks: {os: {match: {serial: OS}, erase: any}}", wipe("/dev/sda"), "sda", machine(os, tank)},
+		{"all of the os disk", "", "filesystems: [{device: /dev/nvme0n1, format: xfs, wipe_filesystem: true}]", "where CoreOS itself goes", machine(os)},
+		{"mounting a saved partition", saving, "filesystems: [{device: /dev/disk/by-partlabel/data1, format: xfs, path: /var/data}]", "", machine(saved)},
+		{"formatting a saved partition", saving,
+			"filesystems: [{device: /dev/disk/by-id/coreos-boot-disk-part5, format: xfs, wipe_filesystem: true}]", "which save_partitions keeps", machine(saved)},
+		{"a saved partition under its new number", saving,
+			"disks: [{device: /dev/nvme0n1, partitions: [{number: 5, should_exist: false, wipe_partition_entry: true}]}]", "which save_partitions keeps",
+			machine(disk("nvme0n1", "OS", part("data1", xfs("kept")), func(d *inspect.Disk) { d.Partitions[0].Start = 20 << 30 }))},
+		{"wiping the table over a saved partition", saving, wipe("/dev/disk/by-id/coreos-boot-disk"), "cannot be saved", machine(saved)},
+		{"a mirror over a saved partition", "disks: {os: {count: 2, erase: coreos}}\ninstall: {save_partitions: ['data*']}", "",
+			"cannot be saved", machine(disk("nvme0n1", "A"), disk("nvme1n1", "B", coreOS, part("data1", xfs("kept"))))},
+		{"a mirror", "disks: {os: {count: 2}}", "", "", machine(os, disk("nvme1n1", "OS2"))},
+		{"an encrypted mirror", "disks: {os: {count: 2, luks: {tpm2: true}}}", "", "", machine(os, disk("nvme1n1", "OS2"))},
+		{"an encrypted root", "disks: {os: {luks: {tpm2: true}}}", "", "", machine(os)},
+	} {
+		t.Run(c.name, func(t *testing.T) { wantRefusal(t, planFor(t, c.facts, c.rule, c.storage), c.refusal) })
+	}
+}
+
+func TestEraseBindsABaseConfig(t *testing.T) {
+	dir := t.TempDir()
+	files := fleetFiles(dataRole("never") + "\nbase: base.ign")
+	files["base.ign"] = `{"ignition": {"version": "3.2.0"}, "storage": {"disks": [{"device": "/dev/sda", "wipeTable": true}]}}`
+	writeFiles(t, dir, files)
+	wantRefusal(t, planIn(t, dir, machine(disk("nvme0n1", "OS"), disk("sda", "DATA", whole(xfs("tank"))))), "wipes the partition table of sda")
+}

@@ -1,0 +1,60 @@
+package install
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A device is a disk opened for reading.
+type device struct{ *os.File }
+
+func (h *host) open(name string) (*device, error) {
+	f, err := os.Open(h.path(name))
+	if err != nil {
+		return nil, err
+	}
+	// The cache of a whole disk misses writes made through its partitions. A plain file has no such cache.
+	if err := unix.IoctlSetInt(int(f.Fd()), unix.BLKFLSBUF, 0); err != nil && !errors.Is(err, unix.ENOTTY) {
+		return nil, errors.Join(fmt.Errorf("flushing %s: %w", name, err), f.Close())
+	}
+	return &device{f}, nil
+}
+
+func (d *device) close() { _ = d.Close() }
+
+func (d *device) head() ([]byte, error) {
+	return io.ReadAll(io.NewSectionReader(d, 0, headSize))
+}
+
+func (d *device) table() (table, error) {
+	head, err := d.head()
+	if err != nil {
+		return table{}, err
+	}
+	return parseGPT(head)
+}
+
+// keepFlushed syncs the disk over and over while the installer writes to it.
+// The installer writes the partition table last but syncs only afterwards, and
+// the kernel then starts at offset 0: on its own, the table would be on the
+// disk many seconds before the boot filesystem that it points to.
+func (d *device) keepFlushed() (stop func()) {
+	quit, done := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(done)
+		for {
+			select {
+			case <-quit:
+				return
+			case <-time.After(100 * time.Millisecond):
+				_ = d.Sync() // the installer's own sync reports a failure too
+			}
+		}
+	}()
+	return func() { close(quit); <-done }
+}
