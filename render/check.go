@@ -30,7 +30,10 @@ func (j *job) checkTemplate(in rules.Input) {
 		return
 	}
 	if t.Static() {
-		j.template(in, nil)
+		if f := j.template(in, nil); f != nil {
+			j.inlineSize = 0
+			j.inlineConfigs(f.config, []*fragment{f}, 0)
+		}
 		return
 	}
 	f := &fragment{input: in, out: t.Outline()}

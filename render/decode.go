@@ -95,10 +95,8 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, key, parent string) {
 	case kind == yaml.ScalarNode:
 		d.scalar(n, v, key, parent)
 	case kind == yaml.SequenceNode:
-		// An item that a false condition left empty is no item.
-		items := slices.DeleteFunc(slices.Clone(n.Content), func(item *yaml.Node) bool { return item.Tag == "!!null" })
-		v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
-		for i, item := range items {
+		v.Set(reflect.MakeSlice(v.Type(), len(n.Content), len(n.Content)))
+		for i, item := range n.Content {
 			d.decode(item, v.Index(i), key, parent)
 		}
 	case v.Kind() == reflect.Map:
@@ -119,6 +117,24 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, key, parent string) {
 			d.fail(n.Content[i], "unused key %s, which this version of Butane does not know here; %s",
 				name, problem.Suggest(name, slices.Collect(maps.Keys(fields))))
 		}
+		if key == "merge" || key == "replace" {
+			hideInlineConfig(v)
+		}
+	}
+}
+
+// hideInlineConfig turns a resource's inline into the source that Butane would
+// make of it. Butane would report that config's faults as the template's, quoting
+// them, and warns of any spec but its own; piezo reads inline configs itself.
+func hideInlineConfig(resource reflect.Value) {
+	inline, source := resource.FieldByName("Inline"), resource.FieldByName("Source")
+	if !inline.IsValid() || inline.IsNil() || !source.IsNil() {
+		return
+	}
+	source.Set(reflect.ValueOf(dataURL(inline.Elem().String())))
+	inline.SetZero()
+	if compression := resource.FieldByName("Compression"); compression.IsNil() {
+		compression.Set(reflect.ValueOf(new("")))
 	}
 }
 

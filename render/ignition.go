@@ -3,6 +3,7 @@ package render
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
 	"errors"
 	"io"
 	"slices"
@@ -74,6 +75,11 @@ func (l *literal) readBase(data []byte) {
 		l.problems.Add(problem.Invalid, yamldoc.Pos("", root), "this is Butane, not an Ignition config; list it under templates")
 		return
 	}
+	if e, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, &struct{}{})); ok {
+		line := 1 + bytes.Count(data[:max(e.Offset-1, 0)], []byte("\n"))
+		l.problems.Add(problem.Invalid, problem.Pos{Line: line}, "invalid JSON: %v; a base is an Ignition config, such as worker.ign", e)
+		return
+	}
 	config, problems := parseIgnition(data, root)
 	if l.problems = problems; !problems.Fatal() {
 		l.fragments = []fragment{{config: config, root: root}}
@@ -95,9 +101,6 @@ func parseIgnition(data []byte, root *yaml.Node) (types.Config, problem.List) {
 		kind, pos := problem.Advice, at(e.Context.Path...)
 		if e.Kind.IsFatal() || strings.HasPrefix(e.Message, "unused key") {
 			kind = problem.Invalid
-		}
-		if start := e.Marker.StartP; pos.Line == 0 && start != nil {
-			pos.Line, pos.Column = int(start.Line), int(start.Column)
 		}
 		problems.Add(kind, pos, "%s", describe(e))
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
@@ -117,11 +118,22 @@ func parseShape(text string, static bool) *shape {
 		s.problems.Add(problem.Invalid, yamldoc.Pos("", docs[1]), "a second YAML document starts here, which Butane would ignore; give it a template of its own")
 	case len(docs) == 1:
 		s.root = docs[0]
+		dropEmptyItems(s.root)
 		s.findHoles()
 	case static && len(problems) == 0:
 		s.problems.Add(problem.Invalid, problem.Pos{}, "the template is empty; start it with variant and version")
 	}
 	return s
+}
+
+// dropEmptyItems removes the list items that false conditions left as a bare dash.
+func dropEmptyItems(n *yaml.Node) {
+	if n.Kind == yaml.SequenceNode {
+		n.Content = slices.DeleteFunc(n.Content, func(item *yaml.Node) bool { return item.Tag == "!!null" })
+	}
+	for _, child := range n.Content {
+		dropEmptyItems(child)
+	}
 }
 
 var lineMention = regexp.MustCompile(`on line \d+`)

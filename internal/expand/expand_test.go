@@ -31,10 +31,11 @@ func run(text string) (string, error) {
 
 func TestText(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                 "",
-		`osd-{{ .system.serial | lower }}`: "osd-7xk2p93",
-		"{{`{{`}} x":                       "{{ x",
-		`{{ .vars.padded }} {{ .memory }}`: "007 137438953472",
+		"":                                      "",
+		`osd-{{ .system.serial | lower }}`:      "osd-7xk2p93",
+		`{{ .vars.MTU }} {{ has .vars "MTU" }}`: "9000 true",
+		"{{`{{`}} x":                            "{{ x",
+		`{{ .vars.padded }} {{ .memory }}`:      "007 137438953472",
 		`{{ if .vars.off }}y{{ else }}n{{ end }}{{ if .vars.loud }}y{{ else }}n{{ end }}`:                              "nn",
 		`{{ if .vars.on }}y{{ end }}{{ if .vars.mtu }}y{{ end }}{{ if .vars.zero }}y{{ end }}`:                         "yy",
 		`{{ eq .vars.loud false }} {{ eq .vars.loud "false" }} {{ eq .vars.on true }}`:                                 "true true true",

@@ -141,8 +141,8 @@ func has(s *state, a []value) (value, error) {
 		switch c := a[i].v.(type) {
 		case Data:
 			key, err := wanted.text()
-			_, ok := c[key]
-			return value{v: ok}, err
+			_, absent := a[i].get(key)
+			return value{v: absent == nil}, err
 		case []any:
 			s.steps += len(c) * wanted.weight()
 			if s.steps > maxSteps {

@@ -36,6 +36,10 @@ func (v value) get(key string) (value, error) {
 		if item, ok := c[key]; ok {
 			return v.child(key, item), nil
 		}
+		// The columns of machines.csv are in lower case, however its header spells them.
+		if item, ok := c[strings.ToLower(key)]; ok && !v.root && v.origin&Hardware == 0 {
+			return v.child(key, item), nil
+		}
 		return value{}, &missing{key: key, in: c}
 	case []any:
 		return value{}, fmt.Errorf("a list has no %q; use range, first or index", key)

@@ -1,0 +1,277 @@
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	butane "github.com/coreos/butane/config"
+	"github.com/coreos/butane/config/common"
+	"github.com/coreos/ignition/v2/config/v3_5/types"
+
+	"example.com/piezo/internal/expand"
+	"example.com/piezo/rules"
+)
+
+const everyContext = `passwd:
+  users:
+    - name: core
+      gecos: {{ .vars.v }}
+      ssh_authorized_keys: [{{ .vars.v }}, "a {{ .vars.v }}", 'b {{ .vars.v }}']
+storage:
+  files:
+    - {path: /flow, contents: {inline: {{ .vars.v }}}}
+    - path: /plain # {{ .vars.v }}
+      contents:
+        inline: <{{ .vars.v }}>
+    - path: /block
+      contents:
+        inline: |
+          {{ .vars.v }}
+          end
+    - path: /folded
+      contents:
+        inline: >-
+          a
+          {{ .vars.v }}
+{{- range $i, $v := .vars.list }}
+    - path: /range{{ $i }}
+      {{- if true }}
+      contents: {inline: "{{ $v }}"}
+      {{- end }}
+{{- end }}
+`
+
+func FuzzValueNeverChangesStructure(f *testing.F) {
+	for _, seed := range []string{"", "null", "~", "true", "0012345", "1e10", "a: b", "- x", "# x", `"`, "'", `\n`, "}], {", "*a", "&a", "!!int 1",
+		"|", " x ", "\t", "x\n    - path: /evil\n", "\n---\nvariant: fcos", "{{ .vars.v }}", "\uFDD00\uFDD1", "\u2028", "\x00", "piezo0late0x", "%41"} {
+		f.Add(seed)
+	}
+	r, d := &Renderer{}, single(f, everyContext, nil)
+	f.Fuzz(func(t *testing.T, v string) {
+		d.Data["vars"] = expand.Data{"v": v, "list": []any{v, v}}
+		if !utf8.ValidString(v) {
+			mustRefuse(t, d, "not UTF-8")
+			return
+		}
+		c := mustRenderWith(t, r, d)
+		want := map[string]string{"/flow": v, "/plain": "<" + v + ">", "/block": v + "\nend\n", "/folded": "a " + v, "/range0": v, "/range1": v}
+		for path, text := range want {
+			mustEqual(t, c.file(path), text)
+		}
+		mustEqual(t, len(c.parsed.Storage.Files), len(want)+1)
+		user := types.PasswdUser{Name: "core", Gecos: &v, SSHAuthorizedKeys: []types.SSHAuthorizedKey{
+			types.SSHAuthorizedKey(v), types.SSHAuthorizedKey("a " + v), types.SSHAuthorizedKey("b " + v)}}
+		c.parsed.Storage.Files, c.parsed.Ignition.Version = nil, ""
+		if !reflect.DeepEqual(c.parsed, types.Config{Passwd: types.Passwd{Users: []types.PasswdUser{user}}}) {
+			t.Errorf("%q gave %s", v, c.Ignition)
+		}
+	})
+}
+
+func TestValuesTakeTheirFieldsType(t *testing.T) {
+	c := mustRender(t, single(t, `storage:
+  files:
+    - {path: /a, mode: {{ .vars.mode }}, overwrite: "{{ .vars.yes }}", user: {name: {{ .vars.digits }}}, contents: {inline: {{ .vars.yes }}}}
+    - {path: /b, mode: {{ .vars.none | default 0600 }}, user: {id: {{ .vars.digits }}}}
+  disks:
+    - device: /dev/disk/by-id/coreos-boot-disk
+      wipe_table: {{ .vars.no }}
+      partitions: [{label: {{ .vars.digits }}, size_mib: {{ mul .vars.digits 1024 }}}]
+`, expand.Data{"mode": "0755", "yes": "TRUE", "no": "no", "digits": "0010"}))
+	a, b, disk := c.entry("/a"), c.entry("/b"), c.parsed.Storage.Disks[0]
+	mustEqual(t, fmt.Sprint(*a.Mode, *a.Overwrite, *b.Mode, *b.User.ID, *disk.WipeTable, *disk.Partitions[0].SizeMiB), "493 true 384 10 false 10240")
+	mustEqual(t, *a.User.Name+c.file("/a")+*disk.Partitions[0].Label, "0010TRUE0010")
+}
+
+func TestProblemsNameTheTemplatesOwnLine(t *testing.T) {
+	// The loop makes nine lines of the template's three.
+	const before = "storage:\n  files:\n{{- range $i := 9 }}\n    - path: /f{{ $i }}\n{{- end }}\n"
+	vars := expand.Data{"decimal": "644", "word": "big", "list": []any{"a"}, "cell": expand.Cell("a\nExecStart=/bin/evil")}
+	for text, says := range map[string][]string{
+		"    - path: /x\n      contnets: {}\n":                       {"t.bu:9:7:", "unused key contnets", `"contents"`},
+		"    - path: /x\n      mode: 644\n":                          {"t.bu:9:13:", "unreasonable mode"},
+		"    - path: /x\n      mode: {{ .vars.decimal }}\n":          {"t.bu:9:13:", "unreasonable mode"},
+		"    - path: /x\n      mode: {{ .vars.word }}\n":             {"t.bu:9:13:", `"big"`, "whole number"},
+		"    - path: /x\n      overwrite: {{ .vars.word }}\n":        {"t.bu:9:", "true or false"},
+		"    - path: {{ .vars.word }}\n":                             {"t.bu:8:13:", "not absolute"},
+		"    -\n    - path: x\n":                                     {"t.bu:9:13:", "not absolute"},
+		"    - path: /f1\n":                                          {"t.bu:8:", "duplicate"},
+		"    - path: {{ .vars.wrod }}\n    - path: {{ .vars.ip }}\n": {"t.bu:8:16:", `did you mean "word"`, "t.bu:9:16:", ".vars.ip"},
+		"    - path: /x\n      path: /y\n":                           {"t.bu:9:7:", "on line 8"},
+		"    - path: /x\n   bad: indent\n":                           {"t.bu:9:", "invalid YAML"},
+		"    - {{ .vars.word }}: /x\n":                               {"t.bu:8:", "cannot make a key"},
+		"  links: {{ .vars.word }}\n":                                {"t.bu:8:", "takes a list"},
+		"  links: {{ .vars.list }}\n":                                {"t.bu:8:", "range or join"},
+		"    - path: {{ .vars.word \n":                               {"t.bu:8:", "unclosed action"},
+		"---\nvariant: fcos\n":                                       {"t.bu:9:", "second YAML document"},
+		"boot_device: {layout: vax, luks: {tpm2: true}}\n":           {"t.bu:8:", "layout"},
+		"systemd:\n  units:\n    - name: a.service\n      enabled: true\n      contents: \"[Unit]\\nA={{ .vars.word }}\"\n": {"t.bu:12:", "no install section"},
+		"systemd:\n  units:\n    - name: a.service\n      contents: |\n        [Unit]\n        A={{ .vars.cell }}\n":        {"t.bu:13:", "line break"},
+		"  filesystems:\n    - {device: /dev/a, format: xfs, mount_options: [{{ .vars.cell }}]}\n":                          {"t.bu:9:", "line break"},
+	} {
+		mustRefuse(t, single(t, before+text, vars), says...)
+	}
+}
+
+func TestWrongKindsOfTemplate(t *testing.T) {
+	for text, says := range map[string]string{
+		"":              "t.bu: the template is empty",
+		"storage: {}\n": "variant and version",
+		"variant: fcos\nversion: 1.7.0-experimental\n":                   "t.bu:2:10:",
+		"variant: flatcar\nversion: 1.0.0\n":                             "use fcos or openshift",
+		`{"ignition": {"version": "3.2.0"}}`:                             "name it as base",
+		"apiVersion: v1\n":                                               "machine_configs",
+		"variant: fcos\nversion: 1.3.0\nkernel_arguments: {}\n":          "unused key kernel_arguments",
+		fcos + "#" + strings.Repeat("x", 16<<20):                         "limit of 16 MiB",
+		fcos + "a: " + strings.Repeat("[", 99) + strings.Repeat("]", 99): "limit of 64",
+		fcos + `{{ $s := printf "%999999s" "" }}passwd: {users: [{name: a, gecos: &a {{ $s }}, groups: [` + strings.Repeat("*a, ", 20) + "]}]}": "limit of 16 MiB",
+	} {
+		mustRefuse(t, decision(t, tree{"t.bu": text}, "t.bu"), says)
+	}
+	mustRefuse(t, decision(t, nil, "t.bu"), "rules/main.yaml:2:", "no such file")
+}
+
+func TestSavedFormsGiveOneConfig(t *testing.T) {
+	const text = fcos + "storage:\n  files:\n    - path: /a\n      contents:\n        inline: |\n          {{ 1 }}\n          b\n"
+	want := mustRender(t, decision(t, tree{"t.bu": text}, "t.bu")).Ignition
+	for _, saved := range []string{"\uFEFF" + text, strings.ReplaceAll(text, "\n", "\r\n"), "---\n" + text + "...\n", text + "---\n\n"} {
+		mustEqual(t, string(mustRender(t, decision(t, tree{"t.bu": saved}, "t.bu")).Ignition), string(want))
+	}
+}
+
+func TestCellFillsAWholeScalar(t *testing.T) {
+	c := mustRender(t, single(t, "storage:\n  files:\n    - {path: /a, contents: {inline: {{ .vars.c }}}}\n    - path: /b\n      contents:\n        inline: |\n          {{ .vars.c }}\n",
+		expand.Data{"c": expand.Cell("1\n2")}))
+	mustEqual(t, c.file("/a")+"|"+c.file("/b"), "1\n2|1\n2\n")
+}
+
+func TestLocalFilesStayInTheRepository(t *testing.T) {
+	outside := tree{"key": "private"}.write(t)
+	local := func(entry string) *rules.Decision {
+		d := decision(t, tree{"templates/t.bu": fcos + entry, "templates/motd": "beside", "files/motd": "above", ".git/config": "token"}, "templates/t.bu")
+		for link, target := range map[string]string{"out": outside + "/key", "outdir": outside, "in": "../files/motd", "out.bu": outside + "/key"} {
+			if err := os.Symlink(target, filepath.Join(d.Fleet.Dir, "templates", link)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return d
+	}
+	const file = "storage: {files: [{path: /a, contents: {local: %s}}]}"
+	for name, want := range map[string]string{"motd": "beside", "../files/motd": "above", "in": "above", `{{ "motd" }}`: "beside"} {
+		mustEqual(t, mustRender(t, local(fmt.Sprintf(file, name))).file("/a"), want)
+	}
+	mustEqual(t, mustRender(t, local("storage: {trees: [{local: ../files, path: /etc}]}")).file("/etc/motd"), "above")
+	for _, form := range []string{file, "storage: {trees: [{local: %s}]}", "systemd: {units: [{name: a.service, contents_local: %s}]}",
+		"passwd: {users: [{name: a, ssh_authorized_keys_local: [%s]}]}", `storage: {files: [{path: /a, contents: {inline: {{ secret "%s" }}}}]}`} {
+		for name, says := range map[string]string{"out": "leads out", "outdir/key": "leads out", "outdir": "leads out", "../../key": "leaves",
+			outside + "/key": "leaves", "../.git/config": "git's own", "none": "no such file"} {
+			mustRefuse(t, local(fmt.Sprintf(form, name)), "templates/t.bu:3:", says)
+		}
+	}
+	d := local("")
+	d.Templates[0].Path = "templates/out.bu"
+	mustRefuse(t, d, "leads out")
+}
+
+func TestHardwareTextStaysTextInUnits(t *testing.T) {
+	for line, want := range map[string]string{
+		`Description=%H {{ .system.product }}`:                   `Description=%H a b "c" 'd' $e %%n \ `,
+		`ExecStart=/bin/x {{ .system.product }} y`:               `ExecStart=/bin/x "a b \"c\" 'd' $$e %%n \\" y`,
+		`ExecStart=/bin/x "<{{ .system.product }}>"`:             `ExecStart=/bin/x "<a b \"c\" 'd' $$e %%n \\>"`,
+		`ExecStart=/bin/x '{{ .system.product }}'`:               `ExecStart=/bin/x 'a b "c" \'d\' $$e %%n \\'`,
+		`Environment=P={{ upper .system.product }}`:              `Environment=P="A B \"C\" 'D' $E %%N \\"`,
+		`ExecStart=/bin/x {{ .system.serial }} {{ .vars.args }}`: `ExecStart=/bin/x ";" "a b" %i`,
+	} {
+		d := single(t, "systemd:\n  units:\n    - name: a.service\n      contents: |\n        [Service]\n        "+line+"\n        Type=oneshot\n", expand.Data{"args": `"a b" %i`})
+		d.Data["system"] = expand.Data{"product": `a b "c" 'd' $e %n \`, "serial": ";"}
+		mustEqual(t, *mustRender(t, d).unit("a.service").Contents, "[Service]\n"+want+"\nType=oneshot\n")
+	}
+	d := single(t, `systemd: {units: [{name: a.service, contents: "[Service]\n{{ .system.serial }}"}]}`, nil)
+	d.Data["system"] = expand.Data{"serial": "ExecStart=/bin/evil"}
+	mustRefuse(t, d, "cannot start a line")
+}
+
+const storageTemplate = `storage:
+  disks:
+{{- range .vars.disks }}
+    - {device: {{ . }}, wipe_table: true, partitions: [{number: 1}]}
+{{- end }}
+  raid: [{name: md, level: raid1, devices: [{{ range .vars.disks }}{{ . }}-part1, {{ end }}]}]
+  luks: [{name: safe, device: {{ .vars.a }}}]
+  filesystems:
+    - {device: {{ .vars.b }}, format: xfs, path: /var/b, with_mount_unit: true}
+    - {device: {{ .vars.c }}, format: swap, with_mount_unit: true}
+  files:
+    - path: /a
+      contents: {inline: &text "text {{ .vars.a }}"}
+      append: [{inline: *text}, {inline: {{ .vars.b }}}]
+systemd:
+  units:
+    - name: a.service
+      contents: "[Unit]\nDescription={{ .vars.a }}"
+      dropins: [{name: a.conf, contents: "[Unit]\n{{ .vars.line }}"}]
+`
+
+func TestStandInsChangeNothing(t *testing.T) {
+	devices := []string{"/dev/disk/by-id/wwn-0x5.a_b", "/dev/disk/by-path/pci-0000:00:1f.2", "/dev/disk/by-id/coreos-boot-disk", "/dev/vda", "sda", "/dev/disk/by-id/a b"}
+	d, lazy, accepted := single(t, storageTemplate, nil), &Renderer{}, 0
+	for i, a := range devices {
+		for k, b := range devices {
+			for _, line := range []string{"A=b", "junk\n"} {
+				d.Data["vars"] = expand.Data{"disks": []any{a, devices[(k+1)%3]}, "a": a + "-part2", "b": b, "c": fmt.Sprint(devices[i%2], k), "line": line}
+				got, problems := lazy.Render(d)
+				want, wantProblems := (&Renderer{eager: true}).Render(d)
+				if (got == nil) != (want == nil) || got != nil && string(got.Ignition) != string(want.Ignition) {
+					t.Fatalf("%v\ngave %v %v\nwant %v %v", d.Data, got, problems, want, wantProblems)
+				}
+				if got != nil {
+					accepted++
+				}
+			}
+		}
+	}
+	if accepted < 10 {
+		t.Errorf("only %d cases were valid", accepted)
+	}
+}
+
+func TestEveryDialectAgreesWithButane(t *testing.T) {
+	const body = "passwd: {users: [{name: core, ssh_authorized_keys: [k]}]}\nstorage: {files: [{path: /a, mode: 0640, contents: {inline: a b}}]}\nsystemd: {units: [{name: a.service, mask: true}]}\n"
+	for variant, versions := range dialects {
+		for version := range versions {
+			text := fmt.Sprintf("variant: %s\nversion: %s\n%s", variant, version, body)
+			if variant == "openshift" {
+				text += "metadata: {name: a, labels: {machineconfiguration.openshift.io/role: worker}}\n"
+			}
+			options := common.TranslateBytesOptions{Raw: true}
+			options.NoResourceAutoCompression = true
+			raw, _, err := butane.TranslateBytes([]byte(text), options)
+			var want, got types.Config
+			c := mustRender(t, decision(t, tree{"t.bu": text}, "t.bu"))
+			if err != nil || json.Unmarshal(raw, &want) != nil || json.Unmarshal(c.Ignition, &got) != nil {
+				t.Fatal(variant, version, err)
+			}
+			got.Storage.Files, want.Ignition.Version = got.Storage.Files[:1], max(want.Ignition.Version, "3.2.0")
+			if !reflect.DeepEqual(got, want) {
+				t.Errorf("%s %s gave\n%s\nwant\n%s", variant, version, c.Ignition, raw)
+			}
+		}
+	}
+}
+
+func TestReloadedFleetIsReadAgain(t *testing.T) {
+	r, d := &Renderer{}, single(t, "storage: {files: [{path: /a, contents: {local: a}}]}", nil)
+	for _, text := range []string{"old", "new"} {
+		if err := os.WriteFile(filepath.Join(d.Fleet.Dir, "a"), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		d.Fleet = &rules.Fleet{Checkout: d.Fleet.Checkout}
+		mustEqual(t, mustRenderWith(t, r, d).file("/a"), text)
+	}
+}
