@@ -69,6 +69,9 @@ func ColumnName(heading string) string {
 // Parse finds the header. The table is nil if there are problems; an empty file has no columns.
 func Parse(name string, data []byte) (*Table, problem.List) {
 	t := &Table{name: name, text: yamldoc.Text(data), Comma: ','}
+	if bytes.IndexByte(t.text, '\r') >= 0 { // the "Macintosh" CSV that Excel still offers
+		t.text = bytes.ReplaceAll(t.text, []byte("\r"), []byte("\n"))
+	}
 	if problems := t.checkText(); problems != nil {
 		return nil, problems
 	}

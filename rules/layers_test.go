@@ -1,0 +1,142 @@
+package rules
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+const installs = "install os=nvme0n1"
+
+func TestLayersMerge(t *testing.T) {
+	d := mustInstall(t, `
+- name: alpha
+  overrides: zulu
+  hostname: "{{ .vars.prefix }}-{{ .vars.rack }}-{{ .system.serial | lower }}"
+  vars: {prefix: "{{ .vars.kind }}x", kind: osd, ntp: [b, c], net: {mtu: 9000}}
+  templates: [t/alpha.bu, t/base.bu]
+  install: {kargs: [b, a]}
+- {name: zulu, hostname: z, templates: t/zulu.bu, labels: {example.com/host: "{{ .hostname }}"}}
+- {name: mike, vars: {id: 0x1F, flag: no, mac: 52:54:00:12:34:56, n: 1e10}}
+-- fleet.yaml --
+name: dc1
+defaults:
+  vars: {Rack: none, kind: web, ntp: [a, b], net: {mtu: 1500, vlan: 7}}
+  templates: [./t/base.bu]
+  install: {kargs: [a], after: stay}
+-- machines.csv --
+serial,rack,braces
+7XK2P93,r4,{{ .hostname }}
+`, server())
+	expect(t, d.Rules, "[mike zulu alpha]")
+	expect(t, d.Labels, "map[example.com/host:osdx-r4-7xk2p93]")
+	expect(t, d.Data["vars"], "map[Rack:r4 braces:{{ .hostname }} flag:no id:0x1F kind:osd mac:52:54:00:12:34:56 n:1e10 net:map[mtu:9000 vlan:7] ntp:[a b c] prefix:osdx rack:r4]")
+	expect(t, d.Settings, "{[a b] [] <nil> [] 1 [] stay}")
+	var inputs []string
+	for _, in := range d.Templates {
+		inputs = append(inputs, fmt.Sprintf("%s %s %q", in.Name, in.Layer, in.Overrides))
+	}
+	expect(t, inputs, `[t/zulu.bu zulu [""] t/alpha.bu alpha ["" "zulu"] t/base.bu alpha ["" "zulu"]]`)
+}
+
+func TestLayers(t *testing.T) {
+	runScenarios(t, []scenario{
+		{"defaults alone match nothing", "", nil, "refuse 3", "no rule matches"},
+		{"a conflict names both", "[{name: a, hostname: x},\n {name: b, hostname: y}]", nil, "refuse 2", `rules/a.yaml:2:22: rule "b" and rule "a" (rules/a.yaml:1:22) give hostname different values`},
+		{"equal values do not conflict", "[{name: a, disks: {os: {pick: first, erase: any}}}, {name: b, disks: {os: {erase: 'any', pick: first}}}]", nil, installs, ""},
+		{"a role is one value", "[{name: a, disks: {os: {pick: first}}}, {name: b, disks: {os: {erase: any}}}]", nil, "refuse 2", "the disk role os different"},
+		{"a third rule settles it", "[{name: a, hostname: x}, {name: b, hostname: y}, {name: c, hostname: z, overrides: [a, b]}]", nil, installs, ""},
+		{"but must override both", "[{name: a, hostname: x}, {name: b, hostname: y}, {name: c, hostname: z, overrides: [a]}]", nil, "refuse 2", `rule "c" and rule "b"`},
+		{"nested vars conflict", "[{name: a, vars: {n: {x: 1}}}, {name: b, vars: {n: {x: 2}}}]", nil, "refuse 2", "vars.n.x different"},
+		{"a list against text", "[{name: a, vars: {n: 1}}, {name: b, vars: {n: [1]}}]", nil, "refuse 2", "vars.n different"},
+		{"a circle", "[{name: a, overrides: b}, {name: b, overrides: a}]", nil, "refuse 2", "in a circle: a, b"},
+		{"an unknown override", "[{name: storage}, {name: b, overrides: storge}]", nil, "refuse 2", `did you mean "storage"?`},
+		{"a repeated name", "name: a\n-- rules/x/b.YML --\nname: a\n", nil, "refuse 2", "rules/x/b.YML:1:7: a second rule"},
+		{"none of a group", "[{name: a}, {name: b, group: role, match: {cpu.cores: 1}}]", nil, "refuse 3", `no rule of the group "role"`},
+		{"two of a group", "[{name: a, group: role}, {name: b, group: role}]", nil, "refuse 4", "2 rules of the group"},
+		{"require", "name: a\nrequire: {firmware.mode: bios}", nil, "refuse 4", `firmware.mode is "uefi", wanted "bios"`},
+		{"match does not see a rule's vars", "[{name: a, vars: {x: 1}}, {name: b, match: {vars.x: 1}, require: {memory: 1GB}}]", nil, installs, "always absent"},
+		{"a hostname from an absent fact", "name: a\nhostname: 'n-{{ .system.sku }}'", nil, "refuse 2", "rules/a.yaml:2:11: .system.sku is not set"},
+		{"an empty result", "name: a\nvars: {x: '', y: '{{ .vars.x }}'}", nil, "refuse 2", "comes out empty"},
+		{"vars in a circle", "name: a\nvars: {x: '{{ .vars.y }}', y: '{{ .vars.x }}'}", nil, "refuse 2", "depends on this value in turn"},
+		{"hardware text is no karg", "name: a\ninstall: {kargs: 'p={{ .system.product }}'}", nil, "refuse 2", "no single kernel argument"},
+		{"a cell with a line break", "name: a\nvars: {x: '{{ .vars.k }}', y: 'a {{ .vars.x }}'}\n-- machines.csv --\nserial,k\n7XK2P93,\"a\nb\"\n", nil, "refuse 2", "line break"},
+		{"keys as people type them", "\ufeffName: a\r\nInstall:\r\n  Save-Partitions: data\r\nMatch:\r\n---\r\n", nil, installs, ""},
+	})
+}
+
+func TestBrokenRules(t *testing.T) {
+	for line, says := range map[string]string{
+		"hostnme: x":                         `unknown key "hostnme"; did you mean "hostname"?`,
+		"hostname: {{ .vars.x }}":            "quotes",
+		"hostname: localhost":                "names every machine",
+		"hostname: [a]":                      "expected a single value",
+		"hostname: '{{ .x'":                  "",
+		"group: '{{ .x }}'":                  "no template action",
+		"disks: {OS: {}}":                    `is spelt "os"`,
+		"disks: {os: {erase: all}}":          `did you mean "any"?`,
+		"disks: {os: {count: 0}}":            "a role cannot take",
+		"disks: {data: {luks: {tpm2: yes}}}": "luks is for the role os",
+		"disks: nvme":                        "expected keys and values",
+		"labels: {a b: c}":                   "no Kubernetes label",
+		"labels: {a: b c}":                   "no label value",
+		"templates: ../x.bu":                 "outside the repository",
+		"templates: /etc/shadow":             "outside the repository",
+		"install: {console: ttyUSB0}":        "no console",
+		"install: {kargs: ['a=$b']}":         "no single kernel argument",
+		"install: {image: {sha256: ab}}":     "either url or file",
+		"install: {image: {file: os.raw}}":   "no absolute path",
+		"install: {generation: 0}":           "no whole number from 1",
+		"install: {save_partitions: 'a,b'}":  "without commas",
+	} {
+		f := load(t, "name: a\n"+line+"\n")
+		if got := f.Problems.Error(); f.Problems.ExitCode() != 2 || !strings.Contains(got, says) || !strings.HasPrefix(got, "rules/a.yaml:2") {
+			t.Errorf("%s: got %q, want %q", line, got, says)
+		}
+	}
+}
+
+func TestAllProblemsInOneRun(t *testing.T) {
+	d := load(t, `name: a
+match: {memory: 64}
+hostname: "{{ .vars.host }}"
+labels: {host: "{{ .hostname }}"}
+disk: {}
+-- rules/b.yaml --
+name: [
+`).Decide(server())
+	var places []string
+	for _, p := range d.Problems {
+		places = append(places, fmt.Sprintf("%s:%d", p.File, p.Line))
+	}
+	expect(t, places, "[rules/a.yaml:2 rules/a.yaml:3 rules/a.yaml:5 rules/b.yaml:1]")
+	if d.Complete || d.Data == nil {
+		t.Errorf("want a draft for the templates; Complete is %v", d.Complete)
+	}
+}
+
+func TestLinksNeverLeaveTheFleet(t *testing.T) {
+	dir, outside := folder(t, "name: a"), folder(t, "name: b")
+	for link, target := range map[string]string{"rules/b.yaml": "rules/a.yaml", "rules/more": "rules"} {
+		if err := os.Symlink(filepath.Join(outside, target), filepath.Join(dir, link)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	expect(t, Load(Checkout{Dir: dir}, nil).Problems, `rules/b.yaml: path escapes from parent
+rules/more: a link to a folder is not followed; use include in fleet.yaml`)
+}
+
+func TestFleetSaysWhatToWaitFor(t *testing.T) {
+	for fleet, want := range map[string]string{
+		"name: a # no lldp here":                                                "false false",
+		"name: a\nnics: {up: {match: {carrier: true}}}":                         "false true",
+		"name: a\nmatch: {nics: {match: {lldp: {switch: x}}}}":                  "true true",
+		"name: a\nhostname: '{{ .nics.up.lldp.port }}'":                         "true true",
+		"name: a\ntemplates: t.bu\n-- t.bu --\nx: {{ .nics.up.lldp.switch }}\n": "true true",
+	} {
+		f := load(t, fleet)
+		expect(t, fmt.Sprint(f.NeedsLLDP(), f.NeedsLinks()), want)
+	}
+}
