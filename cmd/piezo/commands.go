@@ -6,6 +6,10 @@ func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.inspectCommand(),
 		a.schemaCommand(),
+		a.planCommand(),
+		a.renderCommand(),
+		a.checkCommand(),
+		a.diffCommand(),
 		a.versionCommand(),
 	}
 }

@@ -24,6 +24,10 @@ func (c *choice) Type() string   { return "string" }
 
 func (c *choice) Set(word string) error {
 	word = strings.ToLower(word)
+	// Commands call their output for people "table" or "text"; nobody should have to remember which.
+	if forPeople := []string{"table", "text"}; slices.Contains(forPeople, word) && slices.Contains(forPeople, c.allowed[0]) {
+		word = c.allowed[0]
+	}
 	if !slices.Contains(c.allowed, word) {
 		return errors.New(problem.Suggest(word, c.allowed))
 	}

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"example.com/piezo/internal/check"
+	"example.com/piezo/render"
+)
+
+func (a *app) checkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Validate the fleet, and plan and render every recorded machine",
+		Long: `Validate the fleet, then plan and render every machine in facts/ and compare
+them with each other. The exit code is the worst machine's: 2, then 4, then 3.
+Warnings do not change it.`,
+		Example: `  piezo check
+  piezo check --fleet examples/racks -o json
+  piezo check -o github`,
+	}
+	var src source
+	src.flags(cmd)
+	ageKeys := ageKeyFlag(cmd)
+	output := outputFlag(cmd, "table", "json", "github")
+	all := cmd.Flags().Bool("all", false, "list every machine and problem, however many")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		renderer, err := render.New(sealed(*ageKeys))
+		if err != nil {
+			return err
+		}
+		fleet, done, err := a.loadFleet(cmd.Context(), &src)
+		if err != nil {
+			return err
+		}
+		defer done()
+		report, err := check.Fleet(cmd.Context(), fleet, renderer)
+		if err != nil {
+			return err
+		}
+
+		switch output.String() {
+		case "json":
+			err = a.printJSON(report)
+		case "github":
+			_, err = io.WriteString(a.stdout, report.Annotations(inWorkspace(fleet.Dir)))
+		default:
+			_, err = io.WriteString(a.stdout, report.Table(*all))
+		}
+		if err != nil {
+			return err
+		}
+		if report.ExitCode != 0 && a.redirected() {
+			_, _ = fmt.Fprintln(a.stderr, report.Errors())
+		}
+		return exit(report.ExitCode)
+	}
+	return cmd
+}
+
+// inWorkspace gives dir as GitHub names files: from the top of the checkout.
+func inWorkspace(dir string) string {
+	top, _ := filepath.Abs(cmp.Or(os.Getenv("GITHUB_WORKSPACE"), "."))
+	dir, _ = filepath.Abs(dir)
+	if folder, err := filepath.Rel(top, dir); err == nil && filepath.IsLocal(folder) {
+		return filepath.ToSlash(folder)
+	}
+	return ""
+}

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"example.com/piezo/internal/diff"
+	"example.com/piezo/internal/fetch"
+	"example.com/piezo/render"
+)
+
+func (a *app) diffCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff REV",
+		Short: "Say what the changes since a git revision do to the recorded machines",
+		Long: `Compare each recorded machine's plan at a git revision with its plan in the
+working tree. Machines are taken as installed at that revision, so a change
+either reinstalls a machine or waits for a reinstall. Secrets stay sealed.`,
+		Example: `  piezo diff HEAD
+  piezo diff origin/main -o markdown
+  piezo diff v12 --exit-code`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 || args[0] == "" {
+				return errors.New("diff takes one git revision, such as HEAD or origin/main")
+			}
+			return nil
+		},
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	var src source
+	src.flags(cmd)
+	cmd.Flag("fleet").Usage = "the fleet's `folder`, in a git working tree"
+	output := outputFlag(cmd, "text", "json", "markdown")
+	exitCode := cmd.Flags().Bool("exit-code", false, "exit 1 if any machine differs")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx, revision := cmd.Context(), args[0]
+		if fetch.Remote(src.fleet) {
+			return usage("diff needs a working tree; clone the fleet and give --fleet its folder")
+		}
+		fetcher, err := a.fetcher(&src)
+		if err != nil {
+			return err
+		}
+		defer fetcher.Close()
+
+		var before, after diff.Side
+		if before.Fleet, err = fetcher.LoadAt(ctx, src.fleet, revision); err != nil {
+			return err
+		}
+		after.Fleet = fetcher.Load(ctx, src.fleet)
+		for _, side := range []*diff.Side{&before, &after} {
+			if side.Renderer, err = render.New(render.Options{Sealed: true}); err != nil {
+				return err
+			}
+		}
+		report, err := diff.Fleets(ctx, revision, before, after)
+		if err != nil {
+			return err
+		}
+
+		switch output.String() {
+		case "json":
+			err = a.printJSON(report)
+		case "markdown":
+			_, err = io.WriteString(a.stdout, report.Markdown())
+		default:
+			_, err = io.WriteString(a.stdout, report.Text())
+		}
+		if err == nil && *exitCode && len(report.Groups) > 0 {
+			return exit(1)
+		}
+		return err
+	}
+	return cmd
+}

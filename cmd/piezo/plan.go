@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"example.com/piezo/inspect"
+	"example.com/piezo/install"
+	"example.com/piezo/internal/explain"
+	"example.com/piezo/internal/problem"
+	"example.com/piezo/render"
+	"example.com/piezo/rules"
+)
+
+func (a *app) planCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan",
+		Short: "Say what would happen to a machine, and why",
+		Long: `Say what would happen to a machine: which rules apply, which fact made each
+other rule miss, and why each disk is taken or passed over. Nothing is written.
+The exit code is the one that an install would refuse with.`,
+		Example: `  piezo plan
+  piezo plan --facts facts/node1.json
+  piezo plan --fleet https://git.example.com/fleet.git#main -o json`,
+	}
+	planner := addPlanFlags(cmd)
+	output := outputFlag(cmd, "table", "json")
+	all := cmd.Flags().Bool("all", false, "show each rule that misses, however many do")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		plan, err := a.plan(cmd.Context(), planner, sealed(*planner.ageKeys))
+		if problems := problem.From(err); output.String() == "json" && problems.ExitCode() == int(problem.Invalid) {
+			plan, err = unplanned(problems), nil
+		}
+		if err != nil {
+			return err
+		}
+		return a.printPlan(plan, output.String(), *all)
+	}
+	return cmd
+}
+
+// planFlags name all that goes into a plan.
+type planFlags struct {
+	source  source
+	machine *machineFlags
+	ageKeys *[]string
+}
+
+func addPlanFlags(cmd *cobra.Command) *planFlags {
+	p := &planFlags{machine: addMachineFlags(cmd), ageKeys: ageKeyFlag(cmd)}
+	p.source.flags(cmd)
+	return p
+}
+
+func ageKeyFlag(cmd *cobra.Command) *[]string {
+	return cmd.Flags().StringArray("age-key", nil, "decrypt the fleet's secrets with the key in this `file`; repeatable")
+}
+
+// sealed is for commands that show no secret: they need no key, but try any that is given.
+func sealed(ageKeys []string) render.Options {
+	return render.Options{AgeKeys: ageKeys, Sealed: len(ageKeys) == 0}
+}
+
+func (a *app) plan(ctx context.Context, flags *planFlags, options render.Options) (*install.Plan, error) {
+	renderer, err := render.New(options)
+	if err != nil {
+		return nil, err
+	}
+	fleet, done, err := a.loadFleet(ctx, &flags.source)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	facts, err := flags.machine.read(ctx, inspect.Options{LLDP: fleet.NeedsLLDP(), Links: fleet.NeedsLinks()})
+	if err != nil {
+		return nil, err
+	}
+	return install.NewPlan(fleet, renderer, facts), nil
+}
+
+// unplanned is the object that a program gets when the facts or a key cannot be read.
+func unplanned(problems problem.List) *install.Plan {
+	return &install.Plan{
+		Version: 1, Action: rules.Refuse, Problems: problems,
+		Rules: []string{}, Disks: map[string][]inspect.Disk{}, NICs: map[string][]inspect.NIC{},
+	}
+}
+
+// printPlan shows a plan, and returns its exit code if that is not 0.
+func (a *app) printPlan(plan *install.Plan, format string, all bool) error {
+	var err error
+	if format == "json" {
+		err = a.printJSON(plan)
+	} else {
+		_, err = io.WriteString(a.stdout, explain.Text(plan, all))
+	}
+	if err != nil || !plan.Problems.Fatal() {
+		return err
+	}
+	if a.redirected() {
+		_, _ = fmt.Fprintln(a.stderr, plan.Problems)
+	}
+	return exit(plan.Problems.ExitCode())
+}
+
+// redirected reports whether results go elsewhere than errors, so that a person
+// might see a command fail and not the result that says why.
+func (a *app) redirected() bool {
+	stat := func(w io.Writer) os.FileInfo {
+		file, _ := w.(*os.File)
+		info, _ := file.Stat()
+		return info
+	}
+	return !os.SameFile(stat(a.stdout), stat(a.stderr))
+}

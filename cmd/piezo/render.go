@@ -1,0 +1,82 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"example.com/piezo/internal/outdir"
+	"example.com/piezo/internal/problem"
+	"example.com/piezo/render"
+)
+
+func (a *app) renderCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "render",
+		Short: "Print a machine's Ignition config",
+		Long: `Print the Ignition config that a machine would be installed with. It holds the
+fleet's secrets in the clear. A machine that would be refused gets none.`,
+		Example: `  piezo render --facts facts/node1.json
+  piezo render --facts facts/node1.json --age-key key.txt --out node1`,
+	}
+	planner := addPlanFlags(cmd)
+	out := cmd.Flags().String("out", "", "write config.ign, network/ and manifests/ to this `folder`")
+	_ = cmd.MarkFlagDirname("out")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Flag("out").Changed && *out == "" {
+			return usage("--out is empty; give it a folder, or leave it out to print the config")
+		}
+		plan, err := a.plan(cmd.Context(), planner, render.Options{AgeKeys: *planner.ageKeys})
+		if err != nil {
+			return err
+		}
+		// A stamp makes warnings of faults so that the machine still boots, but a
+		// config that could not be installed is not one to hand out.
+		faults := slices.Clone(plan.Problems)
+		for i, one := range faults {
+			faults[i].Warning = one.Kind == problem.Advice
+		}
+		if err := faults.Err(); err != nil {
+			return err
+		}
+		for _, one := range plan.Problems {
+			_, _ = fmt.Fprintln(a.stderr, one)
+		}
+		if plan.Config == nil {
+			return errors.New(`the fleet gives this machine no config; "piezo plan" says why`)
+		}
+		if *out != "" {
+			return a.writeConfig(*out, plan.Config)
+		}
+		if len(plan.Config.Network) > 0 {
+			a.log.Info().Msg("the network's keyfiles are not part of the config; --out writes them beside it")
+		}
+		_, err = a.stdout.Write(slices.Concat(bytes.TrimSpace(plan.Config.Ignition), []byte("\n")))
+		return err
+	}
+	return cmd
+}
+
+func (a *app) writeConfig(dir string, config *render.Config) error {
+	files := map[string][]byte{"config.ign": config.Ignition}
+	for _, file := range config.Network {
+		files["network/"+file.Name] = file.Data
+	}
+	for _, file := range config.Manifests {
+		files["manifests/"+file.Name] = file.Data
+	}
+	edited, err := outdir.Write(dir, files)
+	if err != nil {
+		return fmt.Errorf("cannot write to %s: %w", dir, err)
+	}
+	for _, one := range config.ManifestWarnings {
+		_, _ = fmt.Fprintln(a.stderr, one)
+	}
+	for _, name := range edited {
+		a.log.Warn().Str("file", name).Msg("no longer rendered, but left in place because it was edited")
+	}
+	return nil
+}

@@ -1,0 +1,160 @@
+package diff
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/vincent-petithory/dataurl"
+)
+
+const (
+	receiptPath = "/etc/piezo/receipt.json"
+	maxShown    = 1 << 20 // bytes of a file's contents
+)
+
+// An object is a piece of an Ignition config. It is walked as plain JSON so that
+// no field, of any spec version, can change without being shown.
+type object = map[string]any
+
+// entries says, for each list in a config, what an entry is called and which field names it.
+var entries = map[string]struct{ noun, key string }{
+	"storage.files":       {"file", "path"},
+	"storage.directories": {"directory", "path"},
+	"storage.links":       {"link", "path"},
+	"storage.disks":       {"partitions of", "device"},
+	"storage.filesystems": {"filesystem", "device"},
+	"storage.raid":        {"raid", "name"},
+	"storage.luks":        {"luks", "name"},
+	"systemd.units":       {"unit", "name"},
+	"passwd.users":        {"user", "name"},
+	"passwd.groups":       {"group", "name"},
+}
+
+// ignition adds a config's entries, with prefix before their names.
+func (d description) ignition(prefix string, config []byte) {
+	var sections map[string]object
+	if err := json.Unmarshal(config, &sections); err != nil {
+		d[prefix+"config"] = hidden(string(config)) + "\n"
+		return
+	}
+	for section, fields := range sections {
+		for field, value := range fields {
+			name := section + "." + field
+			list, _ := value.([]any)
+			kind, known := entries[name]
+			if !known {
+				d.value(prefix+name, "", value)
+				continue
+			}
+			for _, entry := range list {
+				entry, _ := entry.(object)
+				if entry[kind.key] == receiptPath {
+					continue
+				}
+				item := fmt.Sprintf("%s%s %v", prefix, kind.noun, entry[kind.key])
+				delete(entry, kind.key)
+				d[item] = ""
+				d.value(item, "", entry)
+			}
+		}
+	}
+}
+
+// value adds a line for each scalar below v, and the lines of any contents.
+func (d description) value(item, key string, v any) {
+	switch v := v.(type) {
+	case object:
+		if source, _ := v["source"].(string); strings.HasPrefix(source, "data:") && key != "keyFile" {
+			data := decode(source, v["compression"] == "gzip")
+			if item == "ignition.config" {
+				d.ignition(key+": ", data)
+				return
+			}
+			d.contents(item, key, data)
+			return
+		}
+		for _, field := range slices.Sorted(maps.Keys(v)) {
+			d.value(item, strings.TrimPrefix(key+"."+field, "."), v[field])
+		}
+	case []any:
+		for i, element := range v {
+			if _, ok := element.(object); ok {
+				d.value(item, fmt.Sprintf("%s[%d]", key, i), element)
+			} else {
+				d.value(item, key, element)
+			}
+		}
+	case string:
+		d.text(item, key, v)
+	case float64:
+		if key == "mode" {
+			d.line(item, "mode: %04o", int(v))
+		} else {
+			d.text(item, key, fmt.Sprintf("%.0f", v))
+		}
+	case bool:
+		d.text(item, key, fmt.Sprint(v))
+	}
+}
+
+func (d description) text(item, key, text string) {
+	switch {
+	case text == "":
+	case key == "":
+		d.line(item, "%s", text)
+	case key == "passwordHash", key == "keyFile.source", strings.Contains(key, "httpHeaders") && strings.HasSuffix(key, ".value"):
+		d.line(item, "%s: %s", key, hidden(text))
+	case strings.HasSuffix(key, "source"), strings.HasSuffix(key, "Proxy"):
+		d.line(item, "%s: %s", key, withoutCredentials(text))
+	case strings.HasSuffix(key, "contents"):
+		d.contents(item, key, []byte(text))
+	default:
+		d.line(item, "%s: %s", key, text)
+	}
+}
+
+func (d description) contents(item, key string, data []byte) {
+	if len(data) > maxShown || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+		d.line(item, "%s: not shown, sha256 %.8x", key, sha256.Sum256(data))
+		return
+	}
+	var text strings.Builder
+	for line := range bytes.Lines(data) {
+		text.WriteString("  ")
+		text.Write(line)
+	}
+	if len(data) > 0 && data[len(data)-1] != '\n' {
+		text.WriteString("\n(no newline at the end)\n")
+	}
+	d[item] += key + ":\n" + text.String()
+}
+
+// decode returns a data URL's bytes. Where they are too many or damaged it
+// returns some that are never shown, and differ when the source does.
+func decode(source string, gzipped bool) []byte {
+	opaque := append([]byte{0}, source...)
+	u, err := dataurl.DecodeString(source)
+	if err != nil {
+		return opaque
+	}
+	if !gzipped {
+		return u.Data
+	}
+	z, err := gzip.NewReader(bytes.NewReader(u.Data))
+	if err != nil {
+		return opaque
+	}
+	data, err := io.ReadAll(io.LimitReader(z, maxShown+1))
+	if err != nil || len(data) > maxShown {
+		return opaque
+	}
+	return data
+}

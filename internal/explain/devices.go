@@ -1,0 +1,150 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"example.com/piezo/inspect"
+	"example.com/piezo/install"
+	"example.com/piezo/rules"
+)
+
+// A device is a disk or port with its verdict.
+type device struct {
+	name    string
+	id      string // what tells it from its like
+	what    string
+	role    string
+	why     []string
+	effects string
+}
+
+func (p *Page) disks(verdicts []rules.DiskVerdict, effects []install.Effect) {
+	devices := make([]device, len(verdicts))
+	for i, v := range verdicts {
+		what := join(", ", join(" ", size(v.Disk.Size), v.Disk.Transport, v.Disk.Model), holds(v.Disk))
+		devices[i] = device{name: v.Disk.Name, what: what, role: v.Role, why: v.Reasons}
+		for _, effect := range effects {
+			if effect.Disk == v.Disk.Name {
+				devices[i].effects = join("; ", devices[i].effects, effect.Text)
+			}
+		}
+	}
+	p.devices("Disks", devices)
+}
+
+func (p *Page) ports(verdicts []rules.NICVerdict) {
+	devices := make([]device, len(verdicts))
+	for i, v := range verdicts {
+		devices[i] = device{name: v.NIC.Name, id: v.NIC.MAC, what: describeNIC(v.NIC), role: v.Role, why: v.Reasons}
+	}
+	p.devices("Ports", devices)
+}
+
+// devices gives one entry to all that are alike and fared alike, so that a
+// shelf of disks takes a few lines and the odd one stands out.
+func (p *Page) devices(heading string, devices []device) {
+	if len(devices) == 0 {
+		return
+	}
+	var rows []Row
+	for _, group := range groupBy(devices, func(d device) string { return fmt.Sprintf("%q", []any{d.what, d.role, d.why, d.effects}) }) {
+		first := group[0]
+		row := Row{first.name, []string{join(", ", first.id, first.what)}}
+		if len(group) > 1 {
+			names := make([]string, len(group))
+			for i, d := range group {
+				names[i] = join("=", d.name, d.id)
+			}
+			row = Row{fmt.Sprintf("%d alike", len(group)), []string{strings.Join(names, " "), first.what}}
+		}
+		switch why := join("; ", first.why...); {
+		case first.role != "":
+			row.Lines = append(row.Lines, join(": ", "=> "+first.role, why))
+		case why != "":
+			row.Lines = append(row.Lines, "passed over: "+why)
+		}
+		row.Lines = slices.DeleteFunc(append(row.Lines, first.effects), func(line string) bool { return line == "" })
+		rows = append(rows, row)
+	}
+	p.Heading("%s", heading)
+	p.Rows(rows)
+}
+
+// nameDisk says enough to find the disk in its chassis.
+func nameDisk(disk inspect.Disk) string {
+	return fmt.Sprintf("%s (%s)", disk.Name, join(", ", join(" ", size(disk.Size), disk.Transport), prefixed("serial ", disk.Serial)))
+}
+
+func holds(disk inspect.Disk) string {
+	switch disk.Content {
+	case inspect.Empty:
+		return "empty"
+	case inspect.CoreOS:
+		if disk.Stamp != nil {
+			return "holds CoreOS of fleet " + disk.Stamp.Fleet
+		}
+		return "holds CoreOS"
+	}
+	kinds := []string{disk.FSType}
+	for _, part := range disk.Partitions {
+		kinds = append(kinds, part.FSType)
+	}
+	slices.Sort(kinds)
+	return "holds " + cmp.Or(join(" and ", slices.Compact(kinds)...), "data")
+}
+
+func size(bytes uint64) string { return humanize.SIWithDigits(float64(bytes), digits(bytes), "B") }
+
+// digits keeps the decimals of 1.92 TB and drops those of 480.1 GB.
+func digits(bytes uint64) int {
+	if value, _ := humanize.ComputeSI(float64(bytes)); value < 10 {
+		return 2
+	}
+	return 0
+}
+
+func describeNIC(nic inspect.NIC) string {
+	var speed, link string
+	if nic.Speed > 0 {
+		speed = humanize.SI(float64(nic.Speed)*1e6, "bit/s")
+	}
+	if nic.Carrier != nil && !*nic.Carrier {
+		link = "no link"
+	}
+	return join(", ", speed, link, prefixed("cabled to ", join(" ", nic.LLDP.Switch, nic.LLDP.Port)))
+}
+
+func describeInterface(link rules.Interface) string {
+	kind := join(" ", link.Mode, link.Type)
+	if link.Type == "vlan" {
+		kind = fmt.Sprintf("vlan %d", link.ID)
+	}
+	below := []string{link.Parent}
+	for _, port := range link.Ports {
+		below = append(below, port.Name)
+	}
+	parts := []string{join(" on ", kind, join(" ", below...))}
+	if link.IPv4 == rules.DHCP || link.IPv6 == rules.DHCP {
+		parts = append(parts, "dhcp")
+	}
+	for _, address := range link.Addresses {
+		parts = append(parts, address.String())
+	}
+	return link.Name + ": " + join(", ", parts...)
+}
+
+// PublicURL drops the parts of a URL that carry passwords and tokens.
+func PublicURL(source string) string {
+	u, err := url.Parse(source)
+	if err != nil {
+		return "a URL"
+	}
+	u.User, u.RawQuery = nil, ""
+	return u.String()
+}

@@ -1,0 +1,143 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/mitchellh/go-wordwrap"
+)
+
+// Width is that of a serial console.
+const Width = 80
+
+// A Page collects text that any console can show: printable ASCII, no wider than Width.
+type Page struct{ strings.Builder }
+
+// Line adds text after a label, and wraps it to stay clear of the label.
+func (p *Page) Line(label, text string) {
+	label = ascii(label)
+	p.wrap(label, strings.Repeat(" ", len(label)), text)
+}
+
+// Paragraph adds text whose further lines are indented.
+func (p *Page) Paragraph(format string, args ...any) {
+	p.wrap("", "    ", fmt.Sprintf(format, args...))
+}
+
+// Heading starts a section after an empty line.
+func (p *Page) Heading(format string, args ...any) {
+	p.Gap()
+	p.Paragraph(format, args...)
+}
+
+// Gap adds an empty line, except at the top.
+func (p *Page) Gap() {
+	if p.Len() > 0 {
+		p.WriteByte('\n')
+	}
+}
+
+func (p *Page) wrap(first, rest, text string) {
+	margin, text := first, ascii(text)
+	for {
+		room := Width - len(margin)
+		line, _, _ := strings.Cut(wordwrap.WrapString(text[:min(len(text), 2*Width)], uint(room)), "\n")
+		line = line[:min(len(line), room)] // one word, such as a path, may be too long by itself
+		p.WriteString(strings.TrimRight(margin+line, " ") + "\n")
+		margin, text = rest, strings.TrimLeft(text[len(line):], " ")
+		if text == "" {
+			return
+		}
+	}
+}
+
+// A Row is a name and the lines that stand beside it.
+type Row struct {
+	Name  string
+	Lines []string
+}
+
+// Rows adds a list in two columns. A long name takes a line of its own.
+func (p *Page) Rows(rows []Row) {
+	const widest = 22
+	width := 6
+	for _, row := range rows {
+		if n := len(ascii(row.Name)); n <= widest {
+			width = max(width, n)
+		}
+	}
+	for _, row := range rows {
+		name := ascii(row.Name)
+		if len(name) > width || len(row.Lines) == 0 {
+			p.wrap("  ", "    ", name)
+			name = ""
+		}
+		for _, line := range row.Lines {
+			p.Line(fmt.Sprintf("  %-*s  ", width, name), line)
+			name = ""
+		}
+	}
+}
+
+// Table adds columns, of which the last wraps. A cell too wide for its column
+// pushes the others along.
+func (p *Page) Table(rows [][]string) {
+	const widest, least = 24, 12
+	last := len(rows[0]) - 1
+	widths := make([]int, last)
+	for _, row := range rows {
+		for i := range widths {
+			widths[i] = max(widths[i], min(len(ascii(row[i])), widest))
+		}
+	}
+	for _, row := range rows {
+		label := ""
+		for i, width := range widths {
+			label += fmt.Sprintf("%-*s  ", width, cmp.Or(ascii(row[i]), "-"))
+		}
+		if len(label) > Width-least {
+			p.Paragraph("%s", label+row[last])
+		} else {
+			p.Line(label, cmp.Or(row[last], "-"))
+		}
+	}
+}
+
+// ascii spells out what a console may garble or obey.
+func ascii(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
+	var out strings.Builder
+	for _, r := range text {
+		switch {
+		case r >= ' ' && r <= '~':
+			out.WriteRune(r)
+		case r == '\n' || r == '\t':
+			out.WriteByte(' ')
+		case r == '…':
+			out.WriteString("...")
+		default:
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+// Count gives a number with its noun: "1 disk", "2 disks".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Some lists at most limit names, and counts the others.
+func Some(names []string, limit int) string {
+	if len(names) <= limit+1 {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
+}
