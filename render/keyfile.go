@@ -185,12 +185,8 @@ func (k *keyfile) addressing(iface rules.Interface, zero netip.Addr) {
 		k.set(fmt.Sprint("address", i+1), address.String())
 	}
 	for _, gateway := range iface.Gateways {
-		switch {
-		case other(gateway):
-		case len(addresses) > 0:
+		if !other(gateway) {
 			k.set("gateway", gateway.String())
-		default: // NetworkManager drops a gateway that has no static address beside it.
-			routes = append(routes, rules.Route{To: netip.PrefixFrom(zero, 0), Via: gateway})
 		}
 	}
 

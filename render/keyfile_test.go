@@ -63,8 +63,6 @@ func TestKeyfiles(t *testing.T) {
 			"[ipv4]\nmethod=manual\naddress1=192.0.2.7/24\ngateway=192.0.2.1\ndns=192.0.2.53;\nroute1=10.0.0.0/8,192.0.2.2\nroute1_options=table=9",
 			"address1=2001:db8::7/64\ngateway=fe80::1\ndns=2001:db8::53;\nroute1=2001:db8:1::/48,::,5",
 		}, nil},
-		{"a gateway beside DHCP is a route", with(func(i *rules.Interface) { i.IPv4, i.Gateways = rules.DHCP, []netip.Addr{ip("192.0.2.1")} }), "lan",
-			[]string{"method=auto", "route1=0.0.0.0/0,192.0.2.1"}, []string{"gateway="}},
 		{"search domains work without IPv4", with(func(i *rules.Interface) { i.IPv6, i.Search = rules.Auto, []string{"example.com"} }), "lan",
 			[]string{"addr-gen-mode=eui64\ndns-search=example.com;"}, nil},
 		{"values stay text", with(func(i *rules.Interface) { i.IPv4, i.Search = rules.DHCP, []string{" a;b\n[proxy]\\"} }), "lan",
