@@ -10,6 +10,8 @@ func (a *app) commands() []*cobra.Command {
 		a.renderCommand(),
 		a.checkCommand(),
 		a.diffCommand(),
+		a.initCommand(),
+		a.importCommand(),
 		a.versionCommand(),
 	}
 }

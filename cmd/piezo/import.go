@@ -1,0 +1,91 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/piezo/internal/draft"
+	"example.com/piezo/internal/importer"
+	"example.com/piezo/internal/problem"
+)
+
+func (a *app) importCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "import FILE...",
+		Short: "Bring in another tool's inventory or an Ignition config",
+		Long: `Adds rules and rows to the fleet from agent-config.yaml, BareMetalHosts with their
+Secrets, a Matchbox data folder, or Ironic nodes, ports and root device hints.
+It overwrites nothing, and warns of each setting that it cannot carry over.
+
+An Ignition config is printed as Butane, and a pool's rendered MachineConfig is
+printed without its contents. The file "-" is standard input.`,
+		Example: `  piezo import agent-config.yaml
+  piezo import --fleet dc1 /var/lib/matchbox
+  piezo import worker.ign`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	dir := cmd.Flags().String("fleet", ".", "the fleet's `folder`; a fleet is started there if it holds none")
+	cmd.RunE = func(_ *cobra.Command, files []string) error {
+		result := importer.Read(files, a.stdin)
+		if result.Text != nil || result.Problems.Fatal() {
+			if err := a.reportDraft(result.Problems); err != nil {
+				return err
+			}
+			_, err := a.stdout.Write(result.Text)
+			return err
+		}
+		if strings.Contains(*dir, "://") || strings.HasPrefix(*dir, "git@") {
+			return usage("import writes to a folder, not a URL; clone the fleet and name the clone")
+		}
+		absent := func(name string) bool {
+			_, err := os.Lstat(filepath.Join(*dir, name))
+			return errors.Is(err, fs.ErrNotExist)
+		}
+		isNew, firstRows := absent("fleet.yaml") && absent("fleet.yml"), absent("machines.csv")
+		if isNew {
+			result.Files = append(result.Files, result.FleetFile(draft.FleetName(*dir)))
+		}
+		written := result.Write(*dir)
+		if firstRows && !isNew && !absent("machines.csv") {
+			result.Problems.Add(problem.Advice, problem.Pos{}, "the fleet now has machines.csv, so it refuses machines without a row unless fleet.yaml says unlisted: allow")
+		}
+		if err := a.reportDraft(result.Problems); err != nil {
+			return err
+		}
+		return a.printWritten(*dir, written)
+	}
+	return cmd
+}
+
+// reportDraft prints warnings, or returns the errors alone if there are any.
+func (a *app) reportDraft(problems problem.List) error {
+	var fatal problem.List
+	for _, p := range problems.Sorted() {
+		if !p.Warning {
+			fatal = append(fatal, p)
+		}
+	}
+	if fatal != nil || len(problems) == 0 {
+		return fatal.Err()
+	}
+	_, err := fmt.Fprintln(a.stderr, draft.Grouped(problems.Sorted()))
+	return err
+}
+
+func (a *app) printWritten(dir string, written []string) error {
+	var text strings.Builder
+	for _, path := range written {
+		text.WriteString("wrote " + filepath.Join(dir, path) + "\n")
+	}
+	if len(written) == 0 {
+		text.WriteString("nothing to write: the fleet has all of this\n")
+	}
+	_, err := fmt.Fprint(a.stdout, text.String())
+	return err
+}

@@ -1,0 +1,153 @@
+// Package draft adds files and rows to a fleet's folder: all of them or none,
+// and never over anything that is there. Start with [Draft.Write].
+package draft
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"example.com/piezo/internal/problem"
+)
+
+// A Draft is what is to be added to a fleet.
+type Draft struct {
+	Files    []File
+	Rows     []Row
+	Problems problem.List
+}
+
+// A File is a new file.
+type File struct {
+	Path string // below the fleet's folder, with slashes
+	Data []byte
+	From problem.Pos // what it was made from, if anything
+}
+
+// FleetName names a new fleet after its folder.
+func FleetName(dir string) string {
+	abs, _ := filepath.Abs(dir) // Without a working folder, writing fails too.
+	return cmp.Or(Name(filepath.Base(abs), "-"), "fleet")
+}
+
+// Write checks the draft, writes it below dir, and returns the paths that
+// changed. A file that is already as drafted is left alone. On a fatal problem,
+// nothing is written.
+func (d *Draft) Write(dir string) []string {
+	if d.Problems.Fatal() {
+		return nil
+	}
+	var fresh []File
+	for _, file := range d.Files {
+		path := filepath.Join(dir, file.Path)
+		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+			fresh = append(fresh, file)
+		} else if err != nil {
+			d.Problems.Add(problem.Invalid, problem.Pos{File: path}, "%v", errors.Unwrap(err))
+		} else if old, _ := os.ReadFile(path); !bytes.Equal(bytes.ReplaceAll(old, []byte("\r\n"), []byte("\n")), bytes.ReplaceAll(file.Data, []byte("\r\n"), []byte("\n"))) {
+			d.Problems.Add(problem.Invalid, problem.Pos{File: path}, "this file exists, and piezo overwrites none; move it away first")
+		}
+	}
+	before, after := d.mergeRows(filepath.Join(dir, tableFile))
+	if !d.Problems.Fatal() {
+		d.verify(after)
+	}
+	if d.Problems.Fatal() {
+		return nil
+	}
+
+	w := &writer{dir: dir}
+	for _, file := range fresh {
+		w.create(file)
+	}
+	if !bytes.Equal(before, after) {
+		w.replace(File{Path: tableFile, Data: after})
+	}
+	if w.err != nil {
+		for _, path := range slices.Backward(w.made) {
+			w.err = errors.Join(w.err, os.Remove(path))
+		}
+		d.Problems.Add(problem.Failed, problem.Pos{}, "cannot write the fleet: %v", w.err)
+		return nil
+	}
+	slices.Sort(w.written)
+	return w.written
+}
+
+// A writer stops at its first error, and knows what to take back.
+type writer struct {
+	dir           string
+	made, written []string
+	err           error
+}
+
+func (w *writer) mkdir(dir string) {
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && dir != filepath.Dir(dir) {
+		if w.mkdir(filepath.Dir(dir)); w.err != nil {
+			return
+		}
+		if w.err = os.Mkdir(dir, 0o777); w.err == nil {
+			w.made = append(w.made, dir)
+		}
+	}
+}
+
+func (w *writer) put(path string, data []byte) {
+	if w.err == nil {
+		w.mkdir(filepath.Dir(path))
+	}
+	if w.err != nil {
+		return
+	}
+	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if w.err = err; err == nil {
+		w.made = append(w.made, path)
+		_, err = out.Write(data)
+		w.err = errors.Join(err, out.Close())
+	}
+}
+
+func (w *writer) create(file File) {
+	w.put(filepath.Join(w.dir, file.Path), file.Data)
+	w.written = append(w.written, file.Path)
+}
+
+// replace goes through a rename, so that a full disk cannot cut the old file short.
+func (w *writer) replace(file File) {
+	path, err := filepath.EvalSymlinks(filepath.Join(w.dir, file.Path))
+	if err != nil {
+		w.create(file)
+		return
+	}
+	w.put(path+".new", file.Data)
+	if old, err := os.Stat(path); w.err == nil {
+		if w.err = err; err == nil {
+			w.err = os.Chmod(path+".new", old.Mode())
+		}
+	}
+	if w.err == nil {
+		w.err = os.Rename(path+".new", path)
+	}
+	w.written = append(w.written, file.Path)
+}
+
+// Grouped gives a note that applies to many hosts once.
+func Grouped(problems problem.List) (out problem.List) {
+	count := map[string]int{}
+	for _, p := range problems {
+		if count[p.Message]++; count[p.Message] == 1 || !p.Warning {
+			out = append(out, p)
+		}
+	}
+	for i, p := range out {
+		if p.Warning && count[p.Message] > 1 {
+			out[i].Message += fmt.Sprintf(" (%d places)", count[p.Message])
+		}
+	}
+	return out
+}

@@ -1,0 +1,25 @@
+package importer
+
+// agentConfig imports the hosts of OpenShift's agent-based installer.
+func (im *importer) agentConfig(doc field) {
+	doc.ignore("apiVersion", "kind", "metadata")
+	for _, entry := range doc.get("hosts").list() {
+		im.add(func() *host { return agentHost(entry) })
+	}
+}
+
+func agentHost(entry field) *host {
+	h := newHost("agent", entry.get("hostname").peek(), entry)
+	h.setHostname(entry.get("hostname"))
+
+	macs := map[string]string{}
+	for _, iface := range entry.get("interfaces").list() {
+		macs[iface.get("name").text()] = iface.get("macAddress").mac()
+		h.identify("mac", iface.get("macAddress"))
+	}
+	h.setVar("role", entry.get("role").text())
+	h.rootDeviceHints(entry.get("rootDeviceHints"), "GB")
+	h.nmstate(entry.get("networkConfig"), macs)
+	entry.reportRest()
+	return h
+}

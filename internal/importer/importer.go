@@ -1,0 +1,243 @@
+// Package importer reads what other tools know about machines. Start with
+// [Read]. Whatever it cannot carry over, it reports.
+package importer
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"example.com/piezo/internal/draft"
+	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/yamldoc"
+)
+
+// A Result is a config to print or, if Text is nil, additions to a fleet.
+type Result struct {
+	Text []byte
+	draft.Draft
+	unlisted bool // a rule is meant for machines without a row
+}
+
+// FleetFile is the fleet.yaml of a fleet that starts with this import.
+func (r *Result) FleetFile(name string) draft.File {
+	text := "version: 1\nname: " + string(draft.YAML(draft.Text(name)))
+	if r.unlisted {
+		text += "unlisted: allow\n"
+	}
+	return draft.File{Path: "fleet.yaml", Data: []byte(text)}
+}
+
+type importer struct {
+	Result
+	sources   []field // every document
+	configs   int     // how many of them were to be printed
+	later     []func() *host
+	groups    []field
+	secrets   map[string]field   // by namespace/name
+	profiles  map[string]field   // by id
+	ports     map[string][]field // by node
+	templates map[string]*template
+	rules     map[string]*sharedRule // by name
+	byText    map[string]*sharedRule
+}
+
+// Read converts files, Matchbox data folders and, for "-", stdin. It tells the
+// formats by their content.
+func Read(names []string, stdin io.Reader) *Result {
+	im := &importer{
+		secrets: map[string]field{}, profiles: map[string]field{}, ports: map[string][]field{},
+		templates: map[string]*template{}, rules: map[string]*sharedRule{}, byText: map[string]*sharedRule{},
+	}
+	for _, name := range im.files(names) {
+		data, err := readFile(name, stdin)
+		if name == "-" {
+			name = "stdin"
+		}
+		if err != nil {
+			im.Problems.Add(problem.Invalid, problem.Pos{File: name}, "%v", err)
+			continue
+		}
+		im.read(name, data)
+	}
+	im.finish()
+	return &im.Result
+}
+
+func (im *importer) files(names []string) (files []string) {
+	for _, name := range names {
+		if info, err := os.Stat(name); err != nil || !info.IsDir() {
+			files = append(files, filepath.Clean(name))
+			continue
+		}
+		var found []string
+		for _, pattern := range []string{"groups/*.json", "profiles/*.json", "*.json", "*.yaml", "*.yml"} {
+			matches, _ := fs.Glob(os.DirFS(name), pattern) // The patterns are valid.
+			found = append(found, matches...)
+		}
+		if len(found) == 0 {
+			im.Problems.Add(problem.Invalid, problem.Pos{File: name}, "this folder holds no YAML, JSON or Matchbox groups; name the files to import")
+		}
+		for _, file := range found {
+			files = append(files, filepath.Join(name, file))
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
+}
+
+func readFile(name string, stdin io.Reader) ([]byte, error) {
+	if name == "-" {
+		return readAll(stdin)
+	}
+	in, err := os.Open(name)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer in.Close() //nolint:errcheck // read only
+	return readAll(in)
+}
+
+func readAll(in io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(in, yamldoc.MaxSize+1))
+	if len(data) > yamldoc.MaxSize {
+		return nil, yamldoc.ErrTooLarge
+	}
+	return data, err
+}
+
+func (im *importer) read(name string, data []byte) {
+	data = yamldoc.Text(data)
+	var config struct{ Ignition, IgnitionVersion json.RawMessage }
+	if json.Unmarshal(data, &config) == nil && (config.Ignition != nil || config.IgnitionVersion != nil) {
+		text, problems := toButane(name, data)
+		im.Text, im.Problems, im.configs = text, append(im.Problems, problems...), im.configs+1
+		return
+	}
+	before := len(im.Problems)
+	docs := im.parse(name, data)
+	if len(docs) == 0 && len(im.Problems) == before {
+		im.Problems.Add(problem.Invalid, problem.Pos{File: name}, "the file is empty")
+	}
+	for _, doc := range docs {
+		im.sort(doc)
+	}
+}
+
+func (im *importer) parse(name string, data []byte) (docs []field) {
+	src := &source{name: name, json: json.Valid(data), taken: map[*yaml.Node]bool{}, problems: &im.Problems}
+	if src.json { // JSON may hold tabs where YAML may not.
+		data = bytes.ReplaceAll(data, []byte("\t"), []byte(" "))
+	}
+	roots, problems := yamldoc.Parse(name, data)
+	im.Problems = append(im.Problems, problems...)
+	for _, root := range roots {
+		docs = append(docs, field{source: src, node: root, pos: yamldoc.Pos(name, root)})
+	}
+	return docs
+}
+
+// sort files a document by its format. Hosts wait, as they refer to other documents.
+func (im *importer) sort(doc field) {
+	doc.path = ""
+	list := doc
+	for _, key := range []string{"items", "nodes", "ports"} {
+		if doc.has(key) && !doc.has("uuid") && !doc.has("name") && !list.is(yaml.SequenceNode) {
+			list = doc.get(key)
+		}
+	}
+	if list.is(yaml.SequenceNode) {
+		for _, item := range list.list() {
+			im.sort(item)
+		}
+		return
+	}
+	kind := ""
+	if doc.has("kind") {
+		kind = doc.get("kind").text()
+	}
+	switch {
+	case !doc.is(yaml.MappingNode):
+		doc.fail(unknownFormat)
+	case kind == "MachineConfig":
+		im.Text, im.configs = stripPool(doc), im.configs+1
+		return
+	case kind == "AgentConfig", kind == "" && doc.has("hosts"):
+		im.agentConfig(doc)
+	case kind == "BareMetalHost":
+		im.later = append(im.later, func() *host { return im.bareMetalHost(doc) })
+	case kind == "Secret":
+		im.secrets[objectName(doc, doc.get("metadata", "name").text())] = doc
+	case kind != "":
+		doc.note("a %q has no equivalent and is not imported", kind)
+	case doc.has("variant"):
+		doc.fail("this is Butane already; copy it to templates/ and name it in a rule")
+	case doc.has("ignition"):
+		doc.fail("this Ignition config is not valid JSON; check it with ignition-validate")
+	case doc.has("profile"), doc.has("selector"):
+		im.groups = append(im.groups, doc)
+	case doc.has("boot"), doc.has("ignition_id"):
+		im.profiles[doc.get("id").peek()] = doc
+	case doc.has("address") && doc.has("node_uuid"):
+		node := doc.get("node_uuid").peek()
+		im.ports[node] = append(im.ports[node], doc)
+	case doc.has("properties"), doc.has("instance_info"), doc.has("driver"):
+		im.later = append(im.later, func() *host { return im.ironicNode(doc) })
+	case doc.has("uuid"):
+		doc.fail("this Ironic node or port lacks its details; list them with --long")
+	case isHints(doc):
+		im.later = append(im.later, func() *host { return bareHints(doc) })
+	default:
+		doc.fail(unknownFormat)
+	}
+	im.sources = append(im.sources, doc)
+}
+
+const unknownFormat = "this is no format that piezo imports; give it Ignition, a MachineConfig, agent-config.yaml, " +
+	"a BareMetalHost, Matchbox groups and profiles, or Ironic nodes or hints"
+
+func (im *importer) finish() {
+	if im.configs > 1 || im.configs == 1 && len(im.sources) > 0 {
+		im.Problems.Add(problem.Invalid, problem.Pos{}, "an Ignition config or MachineConfig is printed, not added to the fleet; import each by itself")
+	}
+	if im.configs > 0 {
+		return
+	}
+	for _, convert := range im.later {
+		im.add(convert)
+	}
+	im.matchbox(im.groups)
+	if im.Problems.Fatal() {
+		return
+	}
+	for _, doc := range im.sources {
+		switch {
+		case doc.taken[doc.node]:
+		case doc.has("kind") && doc.get("kind").peek() == "Secret" && !doc.taken[doc.get("metadata").node]:
+			doc.note("this Secret is no host's network, and is not imported")
+		case !doc.touched(doc.node):
+			doc.note("no imported machine refers to this, so it is not imported")
+		default:
+			doc.reportRest()
+		}
+	}
+	if len(im.rules) == 0 {
+		im.Problems.Add(problem.Invalid, problem.Pos{}, "the files describe no machine to import; name the hosts, nodes or groups too")
+	}
+	for _, name := range slices.Sorted(maps.Keys(im.rules)) {
+		shared := im.rules[name]
+		text := draft.Comment("Imported from " + filepath.Base(shared.pos.File) + ".")
+		for _, note := range shared.notes {
+			text += draft.Comment("Note: " + note)
+		}
+		im.Files = append(im.Files, draft.File{Path: "rules/" + name + ".yaml", Data: append([]byte(text), draft.YAML(shared.rule)...), From: shared.pos})
+	}
+}
