@@ -53,7 +53,7 @@ func (m *machine) scan() (blocks, error) {
 func (m *machine) readDevice(name string, siblings []string) *block {
 	b := m.readBlock(name, m.follow("/sys/block/"+name))
 	for _, entry := range m.names(b.dir) {
-		if strings.HasPrefix(entry, name) && m.exists(b.dir+"/"+entry+"/dev") {
+		if rest, ok := strings.CutPrefix(entry, name); ok && isNumber(strings.TrimPrefix(rest, "p")) {
 			b.partitions = append(b.partitions, m.readBlock(entry, b.dir+"/"+entry))
 		}
 	}
@@ -138,7 +138,7 @@ func (b *block) isDisk() bool {
 		return false
 	case strings.HasPrefix(b.name, "mmcblk"):
 		// mmcblk0boot0, mmcblk0rpmb and mmcblk0gp0 are small areas of the same chip.
-		return strings.Trim(b.name[len("mmcblk"):], "0123456789") == ""
+		return isNumber(b.name[len("mmcblk"):])
 	}
 	// An NVMe drive that could have several paths lives among the virtual devices.
 	return !strings.Contains(b.dir, "/devices/virtual/") || strings.HasPrefix(b.name, "nvme")

@@ -112,7 +112,7 @@ func (m *machine) nvmeController(b *block, siblings []string) string {
 		}
 	}
 	for _, name := range m.names(parent) {
-		if number, ok := strings.CutPrefix(name, "nvme"); ok && strings.Trim(number, "0123456789") == "" {
+		if number, ok := strings.CutPrefix(name, "nvme"); ok && isNumber(number) {
 			controllers = append(controllers, m.follow(parent+"/"+name))
 		}
 	}

@@ -42,13 +42,16 @@ func Parse(name string, data []byte) (*Facts, error) {
 		return nil, invalid(name, "the file is larger than the limit of 16 MiB; is it a facts file?")
 	}
 	facts := new(Facts)
+	if !bytes.HasPrefix(data, []byte("{")) {
+		data = yamldoc.Text(data)
+	}
 	if !decodeRecorded(data, facts) {
 		*facts = Facts{}
 		if err := decodeTyped(name, data, facts); err != nil {
 			return nil, err
 		}
 	}
-	if reflect.ValueOf(facts).Elem().IsZero() {
+	if facts.Version = 0; reflect.ValueOf(facts).Elem().IsZero() {
 		return nil, invalid(name, "the file holds no facts; record a machine with \"piezo inspect -o json\"")
 	}
 	facts.clean()

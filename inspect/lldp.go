@@ -109,12 +109,12 @@ func parseLLDP(payload []byte) (n Neighbour, ok bool) {
 	n.Switch, n.Description = text(info.SysName), text(info.PortDescription)
 	// A malformed option ends the decoding; the VLANs before it still count.
 	dot1, _ := info.Decode8021()
-	n.VLANs = []int{int(dot1.PVID)}
-	for _, vlan := range dot1.VLANNames {
-		n.VLANs = append(n.VLANs, int(vlan.ID))
+	for _, vlan := range append(dot1.VLANNames, layers.VLANName{ID: dot1.PVID}) {
+		if id := int(vlan.ID); id >= 1 && id <= 4094 && !slices.Contains(n.VLANs, id) {
+			n.VLANs = append(n.VLANs, id)
+		}
 	}
 	slices.Sort(n.VLANs)
-	n.VLANs = slices.DeleteFunc(slices.Compact(n.VLANs), func(id int) bool { return id < 1 || id > 4094 })
 	return n, true
 }
 

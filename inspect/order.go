@@ -90,6 +90,8 @@ func nextToken(s string) (token, rest string) {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
+func isNumber(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
+
 // isPCIAddress reports whether s is shaped like 0000:3b:00.1. Behind Intel VMD the domain is longer.
 func isPCIAddress(s string) bool {
 	n := len(s)

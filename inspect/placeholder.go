@@ -42,8 +42,8 @@ func Placeholder(text string) bool {
 			return true
 		}
 	}
-	// A lone 1 or F is somebody's numbering.
-	return len(text) >= 4 && (strings.Trim(text, "1- ") == "" || strings.Trim(text, "f- ") == "")
+	// A lone 1 is somebody's numbering.
+	return len(text) > 1 && strings.Trim(text, "1- ") == "" || len(text) >= 4 && strings.Trim(text, "f- ") == ""
 }
 
 func foldWords(text string) string {
