@@ -36,7 +36,7 @@ func (f *Facts) clean() {
 func (d *Disk) clean() {
 	apply(text, &d.Name, &d.Path, &d.Location, &d.HCTL, &d.WWID)
 	apply(words, &d.Vendor, &d.Model)
-	apply(lower, &d.Transport, &d.WWN, &d.Table)
+	apply(lower, &d.Transport, &d.WWN, &d.Table, &d.TableUUID)
 	applyEach(text, d.Links)
 	applyEach(text, d.Paths)
 	d.Serial = id(d.Serial)

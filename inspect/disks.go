@@ -64,7 +64,7 @@ func (m *machine) assemble(l lun, mapped *block) Disk {
 		}
 	}
 	d.Name, d.Table, d.Volume = view.name, view.props["ID_PART_TABLE_TYPE"], view.volume()
-	d.Unprobed = !view.found
+	d.TableUUID, d.Unprobed = view.props["ID_PART_TABLE_UUID"], !view.found
 	// multipath's udev rules hide a path's signature and delete its partitions.
 	if d.FSType == "mpath_member" {
 		d.FSType, d.Unprobed = "", d.Unprobed || len(partitions) == 0

@@ -30,7 +30,10 @@ const (
 	ext4Wide          = 0x80
 )
 
-var errDamaged = errors.New("the filesystem is damaged")
+var (
+	errNoExt4  = errors.New("it is not ext4")
+	errDamaged = errors.New("the filesystem is damaged")
+)
 
 func u16(b []byte, at int) int64 { return int64(binary.LittleEndian.Uint16(b[at:])) }
 func u32(b []byte, at int) int64 { return int64(binary.LittleEndian.Uint32(b[at:])) }
@@ -42,8 +45,11 @@ func openExt4(device io.ReaderAt) (*ext4, error) {
 		return nil, err
 	}
 	magic, logBlockSize, inodesPerGroup := u16(e.super, 0x38), u32(e.super, 0x18), u32(e.super, 0x28)
-	if magic != 0xef53 || logBlockSize > 6 || inodesPerGroup == 0 {
-		return nil, errors.New("it is not ext4")
+	if magic != 0xef53 {
+		return nil, errNoExt4
+	}
+	if logBlockSize > 6 || inodesPerGroup == 0 {
+		return nil, errDamaged
 	}
 	e.blockSize = 1024 << logBlockSize
 	return e, nil

@@ -79,9 +79,10 @@ type Disk struct {
 	HCTL       string   `json:"hctl,omitempty"`
 	SectorSize int      `json:"sector_size,omitempty"` // logical
 	// Paths has the kernel names of a multipath disk's paths; other disks have none.
-	Paths []string `json:"paths,omitempty"`
-	WWID  string   `json:"wwid,omitempty"`  // what multipath calls a disk with several paths
-	Table string   `json:"table,omitempty"` // gpt or dos
+	Paths     []string `json:"paths,omitempty"`
+	WWID      string   `json:"wwid,omitempty"`  // what multipath calls a disk with several paths
+	Table     string   `json:"table,omitempty"` // gpt or dos
+	TableUUID string   `json:"table_uuid,omitempty"`
 	// Volume is what sits on the whole disk, outside any partition.
 	Volume
 	Partitions []Partition `json:"partitions,omitempty"`

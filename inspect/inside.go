@@ -16,6 +16,9 @@ import (
 // diskPatience is how long a disk may take to answer. A LUN without paths never does.
 const diskPatience = 45 * time.Second
 
+// factoryGUID is the table's in every CoreOS image, until its first boot draws a new one.
+const factoryGUID = "00000000-0000-4000-a000-000000000001"
+
 // A finding is what reading a disk adds to udev's word.
 type finding struct {
 	index              int
@@ -72,10 +75,14 @@ func examine(dev string, d *Disk) (f finding) {
 		switch {
 		case boot.stamp != nil:
 			return finding{stamp: boot.stamp}
+		case errors.Is(err, errNoExt4) && d.TableUUID == factoryGUID && !d.showsFirstBoot(true):
+			f.unbooted = true // the power failed when only the image's table had reached the disk
 		case err != nil && d.hasCoreOSLayout():
 			f = finding{stamp: unreadable("the boot filesystem on %s cannot be read: %v", p.Name, cause(err))}
 		case err == nil && f.stamp == nil:
-			f.unbooted = boot.firstBoot && p.Label == "boot" && !d.showsFirstBoot(boot.dirty)
+			// The mark's removal may be in a dirty journal alone.
+			marked := boot.firstBoot && !d.showsFirstBoot(boot.dirty)
+			f.unbooted = p.Label == "boot" && (marked || d.TableUUID == factoryGUID && !d.showsFirstBoot(true))
 		}
 	}
 	return f
@@ -83,11 +90,11 @@ func examine(dev string, d *Disk) (f finding) {
 
 // showsFirstBoot looks for what Ignition does early in a first boot, since the
 // mark of one still to come is removed only at its end.
-func (d *Disk) showsFirstBoot(dirtyJournal bool) bool {
+// A large root counts only when in doubt, since a custom image may come with one.
+func (d *Disk) showsFirstBoot(inDoubt bool) bool {
 	const grownRoot = 8 << 30 // the least that CoreOS runs on; an image's is half that
 	root := d.find(rootPart)
-	// With a dirty journal, the mark's removal may be in the journal alone.
-	return d.Busy || root != nil && (root.FSType == "crypto_LUKS" && root.Label == "root" || dirtyJournal && root.Size >= grownRoot)
+	return d.Busy || root != nil && (root.FSType == "crypto_LUKS" && root.Label == "root" || inDoubt && root.Size >= grownRoot)
 }
 
 // A bootFS is what piezo wants to know of a boot filesystem.

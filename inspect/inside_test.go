@@ -90,31 +90,38 @@ func TestInstallsAndHalfInstalls(t *testing.T) {
 	plain, image := layout(plainCoreOS, grown), layout(plainCoreOS, 3*gb)
 	mounted := layout(plainCoreOS, 3*gb)
 	mounted.Busy = true
+	factory, factoryGrown := image, plain
+	factory.TableUUID, factoryGrown.TableUUID = factoryGUID, factoryGUID
 	for name, tc := range map[string]struct {
 		disk   Disk
 		files  []string
 		damage string // for debugfs
 		want   string
 	}{
-		"stamped, not yet booted":       {image, []string{first, stamp}, "", "coreos dc1"},
-		"stamped, dirty journal":        {plain, []string{stamp}, dirty, "coreos dc1"},
-		"stamped, data beside it":       {layout(append(plainCoreOS[:4:4], "var/xfs"), gb), []string{stamp}, "", "data dc1"},
-		"installed by other means":      {plain, nil, "", "coreos"},
-		"cut before the stamp":          {image, []string{first, "ignition/config.ign={}"}, dirty, "empty unbooted"},
-		"cut while stamping":            {image, []string{first, "piezo.new/stamp.json={"}, dirty, "empty unbooted"},
-		"cut, with saved partitions":    {layout(append(plainCoreOS[:4:4], "var/xfs"), gb), []string{first}, "", "data unbooted"},
-		"booted, says only the journal": {plain, []string{first}, dirty, "coreos"},
-		"first boot made the mirror":    {layout(mirroredCoreOS, gb), []string{first}, "", "coreos"},
-		"first boot encrypted it":       {layout(append(plainCoreOS[:3:3], "root/crypto_LUKS"), gb), []string{first}, "", "coreos"},
-		"in use":                        {mounted, []string{first}, "", "coreos"},
-		"corrupt stamp":                 {image, []string{first, StampFile + "={"}, "", "coreos unreadable"},
-		"huge stamp":                    {image, []string{first, stamp + strings.Repeat(" ", 1<<20)}, "", "coreos unreadable"},
-		"stamp is a folder":             {image, []string{first, StampFile + "/x="}, "", "coreos unreadable"},
-		"stamp's inode lost":            {image, []string{first, stamp}, "clri /piezo/stamp.json", "coreos unreadable"},
-		"stamp's folder zeroed":         {image, []string{first, stamp}, "zap_block -f /piezo 0", "coreos unreadable"},
-		"root folder zeroed":            {image, []string{first, stamp}, "zap_block -f / 0", "coreos unreadable"},
-		"superblock zeroed":             {layout([]string{"BIOS-BOOT", "EFI-SYSTEM/vfat", "boot", "root/xfs/root"}, gb), nil, "zap_block 1", "coreos unreadable"},
-		"another Linux's broken boot":   {layout([]string{"/vfat", "/swap", "/ext4/boot"}, gb), nil, "zap_block -f / 0", "data"},
+		"stamped, not yet booted":         {image, []string{first, stamp}, "", "coreos dc1"},
+		"stamped, dirty journal":          {plain, []string{stamp}, dirty, "coreos dc1"},
+		"stamped, data beside it":         {layout(append(plainCoreOS[:4:4], "var/xfs"), gb), []string{stamp}, "", "data dc1"},
+		"installed by other means":        {plain, nil, "", "coreos"},
+		"cut before the stamp":            {image, []string{first, "ignition/config.ign={}"}, dirty, "empty unbooted"},
+		"cut with only the table written": {factory, nil, "zap_block 1", "empty unbooted"},
+		"cut over an old filesystem":      {factory, nil, "", "empty unbooted"},
+		"factory table, damaged":          {factory, []string{first, stamp}, "zap_block -f / 0", "coreos unreadable"},
+		"factory table, corrupt stamp":    {factory, []string{first, StampFile + "={"}, "", "coreos unreadable"},
+		"factory table, grown root":       {factoryGrown, nil, "zap_block 1", "coreos unreadable"},
+		"cut while stamping":              {image, []string{first, "piezo.new/stamp.json={"}, dirty, "empty unbooted"},
+		"cut, with saved partitions":      {layout(append(plainCoreOS[:4:4], "var/xfs"), gb), []string{first}, "", "data unbooted"},
+		"booted, says only the journal":   {plain, []string{first}, dirty, "coreos"},
+		"first boot made the mirror":      {layout(mirroredCoreOS, gb), []string{first}, "", "coreos"},
+		"first boot encrypted it":         {layout(append(plainCoreOS[:3:3], "root/crypto_LUKS"), gb), []string{first}, "", "coreos"},
+		"in use":                          {mounted, []string{first}, "", "coreos"},
+		"corrupt stamp":                   {image, []string{first, StampFile + "={"}, "", "coreos unreadable"},
+		"huge stamp":                      {image, []string{first, stamp + strings.Repeat(" ", 1<<20)}, "", "coreos unreadable"},
+		"stamp is a folder":               {image, []string{first, StampFile + "/x="}, "", "coreos unreadable"},
+		"stamp's inode lost":              {image, []string{first, stamp}, "clri /piezo/stamp.json", "coreos unreadable"},
+		"stamp's folder zeroed":           {image, []string{first, stamp}, "zap_block -f /piezo 0", "coreos unreadable"},
+		"root folder zeroed":              {image, []string{first, stamp}, "zap_block -f / 0", "coreos unreadable"},
+		"superblock zeroed":               {layout([]string{"BIOS-BOOT", "EFI-SYSTEM/vfat", "boot", "root/xfs/root"}, gb), nil, "zap_block 1", "coreos unreadable"},
+		"another Linux's broken boot":     {layout([]string{"/vfat", "/swap", "/ext4/boot"}, gb), nil, "zap_block -f / 0", "data"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := &rig{TB: t, dir: bootImage(t, "-b 1024", tc.files...)}
