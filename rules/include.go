@@ -108,6 +108,9 @@ func (l *loader) absent(spec *includeSpec, err error) {
 
 func (l *loader) open(by *party, source string) (*party, error) {
 	if remote.MatchString(source) {
+		if isFileURL(source) && by.url != "" && !isFileURL(by.url) {
+			return nil, problem.New(problem.Invalid, problem.Pos{}, "%s: a repository on a server may not include this machine's files", source)
+		}
 		if l.fetch == nil {
 			return nil, errors.New("a URL: nothing can be fetched here")
 		}
@@ -134,6 +137,8 @@ func (l *loader) open(by *party, source string) (*party, error) {
 	}
 	return p, nil
 }
+
+func isFileURL(source string) bool { return strings.HasPrefix(strings.ToLower(source), "file:") }
 
 func folderOf(by *party, source string) string {
 	if filepath.IsAbs(source) {

@@ -77,6 +77,7 @@ func TestRemoteIncludes(t *testing.T) {
 		{"", errors.New("it: no route"), "1 fleet.yaml:2:20: cannot include it: no route"},
 		{"name: b\nhostname: _", nil, "2 " + url + `//rules/a.yaml:2:11: "_" is no hostname; use letters, digits, and dashes or dots between them`},
 		{"-- fleet.yaml --\ninclude: [{source: /etc}]", nil, "2 " + url + "//fleet.yaml:1:20: cannot include /etc: it is outside the fetched repository; include it by its URL"},
+		{"-- fleet.yaml --\ninclude: [{source: 'file:///x'}]", nil, "2 " + url + "//fleet.yaml:1:20: cannot include file:///x: a repository on a server may not include this machine's files"},
 	} {
 		f := Load(own, func(source string) (Checkout, error) {
 			return Checkout{Dir: folder(t, c.remote), Source: source}, c.err
