@@ -27,6 +27,12 @@ func final(err error) bool {
 	return errors.As(err, new(problem.Problem)) || errors.As(err, new(absent))
 }
 
+// lasting reports whether the fault lies in what was sent, and not in the sending.
+func lasting(err error) bool {
+	p, ok := errors.AsType[problem.Problem](err)
+	return ok && p.Kind != problem.Failed || errors.As(err, new(absent))
+}
+
 // described turns an error into an absent or a problem that is fit to show.
 func described(source string, err error) error {
 	if gone, ok := errors.AsType[absent](err); ok {

@@ -146,7 +146,7 @@ func (f *Fetcher) unpack(src source, version string, fill func(*snapshot, *unpac
 		return snap, nil
 	}
 	_ = os.RemoveAll(root)
-	if !final(err) {
+	if !lasting(err) {
 		return nil, err
 	}
 	return &snapshot{version: version, refusal: err}, nil

@@ -16,8 +16,6 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 	"github.com/go-git/go-git/v5/plumbing/storer"
-
-	"example.com/piezo/internal/problem"
 )
 
 func (f *Fetcher) git(ctx context.Context, src source, old *snapshot) (*snapshot, error) {
@@ -55,7 +53,7 @@ func (f *Fetcher) git(ctx context.Context, src source, old *snapshot) (*snapshot
 			err = download(ctx, server, refs, objects, []plumbing.Hash{want}, 1)
 		}
 		// Not every server hands out a commit that no ref names, and none takes an abbreviation.
-		if want.IsZero() || err != nil && !final(err) && !slices.Contains(tips(refs), want) {
+		if want.IsZero() || errors.Is(err, errNoPack) && !final(err) && !slices.Contains(tips(refs), want) {
 			want, err = f.searchHistory(ctx, src, objects)
 		}
 		if err != nil {
@@ -149,7 +147,7 @@ func (f *Fetcher) searchHistory(ctx context.Context, src source, objects *pack) 
 		return want, err
 	}
 	if err := download(ctx, server, refs, objects, tips(refs), 0); err != nil {
-		if p, ok := errors.AsType[problem.Problem](err); ok && p.Kind == problem.Invalid {
+		if lasting(err) {
 			err = invalid("finding that commit takes the whole history, which is past the limit of 256 MiB or 200,000 objects; tag the commit and name it in full")
 		}
 		return want, err
@@ -168,6 +166,8 @@ func (f *Fetcher) searchHistory(ctx context.Context, src source, objects *pack) 
 	}
 	return want, invalid("%d commits start with %s; name the commit in full", len(found), src.ref)
 }
+
+var errNoPack = errors.New("the server did not send the commit")
 
 // download reads the wanted commits into objects. Depth 0 is all of their history.
 func download(ctx context.Context, server remote, refs *packp.AdvRefs, objects *pack, wants []plumbing.Hash, depth int) error {
@@ -196,7 +196,7 @@ func download(ctx context.Context, server remote, refs *packp.AdvRefs, objects *
 	in := &witness{Reader: limit}
 	response := packp.NewUploadPackResponse(request)
 	if err := response.Decode(stream{in, body.Close}); err != nil {
-		return in.blame(fmt.Errorf("the server sent no pack: %w", err))
+		return fmt.Errorf("%w: %w", errNoPack, in.blame(err))
 	}
 	limit.left, limit.err = maxBytes, errTooBig
 	if request.Capabilities.Supports(capability.Sideband64k) {

@@ -132,6 +132,23 @@ func TestPollingDownloadsOnlyChanges(t *testing.T) {
 	wantRefusal(t, poll(0).fleet, 2, "points outside")
 }
 
+func TestFailedDownloadIsNotRemembered(t *testing.T) {
+	root := t.TempDir()
+	commit := newRepo(t, root, "fleet.git").commit("dc1")
+	backend := httpBackend(t, root)
+	var s *site
+	s = newSite(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if isDownload(r) && s.count(isDownload) == 1 {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		backend.ServeHTTP(w, r)
+	}))
+	f := fetcher(t, Options{CA: s.ca})
+	wantRefusal(t, f.Load(t.Context(), s.URL+"/fleet.git"), 1, "403")
+	wantFleet(t, f.Load(t.Context(), s.URL+"/fleet.git"), "dc1", commit)
+}
+
 func TestOptionalForgivesOnlyAbsence(t *testing.T) {
 	down := newSite(t, http.NotFoundHandler())
 	down.Close()
@@ -193,6 +210,7 @@ func BenchmarkAgents(b *testing.B) {
 	commit := r.commit("dc1")
 	r.git("gc", "-q")
 	s := newSite(b, httpBackend(b, root))
+	b.Setenv("GIT_SSL_CAINFO", s.ca)
 	together := func(agent func()) time.Duration {
 		var running sync.WaitGroup
 		start := time.Now()
@@ -208,7 +226,7 @@ func BenchmarkAgents(b *testing.B) {
 			wantFleet(b, fetcher(b, Options{CA: s.ca}).Load(b.Context(), s.URL+"/fleet.git"), "dc1", commit)
 		})
 		git += together(func() {
-			if out, err := command(b, b.TempDir(), "git", "-c", "http.sslCAInfo="+s.ca, "clone", "-q", "--depth=1", s.URL+"/fleet.git").CombinedOutput(); err != nil {
+			if out, err := command(b, b.TempDir(), "git", "clone", "-q", "--depth=1", s.URL+"/fleet.git").CombinedOutput(); err != nil {
 				b.Errorf("git clone: %v: %s", err, out)
 			}
 		})

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -13,65 +12,6 @@ import (
 
 	"example.com/piezo/rules"
 )
-
-// A workTree is the git checkout around a fleet's folder.
-type workTree struct {
-	*git.Repository
-	files  *git.Worktree
-	subdir string // the fleet's folder within it
-}
-
-func openWorkTree(dir string) (*workTree, error) {
-	dir, err := filepath.Abs(dir)
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	if err != nil {
-		return nil, err
-	}
-	w := &workTree{}
-	if w.Repository, err = git.PlainOpenWithOptions(dir, &git.PlainOpenOptions{DetectDotGit: true, EnableDotGitCommonDir: true}); err != nil {
-		return nil, err
-	}
-	if w.files, err = w.Worktree(); err != nil {
-		return nil, err
-	}
-	w.subdir, err = filepath.Rel(w.files.Filesystem.Root(), dir)
-	return w, err
-}
-
-// cleanCommit returns HEAD if the fleet's folder is in it and nothing has changed since.
-func (w *workTree) cleanCommit() *object.Commit {
-	commit, err := w.commit("HEAD")
-	if err != nil {
-		return nil
-	}
-	if w.subdir != "." {
-		tree, err := commit.Tree()
-		if err == nil {
-			_, err = tree.Tree(w.subdir)
-		}
-		if err != nil {
-			return nil
-		}
-	}
-	if status, err := w.files.Status(); err != nil || !status.IsClean() {
-		return nil
-	}
-	return commit
-}
-
-func (w *workTree) commit(revision string) (*object.Commit, error) {
-	// go-git ignores the parts of these forms that it does not know, and answers with another commit.
-	if strings.Contains(revision, "@{") || strings.Contains(revision, ":") {
-		return nil, errors.ErrUnsupported
-	}
-	hash, err := w.ResolveRevision(plumbing.Revision(revision))
-	if err != nil {
-		return nil, err
-	}
-	return w.CommitObject(*hash)
-}
 
 func (f *Fetcher) folder(src source) (*snapshot, error) {
 	dir := src.url.Path
@@ -99,7 +39,7 @@ func (f *Fetcher) folder(src source) (*snapshot, error) {
 
 // localGit serves a file:// URL, with no need for git itself.
 func (f *Fetcher) localGit(src source, old *snapshot) (*snapshot, error) {
-	repo, err := git.PlainOpenWithOptions(src.url.Path, &git.PlainOpenOptions{EnableDotGitCommonDir: true})
+	repo, err := openRepository(src.url.Path)
 	if errors.Is(err, git.ErrRepositoryNotExists) {
 		return nil, absent("no such repository; check the path, or drop file:// for a plain folder")
 	} else if err != nil {
@@ -135,8 +75,10 @@ func (f *Fetcher) LoadAt(ctx context.Context, dir, revision string) (*rules.Flee
 		return nil, invalid("%s is not a folder; clone the fleet and run this in the clone", src.name)
 	}
 	w, err := openWorkTree(src.url.Path)
-	if err != nil {
-		return nil, invalid("%s is not in a git repository (%v); run git init and commit the fleet", src.name, err)
+	if errors.Is(err, git.ErrRepositoryNotExists) {
+		return nil, invalid("%s is not in a git repository; run git init and commit the fleet", src.name)
+	} else if err != nil {
+		return nil, invalid("%s: cannot read its git repository: %v; use a clone in git's default format", src.name, err)
 	}
 	commit, err := w.commit(revision)
 	if err != nil {

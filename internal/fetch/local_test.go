@@ -2,10 +2,12 @@ package fetch
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestFolderHasACommitOnlyWhenClean(t *testing.T) {
@@ -56,6 +58,53 @@ func TestLoadAt(t *testing.T) {
 			t.Errorf("%s: got %v", revision, err)
 		}
 	}
+}
+
+func TestLoadAtInClonesAsCIMakesThem(t *testing.T) {
+	origin := newRepo(t, t.TempDir(), "origin")
+	origin.git("config", "uploadpack.allowFilter", "true")
+	origin.commit("old")
+	tip := origin.commit("new")
+	for name, script := range map[string]string{
+		"shallow":  "git clone -q --depth=1 file://$0 . && git checkout -q --detach",
+		"blobless": "git clone -q --filter=blob:none file://$0 .",
+		"shared":   "git clone -q --shared $0 .",
+		"sparse":   "git clone -q $0 . && git sparse-checkout set rules && git sparse-checkout disable",
+		"index v4": "git clone -q $0 . && git update-index --index-version 4",
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			run(t, dir, "sh", "-c", script, origin.dir)
+			f := fetcher(t, Options{})
+			wantFleet(t, f.Load(t.Context(), dir), "new", tip)
+			fleet, err := f.LoadAt(t.Context(), dir, "origin/main")
+			if err != nil {
+				t.Fatal(err)
+			}
+			wantFleet(t, fleet, "new", tip)
+		})
+	}
+}
+
+// BenchmarkCleanFolder finds the commit of a checkout with 10,000 recorded machines, beside git status.
+func BenchmarkCleanFolder(b *testing.B) {
+	r := newRepo(b, b.TempDir(), "fleet")
+	for i := range 10_000 {
+		r.write(fmt.Sprintf("facts/%d.json", i), strings.Repeat("facts\n", 1000))
+	}
+	time.Sleep(time.Second) // files as new as the index must be read
+	commit := r.commit("dc1")
+	b.Run("piezo", func(b *testing.B) {
+		b.ReportAllocs()
+		for b.Loop() {
+			wantFleet(b, fetcher(b, Options{}).Load(b.Context(), r.dir), "dc1", commit)
+		}
+	})
+	b.Run("git", func(b *testing.B) {
+		for b.Loop() {
+			r.git("status")
+		}
+	})
 }
 
 func TestSavedFleetLoadsWithoutItsServer(t *testing.T) {

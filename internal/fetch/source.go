@@ -34,9 +34,8 @@ type source struct {
 }
 
 var (
-	// As git has it: a colon before any slash. Asking for a user or a dot in the
-	// host leaves "fleet:old" a folder.
-	scpStyle    = regexp.MustCompile(`^(?:([^/@]+)@(\[[^/]+\]|[^/:]+)|([^/:@.][^/:@]*\.[^/:@]+)):(.+)$`)
+	// As git has it: a colon before any slash.
+	scpStyle    = regexp.MustCompile(`^(?:([^/:]+)@)?(\[[^/]+\]|[^/:]+):(.*)$`)
 	fullCommit  = regexp.MustCompile(`^[0-9a-fA-F]{40}$`)
 	shortCommit = regexp.MustCompile(`^[0-9a-fA-F]{7,40}$`)
 )
@@ -75,8 +74,11 @@ func parseSource(raw string) (source, error) {
 			src.name = scheme + "://" + rest
 			return src, err
 		}
+	case scp != nil && (scp[3] == "" || strings.Contains(scp[3], "@")):
+		src.name = text[strings.LastIndex(text, "@")+1:] // it may be USER:TOKEN@HOST/PATH
+		return src, invalid("not a valid URL; write https://HOST/PATH or git@HOST:PATH")
 	case scp != nil:
-		src.url = url.URL{Scheme: "ssh", Host: scp[2] + scp[3], Path: scp[4]}
+		src.url = url.URL{Scheme: "ssh", Host: scp[2], Path: scp[3]}
 		src.user = url.User(scp[1])
 	default:
 		src.url = url.URL{Scheme: "file", Path: cmp.Or(raw, ".")}

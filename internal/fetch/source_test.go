@@ -14,7 +14,7 @@ func TestParseSource(t *testing.T) {
 	}{
 		{"", folder, ".", ""},
 		{"../fleet#2", folder, "../fleet#2", ""},
-		{"fleet:old", folder, "fleet:old", ""},
+		{"host:fleet", repository, "host:fleet", ""},
 		{"./a@b:c", folder, "./a@b:c", ""},
 		{"fleet.tgz", tarball, "fleet.tgz", ""},
 		{"git@example.com:ops/fleet.git#v1", repository, "git@example.com:ops/fleet.git#v1", "v1"},
@@ -29,7 +29,7 @@ func TestParseSource(t *testing.T) {
 		}
 	}
 	for _, raw := range []string{
-		"ftp://a:secret@example.com/a", "https://example.com", "https:///a", "file://fleet/a", "https://example.com/a.tar.gz#main",
+		"ftp://a:secret@example.com/a", "https://example.com", "https:///a", "file://fleet/a", "a:secret@example.com/a", "https://example.com/a.tar.gz#main",
 		"https://example.com/a#main:../b", "git@example.com:--upload-pack=x", "git://example.com/a%00b",
 		"https://a:secret/x@example.com/a", "https://a:1/secret@example.com/a", "https://a:1#secret@example.com/a", "https://secret?@example.com/a",
 	} {

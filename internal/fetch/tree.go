@@ -27,14 +27,15 @@ func export(objects storer.EncodedObjectStorer, commit *object.Commit, subdir st
 	// A few small trees that repeat each other can stand for billions of files,
 	// so count before writing any.
 	var count budget
-	err = walk(objects, tree.Hash, "", func(name string, entry object.TreeEntry) (err error) {
-		var size int64
-		if entry.Mode.IsFile() {
-			if size, err = objects.EncodedObjectSize(entry.Hash); err != nil {
-				return err
-			}
+	err = walk(objects, tree.Hash, "", func(name string, entry object.TreeEntry) error {
+		if !entry.Mode.IsFile() {
+			return count.spend(name, 0)
 		}
-		return count.spend(name, size)
+		blob, err := objects.EncodedObject(plumbing.BlobObject, entry.Hash)
+		if err != nil {
+			return err
+		}
+		return count.spend(name, blob.Size())
 	})
 	if err != nil {
 		return nil, err
