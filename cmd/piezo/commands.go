@@ -12,6 +12,7 @@ func (a *app) commands() []*cobra.Command {
 		a.diffCommand(),
 		a.initCommand(),
 		a.importCommand(),
+		a.watchCommand(),
 		a.versionCommand(),
 	}
 }

@@ -1,0 +1,230 @@
+package watch
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"embed"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"log"
+	"mime"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"example.com/piezo/inspect"
+)
+
+const maxReport = 2 << 20
+
+//go:embed page
+var page embed.FS
+
+// A Server takes reports and shows them.
+type Server struct {
+	// TokenFile is where the token is kept.
+	TokenFile string
+
+	token string
+	store *store
+	log   zerolog.Logger
+}
+
+// Open reads what an earlier run left in dir. Without a tokenFile, it makes a
+// token once and keeps it there.
+func Open(dir, tokenFile string, log zerolog.Logger) (*Server, error) {
+	store, err := openStore(dir, log)
+	if err != nil {
+		return nil, err
+	}
+	if tokenFile == "" {
+		tokenFile = store.statePath("token")
+		if _, err := os.Stat(tokenFile); errors.Is(err, fs.ErrNotExist) {
+			if err := os.WriteFile(tokenFile, []byte(rand.Text()+"\n"), 0o600); err != nil {
+				return nil, err
+			}
+		}
+	}
+	token, err := ReadToken(tokenFile)
+	if err != nil {
+		return nil, err
+	}
+	return &Server{TokenFile: tokenFile, token: token, store: store, log: log}, nil
+}
+
+// Serve answers until ctx ends.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	server := &http.Server{
+		Handler:           s.handler(),
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       30 * time.Second,
+		WriteTimeout:      time.Minute,
+		IdleTimeout:       time.Minute,
+		MaxHeaderBytes:    32 << 10,
+		ErrorLog:          log.New(s.log, "", 0),
+	}
+	failure := make(chan error, 1)
+	go func() { failure <- server.Serve(listener) }()
+	select {
+	case err := <-failure:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.Background(), lastCall)
+	defer cancel()
+	if server.Shutdown(grace) != nil {
+		return server.Close()
+	}
+	return nil
+}
+
+func (s *Server) handler() http.Handler {
+	files, _ := fs.Sub(page, "page") // fails only for a malformed name
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST "+reportPath, s.takeReport)
+	mux.HandleFunc("GET /api/machines", s.viewer(s.list))
+	mux.HandleFunc("GET /api/machines/{id}", s.viewer(s.detail))
+	mux.HandleFunc("GET /api/machines/{id}/facts", s.viewer(s.facts))
+	mux.HandleFunc("GET /", s.viewer(http.FileServerFS(files).ServeHTTP))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		mux.ServeHTTP(w, r)
+	})
+}
+
+// hasToken takes it as a bearer token or, from a browser, as the password.
+func (s *Server) hasToken(r *http.Request) bool {
+	_, token, ok := r.BasicAuth()
+	if !ok {
+		token = strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	}
+	return subtle.ConstantTimeCompare([]byte(token), []byte(s.token)) == 1
+}
+
+// viewer asks for the token unless the browser runs on this machine. The name
+// in the request counts too, since any site can point its own at 127.0.0.1.
+func (s *Server) viewer(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		proxied := r.Header.Get("X-Forwarded-For") != "" || r.Header.Get("Forwarded") != ""
+		if local := loopback(r.RemoteAddr) && loopback(r.Host) && !proxied; !local && !s.hasToken(r) {
+			w.Header().Set("WWW-Authenticate", `Basic realm="piezo watch"`)
+			http.Error(w, "sign in with any name, and the token as the password", http.StatusUnauthorized)
+			return
+		}
+		next(w, r)
+	}
+}
+
+func hostOf(address string) string { return (&url.URL{Host: address}).Hostname() }
+
+func loopback(address string) bool {
+	return hostOf(address) == "localhost" || net.ParseIP(hostOf(address)).IsLoopback()
+}
+
+func (s *Server) takeReport(w http.ResponseWriter, r *http.Request) {
+	// Only a bearer token: a signed-in browser would send its password for any site's form.
+	if _, _, basic := r.BasicAuth(); basic || !s.hasToken(r) {
+		s.log.Warn().Str("from", hostOf(r.RemoteAddr)).Msg("turned away a report with a wrong token")
+		http.Error(w, "wrong token", http.StatusUnauthorized)
+		return
+	}
+	in, err := decodeReport(json.NewDecoder(http.MaxBytesReader(w, r.Body, maxReport)))
+	if errors.As(err, new(*http.MaxBytesError)) {
+		http.Error(w, "the report is larger than the limit of 2 MiB", http.StatusRequestEntityTooLarge)
+		return
+	} else if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	machine, moved, err := s.store.put(in, hostOf(r.RemoteAddr), time.Now())
+	if err != nil {
+		s.log.Error().Err(err).Msg("cannot keep a report")
+		http.Error(w, "cannot keep the report", http.StatusInsufficientStorage)
+		return
+	}
+	if moved {
+		s.log.Info().Str("serial", machine.Serial).Str("hostname", machine.Hostname).Str("from", machine.Address).Msg(string(machine.State))
+	}
+	w.WriteHeader(http.StatusNoContent)
+}
+
+func decodeReport(decoder *json.Decoder) (report, error) {
+	var in struct {
+		report
+		Facts json.RawMessage `json:"facts"`
+	}
+	err := decoder.Decode(&in)
+	if err == nil && (!validID.MatchString(in.ID) || !slices.Contains(states, in.State)) {
+		err = errors.New("the report needs an id and a state")
+	}
+	if err == nil && in.Facts != nil {
+		// What is saved must be what piezo check reads.
+		in.report.Facts, err = inspect.Parse("facts", in.Facts)
+	}
+	return in.report, err
+}
+
+// A listing is the answer to the page's poll.
+type listing struct {
+	Epoch    string    `json:"epoch"`
+	Revision int       `json:"revision"`
+	Now      time.Time `json:"now"`
+	Machines []summary `json:"machines"`
+}
+
+func (s *Server) list(w http.ResponseWriter, r *http.Request) {
+	since := 0
+	if r.FormValue("epoch") == s.store.epoch {
+		since, _ = strconv.Atoi(r.FormValue("since"))
+	}
+	answer := listing{Epoch: s.store.epoch, Now: time.Now().UTC()}
+	answer.Machines, answer.Revision = s.store.since(since)
+	sendJSON(w, answer)
+}
+
+func (s *Server) record(w http.ResponseWriter, r *http.Request) (record, bool) {
+	if id := r.PathValue("id"); validID.MatchString(id) {
+		if found, err := s.store.read(id); err == nil {
+			return found, true
+		}
+	}
+	http.NotFound(w, r)
+	return record{}, false
+}
+
+func (s *Server) detail(w http.ResponseWriter, r *http.Request) {
+	if found, ok := s.record(w, r); ok {
+		sendJSON(w, found)
+	}
+}
+
+func (s *Server) facts(w http.ResponseWriter, r *http.Request) {
+	found, ok := s.record(w, r)
+	if !ok {
+		return
+	}
+	data, err := fs.ReadFile(os.DirFS(s.store.factsPath("")), found.FactsFile)
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": found.FactsFile}))
+	_, _ = w.Write(data)
+}
+
+func sendJSON(w http.ResponseWriter, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(value) // fails only if the browser has left
+}
