@@ -87,7 +87,7 @@ func (j *job) bootTemplate(role rules.DiskRole, arch, spec string) (t bootTempla
 				j.fail(role.Pos, "the disk %s has no stable path, so a mirror could take the wrong disk at first boot; choose other disks", disk.Name)
 				return t, false
 			}
-			b.Mirror.Devices = append(b.Mirror.Devices, deviceStandIn+strconv.Itoa(i))
+			b.Mirror.Devices = append(b.Mirror.Devices, deviceFolder+standIn+strconv.Itoa(i))
 		}
 	}
 	luks := role.LUKS

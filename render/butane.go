@@ -76,12 +76,15 @@ func convert(from, to any) error {
 	return json.Unmarshal(data, to)
 }
 
+// maxProblems bounds what one template reports, since a loop can repeat a fault without end.
+const maxProblems = 100
+
 const secretMessage = "this entry is not valid with its secret in it, and the reason would show the secret; check the secret's text, and trim a final line break"
 
 // reported makes an error of each entry, warnings too, at its place below root.
 func reported(r report.Report, root *yaml.Node, secret map[*yaml.Node]bool) problem.List {
 	var problems problem.List
-	for _, e := range r.Entries {
+	for _, e := range r.Entries[:min(len(r.Entries), maxProblems)] {
 		path := e.Context.Path
 		message := describe(e)
 		for i := range len(path) + 1 {

@@ -25,7 +25,7 @@ type decoder struct {
 }
 
 func (d *decoder) fail(n *yaml.Node, format string, args ...any) {
-	if len(d.problems) < 100 {
+	if len(d.problems) < maxProblems {
 		d.problems.Add(problem.Invalid, yamldoc.Pos("", n), format, args...)
 	}
 }

@@ -3,6 +3,7 @@ package render
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -28,8 +29,12 @@ var unitFile = regexp.MustCompile(`/systemd/(system|user)/`)
 
 func (s *shape) findHoles() {
 	seen := map[*yaml.Node]int{}
+	s.devices = map[string]bool{}
 	for at, n := range scalars(s.root) {
 		if !expand.HasToken(n.Value) {
+			if lateFields[at.path] == lateDevice {
+				s.devices[n.Value] = true
+			}
 			continue
 		}
 		if at.isKey {
@@ -39,10 +44,10 @@ func (s *shape) findHoles() {
 		i, again := seen[n]
 		if !again {
 			i, seen[n] = len(s.holes), len(s.holes)
-			s.holes = append(s.holes, hole{node: n, late: lateFields[at.path]})
+			s.holes = append(s.holes, hole{node: n, late: lateness(at)})
 		}
 		h := &s.holes[i]
-		if h.fields = append(h.fields, at); h.late != lateFields[at.path] {
+		if h.fields = append(h.fields, at); h.late != lateness(at) {
 			h.late = early
 		}
 		file := yamldoc.Get(at.entry, "path")
@@ -63,8 +68,7 @@ func (j *job) fill(f *fragment, s *shape) (result filled, ok bool) {
 		return result, true
 	}
 	f.values = make(map[*yaml.Node]string, len(s.holes))
-	result = filled{early: make(map[*yaml.Node]string, len(s.holes)), late: map[string]lateValue{}, secret: map[*yaml.Node]bool{}}
-	var key []byte
+	result.secret = map[*yaml.Node]bool{}
 	size, ok := 0, true
 	for _, h := range s.holes {
 		text, secret, err := j.fillHole(f, h)
@@ -82,14 +86,17 @@ func (j *job) fill(f *fragment, s *shape) (result filled, ok bool) {
 			for _, at := range h.fields {
 				result.secret[h.node], result.secret[at.entry] = true, true
 			}
-			key = append(key, 's')
 		}
 		f.values[h.node] = text
-		if !j.eager {
-			text = result.postpone(h, text, f)
-		}
-		result.early[h.node] = text
-		key = append(append(strconv.AppendInt(key, int64(len(text)), 10), ':'), text...)
+	}
+	if result.early = maps.Clone(f.values); !j.eager {
+		result.postpone(s, f.values)
+	}
+	var key []byte
+	for _, h := range s.holes {
+		text := result.early[h.node]
+		key = strconv.AppendBool(strconv.AppendInt(key, int64(len(text)), 10), result.secret[h.node])
+		key = append(key, text...)
 	}
 	result.key = string(key)
 	return result, ok
@@ -98,7 +105,7 @@ func (j *job) fill(f *fragment, s *shape) (result filled, ok bool) {
 // publicFields are shown in plans and messages, or are no text, so they take no secret.
 var publicFields = []string{"variant", "version", "path", "name", "device", "devices", "target", "label", "format",
 	"level", "compression", "uuid", "guid", "type_guid", "layout", "local", "contents_local", "ssh_authorized_keys_local",
-	"kernel_arguments", "kernel_type", "extensions"}
+	"kernel_arguments", "should_exist", "should_not_exist", "kernel_type", "extensions"}
 
 func (j *job) fillHole(f *fragment, h hole) (text string, secret bool, err error) {
 	text, err = f.out.Fill(h.node.Value, func(parts []expand.Part) error {

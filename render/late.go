@@ -1,7 +1,7 @@
 package render
 
 import (
-	"regexp"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +12,7 @@ import (
 	"github.com/coreos/vcontext/path"
 	"go.yaml.in/yaml/v3"
 
+	"example.com/piezo/internal/expand"
 	"example.com/piezo/internal/yamldoc"
 )
 
@@ -39,53 +40,62 @@ var lateFields = map[string]lateKind{
 }
 
 const (
-	standIn       = "piezo0late"
-	deviceStandIn = "/dev/disk/by-id/" + standIn
+	standIn      = "piezo0late"
+	deviceFolder = "/dev/disk/by-id/"
 )
 
 type lateValue struct {
-	kind lateKind
 	text string
 	node *yaml.Node
 }
 
-var diskLink = regexp.MustCompile(`^/dev/disk/by-(id|path)/\w[\w.:+@=#-]*$`)
-
-// postpone returns what Butane is to see of a hole's text.
-func (fl *filled) postpone(h hole, text string, f *fragment) string {
-	name := strconv.Itoa(len(fl.late)) + "x"
-	switch {
-	case h.late == early || strings.Contains(f.out.Text, standIn):
-		return text
-	case h.late == lateFile:
-		name = standIn + name
-		fl.late["data:,"+name] = lateValue{h.late, text, h.node}
-		return name
-	case h.late == lateUnit:
-		name = "[Install]\nAlias=" + standIn + name
-	case !plainDevice(text, h.fields[0].entry, f):
-		return text
-	default:
-		// Butane compares devices, so equal ones get equal stand-ins.
-		for known, v := range fl.late {
-			if v.kind == lateDevice && v.text == text {
-				return known
-			}
+// postpone gives Butane a stand-in for each value that it would only copy.
+func (fl *filled) postpone(s *shape, values map[*yaml.Node]string) {
+	// Butane compares devices, so equal ones must all have one stand-in, or none.
+	devices := map[string]string{}
+	for _, h := range s.holes {
+		text := values[h.node]
+		if strings.Contains(text, standIn) || s.hasStandIn {
+			return
 		}
-		name = deviceStandIn + name
+		if h.late == lateDevice && (s.devices[text] || !plainDevice(text)) || h.late == early && strings.HasPrefix(text, "/dev/") {
+			devices[text] = text
+		}
 	}
-	fl.late[name] = lateValue{h.late, text, h.node}
-	return name
+	fl.late = make(map[string]lateValue, len(s.holes))
+	for i, h := range s.holes {
+		v, name := lateValue{values[h.node], h.node}, standIn+strconv.Itoa(i)+"x"
+		switch h.late {
+		case lateFile:
+			fl.early[h.node], fl.late["data:,"+name] = name, v
+		case lateUnit:
+			name = "[Install]\nAlias=" + name
+			fl.early[h.node], fl.late[name] = name, v
+		case lateDevice:
+			name = cmp.Or(devices[v.text], deviceFolder+name)
+			fl.early[h.node], fl.late[name], devices[v.text] = name, v, name
+		}
+	}
 }
 
-// plainDevice reports whether Butane would treat the device like any other.
-func plainDevice(device string, entry *yaml.Node, f *fragment) bool {
-	// A swap unit is named after its device.
-	if format := yamldoc.Get(entry, "format"); format != nil && !slices.Contains([]string{"xfs", "ext4", "vfat", "btrfs", "none"}, format.Value) {
-		return false
+// plainDevice reports whether Butane would treat the device like any other disk's link.
+func plainDevice(device string) bool {
+	name, ok := strings.CutPrefix(device, deviceFolder)
+	if !ok {
+		name, ok = strings.CutPrefix(device, "/dev/disk/by-path/")
 	}
-	return diskLink.MatchString(device) && !strings.Contains(f.out.Text, device) &&
-		!strings.Contains(device, "/coreos-boot-disk") && !strings.Contains(device, "/dm-name-")
+	odd := func(r rune) bool { return r <= ' ' || r > '~' || r == '/' || r == '\\' }
+	return ok && name != "" && name[0] != '.' && !strings.ContainsFunc(name, odd) &&
+		name != "coreos-boot-disk" && !strings.HasPrefix(name, "dm-name-")
+}
+
+// lateness says whether, and how, a scalar can be left until after Butane.
+func lateness(at field) lateKind {
+	// A swap unit is named after its device.
+	if format := yamldoc.Get(at.entry, "format"); format != nil && (format.Value == "swap" || expand.HasToken(format.Value)) {
+		return early
+	}
+	return lateFields[at.path]
 }
 
 // putLate replaces the stand-ins, in copies of the lists that hold them.
@@ -141,8 +151,6 @@ func (fl filled) putSource(r *types.Resource) {
 	}
 }
 
-var mountDevice = regexp.MustCompile(`(?m)^What=(` + deviceStandIn + `\d+x)$`)
-
 // putContents returns the template's scalar if the contents are new, and so are yet to be validated.
 func (fl filled) putContents(contents **string) *yaml.Node {
 	if *contents == nil || !strings.Contains(**contents, standIn) {
@@ -153,11 +161,11 @@ func (fl filled) putContents(contents **string) *yaml.Node {
 		*contents = &v.text
 		return v.node
 	}
-	if m := mountDevice.FindStringSubmatch(text); m != nil {
-		device := fl.device(m[1])
-		text = strings.ReplaceAll(text, unit.UnitNamePathEscape(m[1]), unit.UnitNamePathEscape(device))
-		*contents = new(strings.ReplaceAll(text, m[1], device))
-	}
+	// It is a mount unit that Butane wrote.
+	_, rest, _ := strings.Cut(text, "\nWhat=")
+	name, _, _ := strings.Cut(rest, "\n")
+	text = strings.ReplaceAll(text, unit.UnitNamePathEscape(name), unit.UnitNamePathEscape(fl.device(name)))
+	*contents = new(strings.ReplaceAll(text, name, fl.device(name)))
 	return nil
 }
 

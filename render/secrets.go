@@ -103,7 +103,7 @@ func fitPlaceholder(parts []expand.Part, i int, h hole, root *yaml.Node) string 
 	text, at := parts[i].Text, h.fields[0]
 	switch {
 	case h.unit && i == 0:
-		return "[Install]\n# " + text
+		return "[Install]\nAlias=" + text
 	case h.unit && strings.HasSuffix(parts[i-1].Text, "\n"):
 		return "# " + text
 	case i > 0:

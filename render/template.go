@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -34,9 +35,11 @@ type shapeKey struct {
 
 // A shape is a template's YAML for all machines that take the same branches.
 type shape struct {
-	root     *yaml.Node // nil if there is no document
-	holes    []hole
-	problems problem.List // at positions in the parsed text
+	root       *yaml.Node // nil if there is no document
+	holes      []hole
+	devices    map[string]bool // those that are written out
+	hasStandIn bool            // its own text looks like one
+	problems   problem.List    // at positions in the parsed text
 }
 
 func (j *job) parse(in rules.Input) *template {
@@ -112,7 +115,7 @@ func (j *job) shape(t *template, f *fragment) *shape {
 
 func parseShape(text string, static bool) *shape {
 	docs, problems := yamldoc.Parse("", []byte(text))
-	s := &shape{problems: problems}
+	s := &shape{problems: problems, hasStandIn: strings.Contains(text, standIn)}
 	switch {
 	case len(docs) > 1:
 		s.problems.Add(problem.Invalid, yamldoc.Pos("", docs[1]), "a second YAML document starts here, which Butane would ignore; give it a template of its own")
