@@ -1,0 +1,5 @@
+version: 1
+name: ocp
+defaults:
+  base: openshift/worker.ign
+  pool: openshift/worker-pool.yaml
