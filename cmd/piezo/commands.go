@@ -13,6 +13,7 @@ func (a *app) commands() []*cobra.Command {
 		a.initCommand(),
 		a.importCommand(),
 		a.watchCommand(),
+		a.rehearseCommand(),
 		a.versionCommand(),
 	}
 }

@@ -32,7 +32,7 @@ type Guest struct {
 // only the test's handle for it: the guest's kernel gives names of its own.
 func NewGuest(t testing.TB, facts inspect.Facts) *Guest {
 	t.Helper()
-	need(t, quickLab)
+	need(t, folder)
 	return &Guest{Machine: vm.Machine{Facts: facts, Dir: t.TempDir()}, Share: t.TempDir(), Limit: 20 * time.Minute, t: t}
 }
 

@@ -22,10 +22,9 @@ const fastArgs = "console=ttyS0,115200n8 quiet mitigations=off nokaslr lsm=capab
 const LiveArgs = "ignition.firstboot ignition.platform.id=metal " + fastArgs
 
 var (
-	root     = sync.OnceValues(func() (string, error) { return output(exec.Command("go", "list", "-m", "-f", "{{.Dir}}")) })
-	quickLab = sync.OnceValues(func() (string, error) { return build("quick") })
-	wholeLab = sync.OnceValues(func() (string, error) { return build("all") })
-	binary   = sync.OnceValues(buildPiezo)
+	root   = sync.OnceValues(func() (string, error) { return output(exec.Command("go", "list", "-m", "-f", "{{.Dir}}")) })
+	folder = sync.OnceValues(buildLab)
+	binary = sync.OnceValues(buildPiezo)
 )
 
 // Root returns the checkout's top folder.
@@ -37,10 +36,7 @@ func Root(t testing.TB) string {
 // File returns the path of one of the lab's files, which the test must not change.
 func File(t testing.TB, name string) string {
 	t.Helper()
-	path := filepath.Join(need(t, quickLab), name)
-	if _, err := os.Stat(path); err != nil {
-		path = filepath.Join(need(t, wholeLab), name)
-	}
+	path := filepath.Join(need(t, folder), name)
 	_, err := os.Stat(path)
 	check(t, err)
 	return path
@@ -85,12 +81,12 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func build(target string) (string, error) {
+func buildLab() (string, error) {
 	dir, err := root()
 	if err != nil {
 		return "", err
 	}
-	return output(exec.Command(filepath.Join(dir, "lab", "build"), target))
+	return output(exec.Command(filepath.Join(dir, "lab", "build")))
 }
 
 // buildPiezo keeps a binary for each checkout, so that an unchanged one is not linked again.
@@ -99,7 +95,7 @@ func buildPiezo() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	lab, err := quickLab()
+	lab, err := folder()
 	if err != nil {
 		return "", err
 	}

@@ -153,7 +153,7 @@ func (t *transcript) String() string {
 // until the file is closed. More emulated guests at once only slow each other.
 func queue(t testing.TB) *os.File {
 	t.Helper()
-	cache := filepath.Dir(need(t, quickLab))
+	cache := filepath.Dir(need(t, folder))
 	open := func(name string) *os.File {
 		file, err := os.OpenFile(filepath.Join(cache, name+".lock"), os.O_CREATE|os.O_RDONLY, 0o644)
 		check(t, err)

@@ -45,8 +45,8 @@ func (m *Machine) Image(d inspect.Disk) (string, error) {
 	return path, nil
 }
 
-// Transport is the bus that the twin has the disk on: its own, where QEMU can do that, else "scsi".
-func Transport(d inspect.Disk) string {
+// transport is the bus that the twin has the disk on: its own, where QEMU can do that, else "scsi".
+func transport(d inspect.Disk) string {
 	switch d.Transport {
 	case "nvme", "virtio", "usb", "sas":
 		return d.Transport
@@ -76,8 +76,8 @@ func (b *builder) disks() error {
 		if err != nil {
 			return err
 		}
-		if d.Transport != "" && Transport(d) != d.Transport {
-			b.differs("%s is %s, not %s", d.Name, Transport(d), d.Transport)
+		if d.Transport != "" && transport(d) != d.Transport {
+			b.differs("%s is %s, not %s", d.Name, transport(d), d.Transport)
 		}
 		b.attach(fmt.Sprintf("disk%d", i), image, d)
 	}
@@ -87,7 +87,7 @@ func (b *builder) disks() error {
 // attach connects the disk once for each of its paths.
 func (b *builder) attach(id, image string, d inspect.Disk) {
 	paths := max(1, len(d.Paths))
-	if Transport(d) == "nvme" {
+	if transport(d) == "nvme" {
 		b.nvme(id, paths, b.drive(id, image, d), d)
 		return
 	}
@@ -96,7 +96,7 @@ func (b *builder) attach(id, image string, d inspect.Disk) {
 		if path == 0 {
 			drive = drive.with("bootindex", b.bootIndex(d.Name))
 		}
-		switch Transport(d) {
+		switch transport(d) {
 		case "virtio":
 			b.cards = append(b.cards, "virtio-blk-pci"+drive.with("serial", b.fit(d, "serial", d.Serial, 20)))
 		case "sata":

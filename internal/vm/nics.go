@@ -6,10 +6,18 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"example.com/piezo/inspect"
 )
 
+// Host is the host's loopback, as seen through a twin's first cabled port.
+const Host = "10.0.2.2"
+
+// Cabled reports whether the twin has this port, and a link on it.
+func Cabled(nic inspect.NIC) bool { return !nic.BMC && (nic.Carrier == nil || *nic.Carrier) }
+
 func (b *builder) nics() error {
-	var unplug string
+	unplug, subnet := "", 2
 	for i, nic := range b.Facts.NICs {
 		if nic.BMC {
 			b.differs("%s, the BMC's port, is left out", nic.Name)
@@ -18,9 +26,12 @@ func (b *builder) nics() error {
 		id := fmt.Sprintf("net%d", i)
 		netdev := options(b.boot.Netdevs[nic.Name])
 		if netdev == "" {
-			netdev = options(fmt.Sprintf("user,ipv6=off,net=10.0.%d.0/24", 2+i))
+			netdev = options(fmt.Sprintf("user,ipv6=off,net=10.0.%d.0/24", subnet)).with("bootfile", b.boot.BootFile)
 			if b.boot.Isolated {
 				netdev += ",restrict=on"
+			}
+			if Cabled(nic) {
+				subnet++
 			}
 		}
 		b.add("-netdev", netdev.with("id", id))
@@ -36,7 +47,7 @@ func (b *builder) nics() error {
 			card += ",romfile="
 		}
 		b.cards = append(b.cards, card)
-		if nic.Carrier != nil && !*nic.Carrier {
+		if !Cabled(nic) {
 			unplug += "set_link " + id + " off\n"
 		}
 	}

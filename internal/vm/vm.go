@@ -37,8 +37,10 @@ type Boot struct {
 	// Order is the firmware's boot order: names of disks and NICs, and [ISO].
 	Order []string
 	// Netdevs has a QEMU -netdev, without its id, by NIC name. Other NICs get
-	// DHCP and NAT, and reach the host's loopback at 10.0.2.2.
+	// DHCP and NAT, each on a subnet of its own.
 	Netdevs map[string]string
+	// BootFile is the URL that their DHCP offers for booting.
+	BootFile string
 	// Isolated leaves those other NICs their DHCP and nothing else.
 	Isolated bool
 	// NoReboot makes a reboot end QEMU.
