@@ -22,9 +22,9 @@ const fastArgs = "console=ttyS0,115200n8 quiet mitigations=off nokaslr lsm=capab
 const LiveArgs = "ignition.firstboot ignition.platform.id=metal " + fastArgs
 
 var (
-	root   = sync.OnceValues(func() (string, error) { return output(exec.Command("go", "list", "-m", "-f", "{{.Dir}}")) })
-	folder = sync.OnceValues(buildLab)
-	binary = sync.OnceValues(buildPiezo)
+	root        = sync.OnceValues(func() (string, error) { return output(exec.Command("go", "list", "-m", "-f", "{{.Dir}}")) })
+	folder      = sync.OnceValues(buildLab)
+	piezoBinary = sync.OnceValues(buildPiezo)
 )
 
 // Root returns the checkout's top folder.
@@ -48,7 +48,7 @@ func Piezo(t testing.TB) string {
 	if path := os.Getenv("PIEZO_BINARY"); path != "" {
 		return path
 	}
-	return need(t, binary)
+	return need(t, piezoBinary)
 }
 
 // Full skips the test unless PIEZO_FULL is set.

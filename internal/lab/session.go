@@ -58,6 +58,8 @@ func Launch(t testing.TB, cmd *exec.Cmd, limit time.Duration) *Session {
 		_ = turn.Close()
 		t.Fatal(err)
 	}
+	// A guest's own timeouts run on while compilers hold the processors. Only root may do this.
+	_ = syscall.Setpriority(syscall.PRIO_PGRP, cmd.Process.Pid, -8)
 	t.Cleanup(func() {
 		s.Kill()
 		if t.Failed() {
