@@ -14,6 +14,8 @@ func (a *app) commands() []*cobra.Command {
 		a.importCommand(),
 		a.watchCommand(),
 		a.rehearseCommand(),
+		a.installCommand(),
+		a.liveCommand(),
 		a.versionCommand(),
 	}
 }

@@ -1,0 +1,174 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/piezo/install"
+	"example.com/piezo/internal/agent"
+	"example.com/piezo/internal/explain"
+	"example.com/piezo/internal/fetch"
+	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/watch"
+	"example.com/piezo/rules"
+)
+
+type installFlags struct {
+	agentFlags
+	host                        agent.Host
+	dryRun, yes, wait, consoles bool
+	flagsFrom                   string
+	output, after               *choice
+}
+
+func (a *app) installCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "install",
+		Short: "Plan this machine, then install it",
+		Long: `Plan this machine, then install it. A machine that its fleet has already
+installed is kept, and one that is refused is left as it is.
+
+On a live system this asks nothing, and ends as the fleet's install.after says.
+Anywhere else it asks first, or needs --yes, and restarts only with --after.
+
+The kernel argument piezo.fleet= names the fleet where --fleet does not, and
+with --wait, as boot media run it, in any case.`,
+		Example: `  piezo install --dry-run
+  piezo install --fleet https://git.example.com/fleet.git#main
+  piezo install --wait --after poweroff`,
+	}
+	f := &installFlags{output: outputFlag(cmd, "table", "json")}
+	f.flags(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&f.dryRun, "dry-run", false, "only plan, as \"piezo plan\" does")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask, even outside a live system")
+	flags.BoolVar(&f.wait, "wait", false, "if refused, poll the fleet and the hardware until that changes")
+	flags.BoolVar(&f.consoles, "consoles", false, "also write to every console")
+	flags.StringVar(&f.host.Root, "host-root", "/", "the `folder` where a container has the host's /")
+	flags.StringVar(&f.flagsFrom, "flags-from", "", "read more flags from this `file`, one --name=value a line")
+	f.after = choiceFlag(cmd, flags, "after", "", "`action` at the end", "auto", "reboot", "poweroff", "stay")
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if text := err.Error(); strings.HasSuffix(text, " --facts") || strings.HasSuffix(text, " --root") {
+			return fmt.Errorf(`%w; install acts only on this machine, and "piezo plan" takes a recorded one`, err)
+		}
+		return err
+	})
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := a.settleInstallFlags(cmd, f); err != nil {
+			return err
+		}
+		if !f.dryRun {
+			return a.install(cmd.Context(), f)
+		}
+		plan, err := a.plan(cmd.Context(), &planFlags{source: f.source, machine: &machineFlags{}}, sealed(*f.ageKeys))
+		if err != nil {
+			return err
+		}
+		return a.printPlan(plan, f.output.String(), false)
+	}
+	return cmd
+}
+
+// settleInstallFlags adds what a file and the kernel say to the command line.
+func (a *app) settleInstallFlags(cmd *cobra.Command, f *installFlags) (err error) {
+	if f.flagsFrom != "" {
+		if err := readFlags(cmd, f.flagsFrom); err != nil {
+			return err
+		}
+	}
+	if f.host.Root, err = filepath.Abs(cmp.Or(f.host.Root, "/")); err != nil {
+		return err
+	}
+	source, err := f.host.Fleet()
+	if errors.Is(err, os.ErrNotExist) {
+		return usage("no running Linux at %s; mount the host's / there, with what is mounted below it (-v /:/host:rslave)", f.host.Root)
+	}
+	if f.consoles {
+		a.stdout, a.stderr = io.MultiWriter(f.host, a.stdout), io.MultiWriter(f.host, a.stderr)
+		a.log = a.logger(cmd.Flag("log-level").Value.String(), cmd.Flag("log-format").Value.String())
+	}
+	if source != "" && (f.wait || !cmd.Flag("fleet").Changed) {
+		f.fleet = source
+		a.log.Info().Msgf("the kernel argument piezo.fleet names the fleet %s", fetch.Redact(source))
+	}
+	if f.wait && !f.yes && !f.dryRun && !f.host.Live() {
+		return usage("this is no live system, and --wait would install it whenever a commit says so; add --yes if that is meant")
+	}
+	return err
+}
+
+func (a *app) install(ctx context.Context, f *installFlags) error {
+	fetcher, token, err := a.openAgent(&f.agentFlags)
+	if err != nil {
+		return err
+	}
+	defer fetcher.Close()
+	reporter := watch.NewReporter(f.watch, token, fetcher.Client())
+	defer reporter.Close()
+	worker := agent.New(agent.Agent{
+		Host: f.host, Fetcher: fetcher, Source: f.fleet, AgeKeys: *f.ageKeys, Reporter: reporter, Log: a.log,
+		Show:   func(plan *install.Plan) error { return a.showAndAsk(ctx, f, plan) },
+		Notice: func(text string) { _, _ = fmt.Fprintf(a.stderr, "\n%s\n", text) },
+	})
+	do := worker.Once
+	if f.wait {
+		a.log.Info().Msgf("piezo %s", currentVersion())
+		do = worker.Wait
+	}
+	plan, err := do(ctx)
+	if err != nil {
+		return err
+	}
+	after := f.after.String()
+	if after == "auto" {
+		if after = ""; !f.host.Live() {
+			return nil
+		}
+	}
+	worker.After(ctx, plan, after)
+	return nil
+}
+
+func (a *app) showAndAsk(ctx context.Context, f *installFlags, plan *install.Plan) error {
+	if f.wait && f.output.String() != "json" {
+		// Without the problems once more, as the notice that follows has them.
+		_, err := fmt.Fprint(a.stdout, "\n"+explain.Text(plan, false))
+		return err
+	}
+	if err := a.printPlan(plan, f.output.String(), false); err != nil {
+		return err
+	}
+	if plan.Action != rules.Install || f.yes || f.host.Live() {
+		return nil
+	}
+	question := "\nThis is no live system. piezo is about to change these disks:\n"
+	for _, effect := range plan.Effects {
+		question += fmt.Sprintf("  %s: %s\n", effect.Disk, effect.Text)
+	}
+	_, _ = fmt.Fprint(a.stderr, question+`Type "yes" to go on: `)
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.stdin).ReadString('\n')
+		answers <- line
+	}()
+	select {
+	case <-ctx.Done():
+	case answer := <-answers:
+		if answer == "" {
+			return usage("\nthere is nobody to ask, and nothing was written; add --yes to install without asking")
+		}
+		if strings.EqualFold(strings.TrimSpace(answer), "yes") {
+			return nil
+		}
+	}
+	return problem.New(problem.Failed, problem.Pos{}, "not confirmed; nothing was written")
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"cmp"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"example.com/piezo/internal/fetch"
+	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/watch"
+	"example.com/piezo/internal/yamldoc"
+	"example.com/piezo/render"
+)
+
+// agentFlags are those of install that boot media pass on to it.
+type agentFlags struct {
+	source
+	ageKeys           *[]string
+	watch, watchToken string
+}
+
+func (f *agentFlags) flags(cmd *cobra.Command) {
+	f.source.flags(cmd)
+	f.ageKeys = ageKeyFlag(cmd)
+	cmd.Flags().StringVar(&f.watch, "watch", "", "report to the \"piezo watch\" at this `URL`")
+	cmd.Flags().StringVar(&f.watchToken, "watch-token", "", "`file` with the token for --watch")
+}
+
+// openAgent reads every file that the flags name. Close the fetcher.
+func (a *app) openAgent(f *agentFlags) (fetcher *fetch.Fetcher, token string, err error) {
+	if (f.watch == "") != (f.watchToken == "") {
+		return nil, "", usage("--watch and --watch-token go together; give both or neither")
+	}
+	if f.watch != "" {
+		if u, err := url.Parse(f.watch); err != nil || u.Host == "" || u.User != nil || u.Scheme != "http" && u.Scheme != "https" {
+			return nil, "", usage("--watch is not a server's URL; write https://HOST:PORT, with no credentials")
+		}
+		if token, err = watch.ReadToken(f.watchToken); err != nil {
+			return nil, "", usage("--watch-token: %v", err)
+		}
+	}
+	if _, err := render.New(render.Options{AgeKeys: *f.ageKeys}); err != nil {
+		return nil, "", err
+	}
+	fetcher, err = a.fetcher(&f.source)
+	return fetcher, token, err
+}
+
+// readFlags sets flags from a file of --name=value lines, in which nothing is
+// quoted. A flag on the command line wins. Errors leave out the values, which may be secret.
+func readFlags(cmd *cobra.Command, name string) error {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return usage("--flags-from: %v", err)
+	}
+	typed := map[string]bool{}
+	cmd.Flags().Visit(func(flag *pflag.Flag) { typed[flag.Name] = true })
+	for i, line := range strings.Split(string(yamldoc.Text(data)), "\n") {
+		if line = strings.TrimLeft(line, " \t"); line == "" || line[0] == '#' {
+			continue
+		}
+		key, value, _ := strings.Cut(line, "=")
+		flag := cmd.Flags().Lookup(strings.TrimPrefix(key, "--"))
+		if flag != nil && typed[flag.Name] {
+			continue
+		}
+		if flag == nil || cmd.Flags().Set(flag.Name, cmp.Or(value, flag.NoOptDefVal)) != nil {
+			return problem.New(problem.Invalid, problem.Pos{File: name, Line: i + 1}, "not a flag of install with its value; write --name=value")
+		}
+	}
+	return nil
+}

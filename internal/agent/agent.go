@@ -1,0 +1,171 @@
+// Package agent is "piezo install" on the machine itself: look, load the fleet,
+// plan and carry out, either [Agent.Once] or until it works, in [Agent.Wait].
+package agent
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"example.com/piezo/inspect"
+	"example.com/piezo/install"
+	"example.com/piezo/internal/explain"
+	"example.com/piezo/internal/fetch"
+	"example.com/piezo/internal/watch"
+	"example.com/piezo/render"
+	"example.com/piezo/rules"
+)
+
+// An installed machine waits no longer than this for its fleet before it starts its disk.
+const patience = time.Minute
+
+// An Agent installs the machine that it runs on.
+type Agent struct {
+	Host     Host
+	Fetcher  *fetch.Fetcher
+	Source   string
+	AgeKeys  []string
+	Reporter *watch.Reporter
+	Log      zerolog.Logger
+	// Show is given each new plan. An error from it ends [Agent.Once] with nothing written.
+	Show func(*install.Plan) error
+	// Notice is given what a person at the machine has to know.
+	Notice func(text string)
+
+	machine machine
+	looking inspect.Options
+	facts   *inspect.Facts // the latest, if any
+	noticed string
+}
+
+// machine is what tests cannot have the real thing of.
+type machine struct {
+	inspect  func(context.Context, inspect.Options) (*inspect.Facts, error)
+	run      func(context.Context, *install.Plan, install.Options) error
+	pause    func(ctx context.Context, round int) error
+	patience time.Duration
+}
+
+// New returns the agent a, ready to act on this machine.
+func New(a Agent) *Agent {
+	a.machine = machine{inspect.Machine, install.Run, fetch.Pause, patience}
+	return &a
+}
+
+// Once plans, and carries the plan out.
+func (a *Agent) Once(ctx context.Context) (*install.Plan, error) {
+	plan, err := a.plan(ctx)
+	if err != nil {
+		a.Reporter.Fail(err)
+		return nil, err
+	}
+	a.Reporter.Plan(plan, explain.Text(plan, false))
+	if err := a.Show(plan); err != nil {
+		return nil, err
+	}
+	return plan, a.carryOut(ctx, plan)
+}
+
+func (a *Agent) plan(ctx context.Context) (*install.Plan, error) {
+	// Each time anew: it remembers files, and those of a folder change in place.
+	renderer, err := render.New(render.Options{AgeKeys: a.AgeKeys})
+	if err != nil {
+		return nil, err
+	}
+	a.looking = inspect.Options{}
+	facts, err := a.look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	fleet := a.load(ctx, facts)
+	if a.looking.Links, a.looking.LLDP = fleet.NeedsLinks(), fleet.NeedsLLDP(); a.looking.Links || a.looking.LLDP {
+		if facts, err = a.look(ctx); err != nil {
+			return nil, err
+		}
+	}
+	// An interrupted fetch must not pass for an unreachable fleet.
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return install.NewPlan(fleet, renderer, facts), nil
+}
+
+func (a *Agent) look(ctx context.Context) (*inspect.Facts, error) {
+	options := a.looking
+	if a.Host.Root != "/" {
+		options.HostRoot = a.Host.Root
+	}
+	options.Waiting = func(what string) {
+		if a.noticed == "" { // else each poll would scroll the notice away
+			a.Log.Info().Msgf("waiting for %s", what)
+		}
+	}
+	facts, err := a.machine.inspect(ctx, options)
+	if err == nil {
+		a.facts = facts
+		a.Reporter.Facts(facts)
+	}
+	return facts, err
+}
+
+// load hurries for a machine that would be kept if its fleet never answered.
+func (a *Agent) load(ctx context.Context, facts *inspect.Facts) *rules.Fleet {
+	slow := errors.New("no answer in a minute, and an installed machine waits no longer")
+	if rules.Unreachable(fetch.Redact(a.Source), slow).Decide(facts).Action == rules.Keep {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, a.machine.patience, slow)
+		defer cancel()
+	}
+	return a.Fetcher.Load(ctx, a.Source)
+}
+
+func (a *Agent) carryOut(ctx context.Context, plan *install.Plan) error {
+	if plan.Action == rules.Install {
+		fleet := plan.Decision.Fleet
+		a.Log.Info().Str("fleet", fleet.Name).Str("commit", fleet.Commit).Str("disk", plan.InstallDisk.Name).Msg("installing")
+	}
+	// An installed system that is running has no use for a boot entry that starts it.
+	if plan.Action != rules.Keep || a.Host.Live() {
+		if err := a.machine.run(ctx, plan, a.options()); err != nil {
+			a.Reporter.Fail(err)
+			return err
+		}
+	}
+	if plan.Action == rules.Install {
+		a.Log.Info().Str("hostname", plan.Hostname).Str("disk", plan.InstallDisk.Name).Msg("installed")
+	}
+	a.Reporter.Done()
+	return nil
+}
+
+// After reboots or powers off, as [install.After] does. Where a kept machine's
+// disk cannot be started, it says so and leaves the machine as it is.
+func (a *Agent) After(ctx context.Context, plan *install.Plan, after string) {
+	if err := plan.Stuck(); err != nil {
+		a.Reporter.Fail(err)
+	}
+	a.Reporter.Close()
+	if err := install.After(ctx, plan, a.options(), after); err != nil {
+		a.notify("this machine is installed, and needs a hand to start", err)
+	}
+}
+
+func (a *Agent) options() install.Options {
+	var lastStage string
+	var lastTenth int
+	return install.Options{
+		HostRoot: a.Host.Root,
+		Client:   a.Fetcher.Client(),
+		Log:      a.Log,
+		Inspect:  a.look,
+		Progress: func(stage string, percent int) {
+			a.Reporter.Progress(stage, percent)
+			if stage != lastStage || percent/10 > lastTenth {
+				lastStage, lastTenth = stage, percent/10
+				a.Log.Info().Msgf("%s %d%%", stage, percent)
+			}
+		},
+	}
+}

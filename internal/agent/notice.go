@@ -1,0 +1,81 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/mitchellh/go-wordwrap"
+
+	"example.com/piezo/inspect"
+	"example.com/piezo/internal/problem"
+)
+
+// notify tells whoever is at the machine, once, and leaves it on the login screen.
+func (a *Agent) notify(headline string, reason error) {
+	text := notice(headline, a.facts, reason)
+	if text == a.noticed {
+		return
+	}
+	a.noticed = text
+	a.Notice(text)
+	a.setIssue(text)
+}
+
+func (a *Agent) clearNotice() {
+	a.noticed = ""
+	a.setIssue("")
+}
+
+func (a *Agent) setIssue(text string) {
+	if err := a.Host.setIssue(text); err != nil {
+		a.Log.Warn().Msgf("cannot change the login screen: %v", err)
+	}
+}
+
+// notice has what it takes to add the machine to a fleet, and fits one screen.
+func notice(headline string, facts *inspect.Facts, reason error) string {
+	const maxReasons, margin = 3, "\n          "
+	var b strings.Builder
+	row := func(name, value string) {
+		if value != "" {
+			value = wordwrap.WrapString(strings.Map(printable, value), 69)
+			fmt.Fprintf(&b, "  %-8s%s\n", name, strings.ReplaceAll(value, "\n", margin))
+		}
+	}
+	fmt.Fprintf(&b, "piezo: %s\n", headline)
+	if facts != nil {
+		row("serial", cmp.Or(facts.System.Serial, facts.System.BoardSerial, facts.System.ChassisSerial, "(none)"))
+		row("uuid", facts.System.UUID)
+		var macs []string
+		for _, nic := range facts.NICs {
+			if nic.MAC != "" && !nic.BMC {
+				macs = append(macs, nic.MAC)
+			}
+		}
+		row("mac", strings.Join(macs, " "))
+	}
+	list, ok := errors.AsType[problem.List](reason)
+	if !ok {
+		row("reason", reason.Error())
+	}
+	list = slices.DeleteFunc(slices.Clone(list), func(p problem.Problem) bool { return p.Warning })
+	for _, p := range list[:min(len(list), maxReasons)] {
+		row("reason", p.Error())
+	}
+	if more := len(list) - maxReasons; more > 0 {
+		row("", fmt.Sprintf(`and %d more, which "journalctl -t piezo" shows`, more))
+	}
+	return b.String()
+}
+
+// printable keeps a server's message from sending commands to a terminal.
+func printable(r rune) rune {
+	if unicode.IsControl(r) {
+		return ' '
+	}
+	return r
+}
