@@ -55,7 +55,7 @@ Warnings do not change it.`,
 		if err != nil {
 			return err
 		}
-		if report.ExitCode != 0 && a.redirected() {
+		if report.ExitCode != 0 && output.String() != "github" && a.redirected() {
 			_, _ = fmt.Fprintln(a.stderr, report.Errors())
 		}
 		return exit(report.ExitCode)

@@ -35,13 +35,13 @@ func (r *Report) Table(all bool) string {
 			left++
 			continue
 		}
-		p.Paragraph("%s", f.Error())
+		p.Unwrapped(f.Error())
 		switch {
 		case len(f.Machines) == 0 || len(f.Machines) == 1 && f.Machines[0] == f.File:
 		case all:
-			p.Line("    on ", machineNames(f.Machines, len(f.Machines)))
+			p.Line("    affects ", machineNames(f.Machines, len(f.Machines)))
 		default:
-			p.Line("    on ", machineNames(f.Machines, 5))
+			p.Line("    affects ", machineNames(f.Machines, 5))
 		}
 	}
 	if left > 0 {
@@ -105,7 +105,7 @@ func (r *Report) Annotations(folder string) string {
 			level = "warning"
 		}
 		if len(f.Machines) > 0 {
-			message += "\non " + machineNames(f.Machines, manyAlike)
+			message += "\naffects " + machineNames(f.Machines, manyAlike)
 			if file == "" {
 				file = f.Machines[0]
 			}

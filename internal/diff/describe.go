@@ -25,7 +25,7 @@ func describe(plan *install.Plan) description {
 	}
 	for name, role := range decision.Disks {
 		for _, disk := range role.Disks {
-			d.line("disk role "+name, "%s", diskID(disk))
+			d.line("disk role "+name, "%s (%s)", diskID(disk), explain.DiskKind(disk))
 		}
 		d.line("disk role "+name, "erase: %s", role.Erase)
 	}

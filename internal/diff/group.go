@@ -3,6 +3,7 @@ package diff
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 
 	"example.com/piezo/internal/problem"
@@ -54,6 +55,8 @@ type grouper struct {
 type set struct {
 	first    outcome
 	machines []Machine
+	// ownContext is set where the lines around the changes hold the machines' own values.
+	ownContext bool
 }
 
 func (g *grouper) add(o outcome) {
@@ -65,7 +68,11 @@ func (g *grouper) add(o outcome) {
 		g.index[key] = &set{first: o}
 		g.sets = append(g.sets, g.index[key])
 	}
-	g.index[key].machines = append(g.index[key].machines, o.machine)
+	s := g.index[key]
+	s.machines = append(s.machines, o.machine)
+	if o.general.key == s.first.general.key && !slices.Equal(o.exact.changes, s.first.exact.changes) {
+		s.ownContext = true
+	}
 }
 
 func (g *grouper) finish() []Group {
@@ -75,11 +82,14 @@ func (g *grouper) finish() []Group {
 		key := groupKey{o.effect, o.general.key}
 		i, joins := index[key]
 		if !joins {
-			index[key] = len(groups)
-			groups = append(groups, Group{o.effect, s.machines, o.exact.changes, o.exact.problems})
-			continue
+			i, index[key] = len(groups), len(groups)
+			groups = append(groups, Group{})
 		}
-		groups[i] = Group{o.effect, append(groups[i].Machines, s.machines...), o.general.changes, o.general.problems}
+		shown := o.exact
+		if joins || s.ownContext {
+			shown = o.general
+		}
+		groups[i] = Group{o.effect, append(groups[i].Machines, s.machines...), shown.changes, shown.problems}
 	}
 	return groups
 }

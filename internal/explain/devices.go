@@ -27,7 +27,7 @@ type device struct {
 func (p *Page) disks(verdicts []rules.DiskVerdict, effects []install.Effect) {
 	devices := make([]device, len(verdicts))
 	for i, v := range verdicts {
-		what := join(", ", join(" ", size(v.Disk.Size), v.Disk.Transport, v.Disk.Model), holds(v.Disk))
+		what := join(", ", DiskKind(v.Disk), holds(v.Disk))
 		devices[i] = device{name: v.Disk.Name, what: what, role: v.Role, why: v.Reasons}
 		for _, effect := range effects {
 			if effect.Disk == v.Disk.Name {
@@ -74,6 +74,11 @@ func (p *Page) devices(heading string, devices []device) {
 	}
 	p.Heading("%s", heading)
 	p.Rows(rows)
+}
+
+// DiskKind is what like disks have in common, as "480 GB sata MZ7L3480".
+func DiskKind(disk inspect.Disk) string {
+	return join(" ", size(disk.Size), disk.Transport, disk.Model)
 }
 
 // nameDisk says enough to find the disk in its chassis.

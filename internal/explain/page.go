@@ -26,6 +26,9 @@ func (p *Page) Paragraph(format string, args ...any) {
 	p.wrap("", "    ", fmt.Sprintf(format, args...))
 }
 
+// Unwrapped adds a line that may be too wide, because editors and grep want it whole.
+func (p *Page) Unwrapped(text string) { p.WriteString(ascii(text) + "\n") }
+
 // Heading starts a section after an empty line.
 func (p *Page) Heading(format string, args ...any) {
 	p.Gap()
