@@ -109,9 +109,9 @@ func onThread(f func() error) error {
 	return err
 }
 
-// start runs cmd in a process group of its own, to die with the tests, and calls ended when it has.
+// start runs cmd in a session of its own, to die with the tests, and calls ended when it has.
 func start(cmd *exec.Cmd, ended func(error)) error {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread() // Pdeathsig follows the thread, not the process
