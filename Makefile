@@ -2,10 +2,20 @@
 export CGO_ENABLED = 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 
-.PHONY: build packages lab test test-full lint fuzz bench clean
+.PHONY: build image dist demo packages lab test test-full lint fuzz bench clean
 
 build:
 	go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/piezo ./cmd/piezo
+
+image:
+	scripts/image $(ARCHES)
+
+dist:
+	scripts/dist dist $(ARCHES)
+
+# The whole-boot test, told aloud.
+demo: lab
+	cd tests/guest && PIEZO_DEMO=1 go test -count=1 -timeout 40m -run '^TestPXEToConfiguredMachine$$'
 
 packages:
 	scripts/packages

@@ -147,6 +147,9 @@ func (a *Agent) After(ctx context.Context, plan *install.Plan, after string) {
 		a.Reporter.Fail(err)
 	}
 	a.Reporter.Close()
+	if err := a.Reporter.Err(); err != nil {
+		a.Log.Warn().Msgf("the last report to piezo watch did not arrive: %v", err)
+	}
 	if err := install.After(ctx, plan, a.options(), after); err != nil {
 		a.notify("this machine is installed, and needs a hand to start", err)
 	}
