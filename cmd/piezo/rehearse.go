@@ -74,6 +74,9 @@ The twin reaches what this host reaches, and its loopback at ` + vm.Host + `.`,
 }
 
 func (a *app) rehearse(ctx context.Context, r rehearsal, facts *inspect.Facts) error {
+	if arch := facts.CPU.Arch; arch != "" && arch != "x86_64" {
+		return usage("the machine is %s, and only x86_64 machines have twins; try it with piezo plan --facts", arch)
+	}
 	twin, differences := vm.Twin(*facts, r.dir)
 	boot, err := r.boot(twin)
 	if err != nil {

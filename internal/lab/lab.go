@@ -15,8 +15,9 @@ import (
 	"testing"
 )
 
-// fastArgs only save time under emulation.
-const fastArgs = "console=ttyS0,115200n8 quiet mitigations=off nokaslr lsm=capability cryptomgr.notests init_on_alloc=0 no_timer_check"
+// fastArgs are a console and the fast_kargs of the lab's images.
+const fastArgs = "console=ttyS0,115200n8 quiet mitigations=off nokaslr norandmaps lsm=capability cryptomgr.notests" +
+	" init_on_alloc=0 no_timer_check systemd.default_timeout_start_sec=900 systemd.default_device_timeout_sec=900"
 
 // LiveArgs are the kernel arguments for the lab's PXE files.
 const LiveArgs = "ignition.firstboot ignition.platform.id=metal " + fastArgs

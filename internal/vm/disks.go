@@ -92,7 +92,8 @@ func (b *builder) attach(id, image string, d inspect.Disk) {
 		return
 	}
 	for path := range paths {
-		drive := b.drive(fmt.Sprintf("%s-%d", id, path), image, d)
+		id := fmt.Sprintf("%s-%d", id, path)
+		drive := b.drive(id, image, d)
 		if path == 0 {
 			drive = drive.with("bootindex", b.bootIndex(d.Name))
 		}

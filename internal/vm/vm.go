@@ -60,9 +60,6 @@ type Command struct {
 
 // Prepare creates the disks and firmware variables that Dir lacks, and returns the command for one boot.
 func (m *Machine) Prepare(boot Boot) (*Command, error) {
-	if arch := m.Facts.CPU.Arch; arch != "" && arch != "x86_64" {
-		return nil, fmt.Errorf("the machine is %s; only x86_64 machines have twins", arch)
-	}
 	if err := os.MkdirAll(m.Dir, 0o700); err != nil {
 		return nil, err
 	}

@@ -52,8 +52,11 @@ initrd /initramfs.img
 END
 }
 
-# fast_kargs only save time under emulation.
-fast_kargs() { echo quiet mitigations=off nokaslr lsm=capability cryptomgr.notests init_on_alloc=0 no_timer_check; }
+# fast_kargs save time under emulation, or allow for it. With addresses fixed, QEMU translates a library only once.
+fast_kargs() {
+    echo quiet mitigations=off nokaslr norandmaps lsm=capability cryptomgr.notests init_on_alloc=0 no_timer_check \
+        systemd.default_timeout_start_sec=900 systemd.default_device_timeout_sec=900
+}
 
 # Images that install in seconds. Their GRUB says that it was started, and powers off.
 build_small() {
