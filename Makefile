@@ -35,5 +35,9 @@ lint:
 fuzz:
 	scripts/fuzz
 
+# Each figure beside its peer; a missed target fails. Run it on an idle machine.
+bench:
+	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./tests/bench
+
 clean:
 	rm -rf bin dist
