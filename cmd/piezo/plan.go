@@ -69,7 +69,7 @@ func sealed(ageKeys []string) render.Options {
 func (a *app) plan(ctx context.Context, flags *planFlags, options render.Options) (*install.Plan, error) {
 	// One plan has time to spare, but a live system keeps all it has in memory.
 	if os.Getenv("GOGC") == "" {
-		defer debug.SetGCPercent(debug.SetGCPercent(40))
+		defer debug.SetGCPercent(debug.SetGCPercent(15))
 	}
 	renderer, err := render.New(options)
 	if err != nil {
