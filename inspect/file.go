@@ -2,10 +2,12 @@ package inspect
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
 	"os"
 	"reflect"
+	"strconv"
 
 	"example.com/piezo/internal/problem"
 	"example.com/piezo/internal/yamldoc"
@@ -55,7 +57,29 @@ func Parse(name string, data []byte) (*Facts, error) {
 		return nil, invalid(name, "the file holds no facts; record a machine with \"piezo inspect -o json\"")
 	}
 	facts.clean()
+	if err := cmp.Or(
+		nameEach(name, "disk", facts.Disks, func(d *Disk) *string { return &d.Name }),
+		nameEach(name, "port", facts.NICs, func(n *NIC) *string { return &n.Name }),
+	); err != nil {
+		return nil, err
+	}
 	return facts, nil
+}
+
+// nameEach makes sure that a name means one device, as it does on a machine.
+func nameEach[T any](file, kind string, devices []T, nameOf func(*T) *string) error {
+	taken := make(map[string]bool, len(devices))
+	for i := range devices {
+		name := nameOf(&devices[i])
+		if *name == "" {
+			*name = kind + strconv.Itoa(i+1)
+		}
+		if taken[*name] {
+			return invalid(file, "two %ss are named %q; give each a name of its own", kind, *name)
+		}
+		taken[*name] = true
+	}
+	return nil
 }
 
 // decodeRecorded is the quick way, for JSON as piezo writes it. All else, faults

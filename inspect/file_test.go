@@ -49,6 +49,7 @@ func TestFactsAsWindowsSavesThem(t *testing.T) {
 }
 
 const handWritten = `
+version: 1.0
 System: {serial: 0012345670, uuid: A1B2C3D4-E5F6-11EB-8000-020000AABB01, board-serial: Default string}
 firmware: {mode: UEFI, tpm: yes}
 memory: 64 GiB
@@ -56,7 +57,7 @@ added_by_a_later_piezo: {x: 1}
 disks:
   - {name: sda, size: 960GB, transport: SATA, wwn: 0x5000C500A1B2C3D4, links: /dev/disk/by-path/pci-0000:00:17.0-ata-10}
   - {name: sdb, size: 1024, serial: 1e10, partitions: [{name: sdb1, fstype: xfs}], links: [/dev/disk/by-path/pci-0000:00:17.0-ata-2]}
-  - {name: sdc, content: Something, serial: ~}
+  - {content: Something, serial: ~}
 nics:
   - {name: b, mac: 02-00-5E-10-00-0B, speed: -1}
   - {name: a, mac: 0200.5e10.000a}
@@ -74,7 +75,7 @@ func TestHandWrittenFacts(t *testing.T) {
 		Disks: []Disk{
 			{Name: "sdb", Size: 1024, Serial: "1e10", Partitions: []Partition{{Name: "sdb1", Volume: Volume{FSType: "xfs"}}}, Content: Data, Path: bay + "2", Links: []string{bay + "2"}},
 			{Name: "sda", Size: 960 * gb, Transport: "sata", WWN: "0x5000c500a1b2c3d4", Content: Empty, Path: bay + "10", Links: []string{bay + "10"}},
-			{Name: "sdc", Content: Data},
+			{Name: "disk3", Content: Data},
 		},
 		NICs: []NIC{{Name: "a", MAC: "02:00:5e:10:00:0a"}, {Name: "b", MAC: "02:00:5e:10:00:0b"}, {Name: "usb0", MAC: "be:3a:f2:b6:05:9f", BMC: true}, {Name: "c"}},
 	})
@@ -96,6 +97,7 @@ func TestBadFacts(t *testing.T) {
 		"disks:\n- size: 1,5TB":                                    `f:2:9: size is "1,5TB"`,
 		"disks:\n- live: maybe":                                    `f:2:9: live is "maybe"`,
 		"disks:\n- serial: [a]":                                    "f:2:11: serial must be a single value",
+		"disks: [{name: sda}, {name: sda}]":                        `f: two disks are named "sda"`,
 		"memory: 1\nMemory: 2":                                     `f:2:1: "Memory" is given twice`,
 		strings.Repeat(" ", 16<<20+1):                              "limit of 16 MiB",
 	} {

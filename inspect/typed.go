@@ -32,7 +32,7 @@ func decodeTyped(file string, data []byte, facts *Facts) error {
 	}
 	// A newer format may differ in any way, so its version is judged first.
 	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
-		if n := root.Content[i+1]; foldKey(root.Content[i].Value) == "version" && n.Value != strconv.Itoa(Version) {
+		if n := root.Content[i+1]; foldKey(root.Content[i].Value) == "version" && strings.TrimSuffix(n.Value, ".0") != strconv.Itoa(Version) {
 			return d.fault(n, "these facts have version %q and this piezo reads version %d; use a newer piezo, or record them again", n.Value, Version)
 		}
 	}
@@ -135,7 +135,7 @@ func setScalar(key, typed string, v reflect.Value) (want string) {
 			return "true or false"
 		}
 	case reflect.Int:
-		n, err := strconv.Atoi(typed)
+		n, err := strconv.Atoi(strings.TrimSuffix(typed, ".0"))
 		if err != nil {
 			return "a whole number"
 		}
