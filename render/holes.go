@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -22,6 +23,7 @@ type hole struct {
 	node   *yaml.Node
 	fields []field // several if it is anchored
 	unit   bool    // systemd reads it
+	karg   bool    // the kernel does
 	late   lateKind
 }
 
@@ -50,6 +52,7 @@ func (s *shape) findHoles() {
 		if h.fields = append(h.fields, at); h.late != lateness(at) {
 			h.late = early
 		}
+		h.karg = h.karg || strings.Contains(at.path, "kernel_arguments")
 		file := yamldoc.Get(at.entry, "path")
 		h.unit = h.unit || lateFields[at.path] == lateUnit || at.key == "inline" && file != nil && unitFile.MatchString(file.Value)
 	}
@@ -110,12 +113,14 @@ var publicFields = []string{"variant", "version", "path", "name", "device", "dev
 func (j *job) fillHole(f *fragment, h hole) (text string, secret bool, err error) {
 	text, err = f.out.Fill(h.node.Value, func(parts []expand.Part) error {
 		for i, p := range parts {
-			if p.Value == nil || p.Value.Origin&expand.Secret == 0 {
-				continue
-			}
-			secret = true
-			if j.sealed {
-				parts[i].Text = fitPlaceholder(parts, i, h, f.root)
+			switch {
+			case p.Value == nil:
+			case p.Value.Origin&expand.Secret != 0:
+				if secret = true; j.sealed {
+					parts[i].Text = fitPlaceholder(parts, i, h, f.root)
+				}
+			case h.karg && strings.ContainsFunc(p.Text, func(r rune) bool { return unicode.IsSpace(r) || unfitForKarg(r) }):
+				return fmt.Errorf("%.60q holds a space, a quote or a control character, so it cannot be part of one kernel argument; use replace, or range for several", p.Text)
 			}
 		}
 		if h.unit {

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/coreos/ignition/v2/config/util"
-	"github.com/coreos/ignition/v2/config/v3_5/types"
 	"go.yaml.in/yaml/v3"
 
 	"example.com/piezo/internal/problem"
@@ -40,7 +38,7 @@ func (s machineConfigSpec) perMachine(at func(key string) *yaml.Node) (kargs []s
 	refuse(s.OSImageURL != "", "osImageURL", byPool)
 	refuse(s.ExtensionsImage != "", "baseOSExtensionsContainerImage", byPool)
 	for _, entry := range s.KernelArguments {
-		if strings.ContainsFunc(entry, func(r rune) bool { return r == '"' || r == '\'' || unicode.IsControl(r) }) {
+		if strings.ContainsFunc(entry, unfitForKarg) {
 			problems.Add(problem.Invalid, yamldoc.Pos("", at("kernelArguments")),
 				"the kernel argument %q holds a quote or a control character, which the installer cannot write; remove it", entry)
 		}
@@ -49,6 +47,8 @@ func (s machineConfigSpec) perMachine(at func(key string) *yaml.Node) (kargs []s
 	}
 	return kargs, problems
 }
+
+func unfitForKarg(r rune) bool { return r == '"' || r == '\'' || unicode.IsControl(r) }
 
 func (l *literal) fail(n *yaml.Node, format string, args ...any) {
 	l.problems.Add(problem.Invalid, yamldoc.Pos("", n), format, args...)
@@ -134,13 +134,20 @@ func (l *literal) readPool(n *yaml.Node) {
 	for c := range f.claims() {
 		f.owns[samePlace(c)] = c.name
 	}
-	files := f.config.Storage.Files
-	if i := slices.IndexFunc(files, func(file types.File) bool {
-		_, data, _ := strings.Cut(file.Contents.Key(), ",")
-		return data != "" || len(file.Append) > 0
-	}); i >= 0 || slices.ContainsFunc(f.config.Passwd.Users, func(u types.PasswdUser) bool { return util.NotEmpty(u.PasswordHash) }) {
-		l.problems.Add(problem.Advice, yamldoc.Pos("", descend(n, "storage", "files", max(i, 0))),
+	if left := firstContents(n); left != nil {
+		l.problems.Add(problem.Advice, yamldoc.Pos("", left),
 			"the pool file still has its contents, and a rendered config holds the pull secret; strip them with piezo import")
 	}
 	l.fragments = append(l.fragments, f)
+}
+
+func firstContents(config *yaml.Node) *yaml.Node {
+	for at, n := range scalars(config) {
+		switch {
+		case at.isKey, n.Value == "", strings.HasPrefix(at.path, "ignition."):
+		case at.key == "source" && !strings.HasSuffix(n.Value, ","), at.key == "contents" && n.Tag == "!!str", at.key == "passwordHash":
+			return n
+		}
+	}
+	return nil
 }

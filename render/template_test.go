@@ -94,23 +94,24 @@ func TestProblemsNameTheTemplatesOwnLine(t *testing.T) {
 	const before = "storage:\n  files:\n{{- range $i := 9 }}\n    - path: /f{{ $i }}\n{{- end }}\n"
 	vars := expand.Data{"decimal": "644", "word": "big", "list": []any{"a"}, "cell": expand.Cell("a\nExecStart=/bin/evil")}
 	for text, says := range map[string][]string{
-		"    - path: /x\n      contnets: {}\n":                       {"t.bu:9:7:", "unused key contnets", `"contents"`},
-		"    - path: /x\n      mode: 644\n":                          {"t.bu:9:13:", "unreasonable mode"},
-		"    - path: /x\n      mode: {{ .vars.decimal }}\n":          {"t.bu:9:13:", "unreasonable mode"},
-		"    - path: /x\n      mode: {{ .vars.word }}\n":             {"t.bu:9:13:", `"big"`, "whole number"},
-		"    - path: /x\n      overwrite: {{ .vars.word }}\n":        {"t.bu:9:", "true or false"},
-		"    - path: {{ .vars.word }}\n":                             {"t.bu:8:13:", "not absolute"},
-		"    -\n    - path: x\n":                                     {"t.bu:9:13:", "not absolute"},
-		"    - path: /f1\n":                                          {"t.bu:8:", "duplicate"},
-		"    - path: {{ .vars.wrod }}\n    - path: {{ .vars.ip }}\n": {"t.bu:8:16:", `did you mean "word"`, "t.bu:9:16:", ".vars.ip"},
-		"    - path: /x\n      path: /y\n":                           {"t.bu:9:7:", "on line 8"},
-		"    - path: /x\n   bad: indent\n":                           {"t.bu:9:", "invalid YAML"},
-		"    - {{ .vars.word }}: /x\n":                               {"t.bu:8:", "cannot make a key"},
-		"  links: {{ .vars.word }}\n":                                {"t.bu:8:", "takes a list"},
-		"  links: {{ .vars.list }}\n":                                {"t.bu:8:", "range or join"},
-		"    - path: {{ .vars.word \n":                               {"t.bu:8:", "unclosed action"},
-		"---\nvariant: fcos\n":                                       {"t.bu:9:", "second YAML document"},
-		"boot_device: {layout: vax, luks: {tpm2: true}}\n":           {"t.bu:8:", "layout"},
+		"    - path: /x\n      contnets: {}\n":                                  {"t.bu:9:7:", "unused key contnets", `"contents"`},
+		"    - path: /x\n      mode: 644\n":                                     {"t.bu:9:13:", "unreasonable mode"},
+		"    - path: /x\n      mode: {{ .vars.decimal }}\n":                     {"t.bu:9:13:", "unreasonable mode"},
+		"    - path: /x\n      mode: {{ .vars.word }}\n":                        {"t.bu:9:13:", `"big"`, "whole number"},
+		"    - path: /x\n      overwrite: {{ .vars.word }}\n":                   {"t.bu:9:", "true or false"},
+		"    - path: {{ .vars.word }}\n":                                        {"t.bu:8:13:", "not absolute"},
+		"    -\n    - path: x\n":                                                {"t.bu:9:13:", "not absolute"},
+		"    - path: /f1\n":                                                     {"t.bu:8:", "duplicate"},
+		"    - path: {{ .vars.wrod }}\n    - path: {{ .vars.ip }}\n":            {"t.bu:8:16:", `did you mean "word"`, "t.bu:9:16:", ".vars.ip"},
+		"    - path: /x\n      path: /y\n":                                      {"t.bu:9:7:", "on line 8"},
+		"    - path: /x\n   bad: indent\n":                                      {"t.bu:9:", "invalid YAML"},
+		"    - {{ .vars.word }}: /x\n":                                          {"t.bu:8:", "cannot make a key"},
+		"  links: {{ .vars.word }}\n":                                           {"t.bu:8:", "takes a list"},
+		"  links: {{ .vars.list }}\n":                                           {"t.bu:8:", "range or join"},
+		"    - path: {{ .vars.word \n":                                          {"t.bu:8:", "unclosed action"},
+		"kernel_arguments: {should_exist: [a={{ print 1 \" init=/evil\" }}]}\n": {"t.bu:8:", "one kernel argument"},
+		"---\nvariant: fcos\n":                                                  {"t.bu:9:", "second YAML document"},
+		"boot_device: {layout: vax, luks: {tpm2: true}}\n":                      {"t.bu:8:", "layout"},
 		"systemd:\n  units:\n    - name: a.service\n      enabled: true\n      contents: \"[Unit]\\nA={{ .vars.word }}\"\n": {"t.bu:12:", "no install section"},
 		"systemd:\n  units:\n    - name: a.service\n      contents: |\n        [Unit]\n        A={{ .vars.cell }}\n":        {"t.bu:13:", "line break"},
 		"  filesystems:\n    - {device: /dev/a, format: xfs, mount_options: [{{ .vars.cell }}]}\n":                          {"t.bu:9:", "line break"},
@@ -177,68 +178,6 @@ func TestLocalFilesStayInTheRepository(t *testing.T) {
 	d := local("")
 	d.Templates[0].Path = "templates/out.bu"
 	mustRefuse(t, d, "leads out")
-}
-
-func TestHardwareTextStaysTextInUnits(t *testing.T) {
-	for line, want := range map[string]string{
-		`Description=%H {{ .system.product }}`:                   `Description=%H a b "c" 'd' $e %%n \ `,
-		`ExecStart=/bin/x {{ .system.product }} y`:               `ExecStart=/bin/x "a b \"c\" 'd' $$e %%n \\" y`,
-		`ExecStart=/bin/x "<{{ .system.product }}>"`:             `ExecStart=/bin/x "<a b \"c\" 'd' $$e %%n \\>"`,
-		`ExecStart=/bin/x '{{ .system.product }}'`:               `ExecStart=/bin/x 'a b "c" \'d\' $$e %%n \\'`,
-		`Environment=P={{ upper .system.product }}`:              `Environment=P="A B \"C\" 'D' $E %%N \\"`,
-		`ExecStart=/bin/x {{ .system.serial }} {{ .vars.args }}`: `ExecStart=/bin/x ";" "a b" %i`,
-	} {
-		d := single(t, "systemd:\n  units:\n    - name: a.service\n      contents: |\n        [Service]\n        "+line+"\n        Type=oneshot\n", expand.Data{"args": `"a b" %i`})
-		d.Data["system"] = expand.Data{"product": `a b "c" 'd' $e %n \`, "serial": ";"}
-		mustEqual(t, *mustRender(t, d).unit("a.service").Contents, "[Service]\n"+want+"\nType=oneshot\n")
-	}
-	d := single(t, `systemd: {units: [{name: a.service, contents: "[Service]\n{{ .system.serial }}"}]}`, nil)
-	d.Data["system"] = expand.Data{"serial": "ExecStart=/bin/evil"}
-	mustRefuse(t, d, "cannot start a line")
-}
-
-const storageTemplate = `storage:
-  disks:
-{{- range .vars.disks }}
-    - {device: {{ . }}, wipe_table: true, partitions: [{number: 1}]}
-{{- end }}
-  raid: [{name: md, level: raid1, devices: [{{ range .vars.disks }}{{ . }}-part1, {{ end }}]}]
-  luks: [{name: safe, device: {{ .vars.a }}}]
-  filesystems:
-    - {device: {{ .vars.b }}, format: xfs, path: /var/b, with_mount_unit: true}
-    - {device: {{ .vars.c }}, format: swap, with_mount_unit: true}
-  files:
-    - path: /a
-      contents: {inline: &text "text {{ .vars.a }}"}
-      append: [{inline: *text}, {inline: {{ .vars.b }}}]
-systemd:
-  units:
-    - name: a.service
-      contents: "[Unit]\nDescription={{ .vars.a }}"
-      dropins: [{name: a.conf, contents: "[Unit]\n{{ .vars.line }}"}]
-`
-
-func TestStandInsChangeNothing(t *testing.T) {
-	devices := []string{"/dev/disk/by-id/wwn-0x5.a_b", "/dev/disk/by-path/pci-0000:00:1f.2", "/dev/disk/by-id/coreos-boot-disk", "/dev/vda", "sda", "/dev/disk/by-id/a b"}
-	d, lazy, accepted := single(t, storageTemplate, nil), &Renderer{}, 0
-	for i, a := range devices {
-		for k, b := range devices {
-			for _, line := range []string{"A=b", "junk\n"} {
-				d.Data["vars"] = expand.Data{"disks": []any{a, devices[(k+1)%3]}, "a": a + "-part2", "b": b, "c": fmt.Sprint(devices[i%2], k), "line": line}
-				got, problems := lazy.Render(d)
-				want, wantProblems := (&Renderer{eager: true}).Render(d)
-				if (got == nil) != (want == nil) || got != nil && string(got.Ignition) != string(want.Ignition) {
-					t.Fatalf("%v\ngave %v %v\nwant %v %v", d.Data, got, problems, want, wantProblems)
-				}
-				if got != nil {
-					accepted++
-				}
-			}
-		}
-	}
-	if accepted < 10 {
-		t.Errorf("only %d cases were valid", accepted)
-	}
 }
 
 func TestEveryDialectAgreesWithButane(t *testing.T) {

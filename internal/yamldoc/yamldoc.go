@@ -119,6 +119,7 @@ func syntaxProblem(name string, data []byte, err error) problem.Problem {
 	line = faultyLine(lines, line, cause)
 	pos := problem.Pos{File: name, Line: line}
 	text := string(lines[line-1])
+	noBreakSpace := slices.IndexFunc(lines, func(l []byte) bool { return bytes.ContainsRune(l, '\u00a0') })
 	hint := "check the indentation, quotes and brackets here"
 	switch {
 	case strings.Contains(cause, "max depth"):
@@ -126,6 +127,10 @@ func syntaxProblem(name string, data []byte, err error) problem.Problem {
 	case strings.Contains(cause, "UTF-8"):
 		pos.Line = 1 + slices.IndexFunc(lines, func(l []byte) bool { return !utf8.Valid(l) })
 		hint = "save the file as UTF-8"
+	case strings.HasPrefix(text, "```"):
+		hint = "remove the Markdown fence"
+	case noBreakSpace >= 0 && noBreakSpace < line && noBreakSpace >= line-2:
+		pos.Line, hint = noBreakSpace+1, "replace the no-break space on this line with a plain one"
 	case strings.HasPrefix(strings.TrimLeft(text, " "), "\t"):
 		hint = "indent with spaces, not tabs"
 	case strings.Contains(text, "{{"), strings.Contains(text, ": >"), strings.Contains(text, ": *"),

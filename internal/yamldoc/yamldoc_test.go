@@ -51,6 +51,8 @@ func TestProblems(t *testing.T) {
 	for _, c := range []struct{ text, place, says string }{
 		{"a: 1\nb:\n  c: 1\n  d: 1\n e: 1\n", "f:5", "invalid YAML"},
 		{"a:\n  - 1\n  - 2\n  b: 1\nc: 1\n", "f:4", "invalid YAML"},
+		{"a:\u00a01\nb: 1\n", "f:1", "no-break space"},
+		{"```yaml\na: 1\n```\n", "f:1", "Markdown"},
 		{"a: b: c\n", "f:1", "quote a value"},
 		{"a: 1\nb:\n\tc: 1\n", "f:3", "tabs"},
 		{"a: 1\nb: \"open\nc: 1\nd: 1\n", "f:2", "invalid YAML"},
