@@ -144,7 +144,7 @@ func has(s *state, a []value) (value, error) {
 			_, absent := a[i].get(key)
 			return value{v: absent == nil}, err
 		case []any:
-			s.steps += len(c) * wanted.weight()
+			s.steps += len(c) * (2 + wanted.weight())
 			if s.steps > maxSteps {
 				return value{}, nil // the caller names the limit
 			}

@@ -139,6 +139,9 @@ var quantity = regexp.MustCompile(`^([-+]?\d{1,30}(?:\.\d{1,30})?) ?((?i:[KMGTP]
 // number reads a decimal number, or a size with a unit as bytes. It is nil for anything else.
 func (v value) number() *big.Rat {
 	text, _ := v.text()
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return new(big.Rat).SetInt64(n)
+	}
 	m := quantity.FindStringSubmatch(strings.TrimSpace(text))
 	if m == nil {
 		return nil

@@ -9,14 +9,15 @@ import (
 const tooDeep = "the YAML nests deeper than the limit of 64; flatten it"
 
 // extent is how large and deep a node is once its aliases are expanded.
-type extent struct{ size, depth int }
+type extent struct{ size, nodes, depth int }
 
 type resolver struct {
-	file     string
-	anchors  map[*yaml.Node]extent // only finished nodes
-	size     int
-	stopped  bool
-	problems problem.List
+	file        string
+	anchors     map[*yaml.Node]extent // only finished nodes
+	size, nodes int                   // with aliases expanded
+	aliased     int                   // of the nodes
+	stopped     bool
+	problems    problem.List
 }
 
 func (r *resolver) fail(n *yaml.Node, format string, args ...any) {
@@ -34,21 +35,22 @@ func (r *resolver) stop(n *yaml.Node, message string) {
 // resolve replaces the aliases below n and returns how deep n is. Each node is
 // visited once, however often it is named.
 func (r *resolver) resolve(n *yaml.Node, level int) (depth int) {
-	start := r.size
+	startSize, startNodes := r.size, r.nodes
+	r.nodes++
 	if n.Kind == yaml.AliasNode {
 		e, finished := r.anchors[n.Alias]
 		if !finished {
 			r.stop(n, "this alias lies inside its own anchor; remove it")
 		}
-		r.size, depth = r.size+e.size, e.depth
+		r.size, r.nodes, r.aliased, depth = r.size+e.size, r.nodes+e.nodes-1, r.aliased+e.nodes, e.depth
 	} else if r.size += len(n.Value) + 1; n.Kind != yaml.ScalarNode {
 		depth = 1
 	}
 	if level+depth-1 > maxDepth {
 		r.stop(n, tooDeep)
 	}
-	if r.size > MaxSize {
-		r.stop(n, "the YAML's aliases expand past the limit of 16 MiB; use fewer of them")
+	if r.size > MaxSize || r.aliased > maxItems {
+		r.stop(n, "the YAML's aliases expand past the limit of 16 MiB or a million items; use fewer of them")
 	}
 	for i, child := range n.Content {
 		if r.stopped {
@@ -66,7 +68,7 @@ func (r *resolver) resolve(n *yaml.Node, level int) (depth int) {
 		if r.anchors == nil {
 			r.anchors = map[*yaml.Node]extent{}
 		}
-		r.anchors[n], n.Anchor = extent{r.size - start, depth}, ""
+		r.anchors[n], n.Anchor = extent{r.size - startSize, r.nodes - startNodes, depth}, ""
 	}
 	return depth
 }

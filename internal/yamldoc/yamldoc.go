@@ -22,7 +22,11 @@ import (
 // MaxSize is the limit on a file, and on a YAML file with its aliases expanded.
 const MaxSize = 16 << 20
 
-const maxDepth = 64
+const (
+	maxDepth = 64
+	// A parsed item takes a hundred times the two bytes that can spell it.
+	maxItems = 1_000_000
+)
 
 // ErrTooLarge is the error for a file past MaxSize.
 var ErrTooLarge = errors.New("the file is larger than the limit of 16 MiB; make it smaller")
@@ -59,6 +63,10 @@ func Parse(name string, data []byte) ([]*yaml.Node, problem.List) {
 		return nil, r.problems
 	}
 	data = Text(data)
+	if bytes.Count(data, []byte(","))+bytes.Count(data, []byte("- "))+bytes.Count(data, []byte("-\n")) > maxItems {
+		r.problems.Add(problem.Invalid, problem.Pos{File: name}, "the YAML has more than the limit of a million list items and commas; split it")
+		return nil, r.problems
+	}
 	docs, err := decode(data)
 	if err != nil {
 		return nil, problem.List{syntaxProblem(name, data, err)}
