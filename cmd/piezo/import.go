@@ -32,7 +32,7 @@ printed without its contents. The file "-" is standard input.`,
 	}
 	dir := cmd.Flags().String("fleet", ".", "the fleet's `folder`; a fleet is started there if it holds none")
 	cmd.RunE = func(_ *cobra.Command, files []string) error {
-		result := importer.Read(files, a.stdin)
+		result := importer.Read(files, a.stdin, *dir)
 		if result.Text != nil || result.Problems.Fatal() {
 			if err := a.reportDraft(result.Problems); err != nil {
 				return err

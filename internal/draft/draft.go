@@ -19,6 +19,7 @@ import (
 type Draft struct {
 	Files    []File
 	Rows     []Row
+	Assumed  []string // rules of the fleet that the files name
 	Problems problem.List
 }
 

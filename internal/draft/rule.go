@@ -5,6 +5,7 @@ import "go.yaml.in/yaml/v3"
 // A Rule is the part of a rule that a draft can write.
 type Rule struct {
 	Name      string                `yaml:"name"`
+	Overrides []string              `yaml:"overrides,omitempty,flow"`
 	Match     Match                 `yaml:"match,omitempty"`
 	Require   Match                 `yaml:"require,omitempty"`
 	Vars      map[string]*yaml.Node `yaml:"vars,omitempty"`

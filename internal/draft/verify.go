@@ -27,6 +27,13 @@ func (d *Draft) verify(table []byte) {
 		}
 	}
 	w.create(File{Path: "fleet.yaml", Data: []byte("version: 1\nname: draft\nunlisted: allow\n")})
+	var assumed []Rule
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(d.Assumed))) {
+		assumed = append(assumed, Rule{Name: name})
+	}
+	if assumed != nil {
+		w.create(File{Path: "rules/assumed.yml", Data: YAML(assumed)})
+	}
 	if table != nil {
 		w.create(File{Path: tableFile, Data: table})
 	}

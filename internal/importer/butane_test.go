@@ -60,7 +60,7 @@ func plainConfig(t fataler, raw []byte) string {
 
 // roundTrip imports a config, renders the template, and compares the two.
 func roundTrip(t fataler, dir string, raw []byte) string {
-	result := Read([]string{"-"}, bytes.NewReader(raw))
+	result := Read([]string{"-"}, bytes.NewReader(raw), dir)
 	if len(result.Problems) > 0 {
 		t.Fatalf("%v", result.Problems)
 	}
@@ -129,7 +129,7 @@ func TestHugeContentsStayAURL(t *testing.T) {
 }
 
 func TestPoolLosesItsContents(t *testing.T) {
-	result := Read([]string{"testdata/pool.yaml"}, nil)
+	result := Read([]string{"testdata/pool.yaml"}, nil, t.TempDir())
 	if len(result.Problems) > 0 || bytes.Contains(result.Text, []byte("hunter2")) {
 		t.Errorf("%v\n%s", result.Problems, result.Text)
 	}

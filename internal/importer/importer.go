@@ -5,11 +5,8 @@ package importer
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"io"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -51,8 +48,8 @@ type importer struct {
 }
 
 // Read converts files, Matchbox data folders and, for "-", stdin. It tells the
-// formats by their content.
-func Read(names []string, stdin io.Reader) *Result {
+// formats by their content. The rules are made to fit the fleet in dir.
+func Read(names []string, stdin io.Reader, dir string) *Result {
 	im := &importer{
 		secrets: map[string]field{}, profiles: map[string]field{}, ports: map[string][]field{},
 		templates: map[string]*template{}, rules: map[string]*sharedRule{}, byText: map[string]*sharedRule{},
@@ -68,50 +65,8 @@ func Read(names []string, stdin io.Reader) *Result {
 		}
 		im.read(name, data)
 	}
-	im.finish()
+	im.finish(dir)
 	return &im.Result
-}
-
-func (im *importer) files(names []string) (files []string) {
-	for _, name := range names {
-		if info, err := os.Stat(name); err != nil || !info.IsDir() {
-			files = append(files, filepath.Clean(name))
-			continue
-		}
-		var found []string
-		for _, pattern := range []string{"groups/*.json", "profiles/*.json", "*.json", "*.yaml", "*.yml"} {
-			matches, _ := fs.Glob(os.DirFS(name), pattern) // The patterns are valid.
-			found = append(found, matches...)
-		}
-		if len(found) == 0 {
-			im.Problems.Add(problem.Invalid, problem.Pos{File: name}, "this folder holds no YAML, JSON or Matchbox groups; name the files to import")
-		}
-		for _, file := range found {
-			files = append(files, filepath.Join(name, file))
-		}
-	}
-	slices.Sort(files)
-	return slices.Compact(files)
-}
-
-func readFile(name string, stdin io.Reader) ([]byte, error) {
-	if name == "-" {
-		return readAll(stdin)
-	}
-	in, err := os.Open(name)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	defer in.Close() //nolint:errcheck // read only
-	return readAll(in)
-}
-
-func readAll(in io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(in, yamldoc.MaxSize+1))
-	if len(data) > yamldoc.MaxSize {
-		return nil, yamldoc.ErrTooLarge
-	}
-	return data, err
 }
 
 func (im *importer) read(name string, data []byte) {
@@ -204,7 +159,7 @@ func (im *importer) sort(doc field) {
 const unknownFormat = "this is no format that piezo imports; give it Ignition, a MachineConfig, agent-config.yaml, " +
 	"a BareMetalHost, Matchbox groups and profiles, or Ironic nodes or hints"
 
-func (im *importer) finish() {
+func (im *importer) finish(dir string) {
 	if im.configs > 1 || im.configs == 1 && len(im.sources) > 0 {
 		im.Problems.Add(problem.Invalid, problem.Pos{}, "an Ignition config or MachineConfig is printed, not added to the fleet; import each by itself")
 	}
@@ -232,8 +187,10 @@ func (im *importer) finish() {
 	if len(im.rules) == 0 {
 		im.Problems.Add(problem.Invalid, problem.Pos{}, "the files describe no machine to import; name the hosts, nodes or groups too")
 	}
+	existing := neighbours(dir)
 	for _, name := range slices.Sorted(maps.Keys(im.rules)) {
 		shared := im.rules[name]
+		im.override(&shared.rule, existing)
 		text := draft.Comment("Imported from " + filepath.Base(shared.pos.File) + ".")
 		for _, note := range shared.notes {
 			text += draft.Comment("Note: " + note)

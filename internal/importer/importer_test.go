@@ -22,7 +22,7 @@ func importTo(t testing.TB, stdin string, names ...string) (dir string, problems
 	if names == nil {
 		names = []string{"-"}
 	}
-	result := Read(names, strings.NewReader(stdin))
+	result := Read(names, strings.NewReader(stdin), dir)
 	if result.Text == nil {
 		result.Files = append(result.Files, result.FleetFile("test"))
 		result.Write(dir)

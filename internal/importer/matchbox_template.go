@@ -56,7 +56,7 @@ func (im *importer) convertTemplate(t *template, dir, name string) ([]byte, erro
 	} else if err != nil {
 		return nil, err
 	}
-	defer in.Close() //nolint:errcheck // read only
+	defer in.Close()
 	text, err := readAll(in)
 	if err != nil {
 		return nil, err

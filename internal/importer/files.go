@@ -1,0 +1,56 @@
+package importer
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/yamldoc"
+)
+
+// files looks into folders, and sorts, so that the order of arguments does not matter.
+func (im *importer) files(names []string) (files []string) {
+	for _, name := range names {
+		if info, err := os.Stat(name); err != nil || !info.IsDir() {
+			files = append(files, filepath.Clean(name))
+			continue
+		}
+		var found []string
+		for _, pattern := range []string{"groups/*.json", "profiles/*.json", "*.json", "*.yaml", "*.yml"} {
+			matches, _ := fs.Glob(os.DirFS(name), pattern) // The patterns are valid.
+			found = append(found, matches...)
+		}
+		if len(found) == 0 {
+			im.Problems.Add(problem.Invalid, problem.Pos{File: name}, "this folder holds no YAML, JSON or Matchbox groups; name the files to import")
+		}
+		for _, file := range found {
+			files = append(files, filepath.Join(name, file))
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
+}
+
+func readFile(name string, stdin io.Reader) ([]byte, error) {
+	if name == "-" {
+		return readAll(stdin)
+	}
+	in, err := os.Open(name)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer in.Close()
+	return readAll(in)
+}
+
+func readAll(in io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(in, yamldoc.MaxSize+1))
+	if len(data) > yamldoc.MaxSize {
+		return nil, yamldoc.ErrTooLarge
+	}
+	return data, err
+}
