@@ -1,11 +1,13 @@
 package importer
 
 import (
+	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"example.com/piezo/internal/problem"
@@ -53,4 +55,19 @@ func readAll(in io.Reader) ([]byte, error) {
 		return nil, yamldoc.ErrTooLarge
 	}
 	return data, err
+}
+
+var jsonOnly = regexp.MustCompile(`(?i)\t|\\\\|\\ud[89ab]..\\ud[c-f]..`)
+
+// asYAML respells the tabs and surrogate pairs that JSON allows and the YAML library does not.
+func asYAML(data []byte) []byte {
+	return jsonOnly.ReplaceAllFunc(data, func(match []byte) []byte {
+		var text string
+		if len(match) == 1 {
+			return []byte(" ")
+		} else if len(match) == 2 || json.Unmarshal([]byte(`"`+string(match)+`"`), &text) != nil {
+			return match
+		}
+		return []byte(text)
+	})
 }

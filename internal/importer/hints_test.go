@@ -32,8 +32,10 @@ func hinted(t *testing.T, hints string, disks []inspect.Disk) (all []string, cho
 func TestHintOperators(t *testing.T) {
 	a, b, c := disk("sda", "A", 100<<30), disk("sdb", "B", 100<<30+512), disk("sdc", "C", 200<<30)
 	a.Vendor, b.Vendor = "ATA", "Dell"
+	c.Model = "😀"
 	a.WWN, b.WWN = "0x600508b1001c4d2a", "0x600508b1001c4d2a1122334455667788"
 	for hints, want := range map[string]string{
+		"{\n\t" + `"model": "\ud83d\ude00"}`:     "sdc",
 		`{"size": 100}`:                          "sda",
 		`{"size": "!= 100"}`:                     "sdb sdc",
 		`{"size": "= 101"}`:                      "sdc",

@@ -3,12 +3,12 @@
 package importer
 
 import (
-	"bytes"
 	"encoding/json"
 	"io"
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -89,8 +89,8 @@ func (im *importer) read(name string, data []byte) {
 
 func (im *importer) parse(name string, data []byte) (docs []field) {
 	src := &source{name: name, json: json.Valid(data), taken: map[*yaml.Node]bool{}, problems: &im.Problems}
-	if src.json { // JSON may hold tabs where YAML may not.
-		data = bytes.ReplaceAll(data, []byte("\t"), []byte(" "))
+	if src.json {
+		data = asYAML(data)
 	}
 	roots, problems := yamldoc.Parse(name, data)
 	im.Problems = append(im.Problems, problems...)
@@ -117,22 +117,22 @@ func (im *importer) sort(doc field) {
 	}
 	kind := ""
 	if doc.has("kind") {
-		kind = doc.get("kind").text()
+		kind = strings.ToLower(doc.get("kind").text())
 	}
 	switch {
 	case !doc.is(yaml.MappingNode):
 		doc.fail(unknownFormat)
-	case kind == "MachineConfig":
+	case kind == "machineconfig":
 		im.Text, im.configs = stripPool(doc), im.configs+1
 		return
-	case kind == "AgentConfig", kind == "" && doc.has("hosts"):
+	case kind == "agentconfig", kind == "" && doc.has("hosts"):
 		im.agentConfig(doc)
-	case kind == "BareMetalHost":
+	case kind == "baremetalhost":
 		im.later = append(im.later, func() *host { return im.bareMetalHost(doc) })
-	case kind == "Secret":
+	case kind == "secret":
 		im.secrets[objectName(doc, doc.get("metadata", "name").text())] = doc
 	case kind != "":
-		doc.note("a %q has no equivalent and is not imported", kind)
+		doc.note("the kind %q has no equivalent and is not imported", doc.get("kind").peek())
 	case doc.has("variant"):
 		doc.fail("this is Butane already; copy it to templates/ and name it in a rule")
 	case doc.has("ignition"):
@@ -176,7 +176,7 @@ func (im *importer) finish(dir string) {
 	for _, doc := range im.sources {
 		switch {
 		case doc.taken[doc.node]:
-		case doc.has("kind") && doc.get("kind").peek() == "Secret" && !doc.taken[doc.get("metadata").node]:
+		case doc.has("kind") && strings.EqualFold(doc.get("kind").peek(), "Secret") && !doc.taken[doc.get("metadata").node]:
 			doc.note("this Secret is no host's network, and is not imported")
 		case !doc.touched(doc.node):
 			doc.note("no imported machine refers to this, so it is not imported")
@@ -185,6 +185,9 @@ func (im *importer) finish(dir string) {
 		}
 	}
 	if len(im.rules) == 0 {
+		for i := range im.Problems { // They say why.
+			im.Problems[i].Warning = false
+		}
 		im.Problems.Add(problem.Invalid, problem.Pos{}, "the files describe no machine to import; name the hosts, nodes or groups too")
 	}
 	existing := neighbours(dir)

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -210,7 +211,7 @@ func TestErrorsWriteNothing(t *testing.T) {
 		"hello":                              "no format that piezo imports",
 		"variant: fcos":                      "Butane already",
 		"hosts: 3":                           "stdin:1:1: hosts must be a list",
-		"kind: ConfigMap":                    "no machine to import",
+		"kind: ConfigMap":                    `stdin:1:1: the kind "ConfigMap" has no equivalent`,
 		`{"profile": "gone"}`:                `profile "gone" is not among the files`,
 		`{"model": "s> a"}`:                  "no matcher compares text with s>",
 		`{"ignition": {"version": "2.2.0"}}`: "not one of 3.0.0 to 3.5.0",
@@ -227,6 +228,38 @@ func TestErrorsWriteNothing(t *testing.T) {
 		}
 		if entries, _ := os.ReadDir(dir); len(entries) > 0 {
 			t.Errorf("%q wrote %v", input, entries)
+		}
+	}
+}
+
+func TestMatchboxTemplatesWithoutEquivalent(t *testing.T) {
+	const butane = "variant: fcos\nversion: 1.5.0\n"
+	for text, want := range map[string]string{
+		"systemd: {}":                         "not Butane for CoreOS",
+		butane + "# {{ .request.query.mac }}": "reads the HTTP request",
+		butane + "# {{ range . }}{{ end }}":   "all of Matchbox's variables",
+		butane + `# {{ urlquery .a }}`:        `unknown function "urlquery"`,
+	} {
+		dir := t.TempDir()
+		if err := errors.Join(os.CopyFS(dir, os.DirFS("testdata/matchbox")), os.WriteFile(filepath.Join(dir, "ignition/store.yaml"), []byte(text), 0o644)); err != nil {
+			t.Fatal(err)
+		}
+		fleet, _ := mustImport(t, "", dir)
+		rule, _ := os.ReadFile(filepath.Join(fleet.Dir, "rules/matchbox-store.yaml"))
+		contains(t, string(rule), `# Note: the template "store.yaml" is not imported`, want)
+	}
+}
+
+func BenchmarkImport(b *testing.B) {
+	var text strings.Builder
+	text.WriteString("hosts:\n")
+	for i := range 1000 {
+		fmt.Fprintf(&text, "- {hostname: n%d, interfaces: [{name: a, macAddress: '02:00:00:00:%02x:%02x'}], rootDeviceHints: {serialNumber: S%[1]d},\n", i, i/250, i%250)
+		fmt.Fprintf(&text, "   networkConfig: {interfaces: [{name: a, ipv4: {address: [{ip: 10.0.%d.%d, prefix-length: 16}]}}]}}\n", i/250, i%250+1)
+	}
+	for b.Loop() {
+		if _, problems := importTo(b, text.String()); len(problems) > 0 {
+			b.Fatal(problems)
 		}
 	}
 }
