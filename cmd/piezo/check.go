@@ -16,7 +16,7 @@ import (
 func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
-		Short: "Validate the fleet, and plan and render every recorded machine",
+		Short: "Validate the fleet, and try it on every recorded machine",
 		Long: `Validate the fleet, then plan and render every machine in facts/ and compare
 them with each other. The exit code is the worst machine's: 2, then 4, then 3.
 Warnings do not change it.`,

@@ -14,7 +14,7 @@ import (
 func (a *app) diffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff REV",
-		Short: "Say what the changes since a git revision do to the recorded machines",
+		Short: "Say what the changes since a git revision do to each machine",
 		Long: `Compare each recorded machine's plan at a git revision with its plan in the
 working tree. Machines are taken as installed at that revision, so a change
 either reinstalls a machine or waits for a reinstall. Secrets stay sealed.`,

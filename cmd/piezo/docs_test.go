@@ -15,6 +15,8 @@ import (
 	"github.com/spf13/cobra"
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"example.com/piezo/internal/problem"
 )
 
 // A block is a fenced example in a Markdown page.
@@ -177,10 +179,18 @@ func runFleet(t *testing.T, files []block) {
 			t.Fatal(err)
 		}
 	}
+	machines := []string{"../../testdata/machines/storage-server.json", "../../testdata/machines/san-blade.json"}
 	check := func(where string) {
 		var out bytes.Buffer
 		if code := run([]string{"check", "--fleet", dir}, nil, &out, io.Discard); code != 0 {
 			t.Errorf("%s: check exits %d:\n%s", where, code, &out)
+		}
+		// Few pages record a machine. Others may be unknown or refused, but show no fault in the fleet.
+		for _, machine := range machines {
+			out.Reset()
+			if run([]string{"plan", "--fleet", dir, "--facts", machine}, nil, io.Discard, &out) == int(problem.Invalid) {
+				t.Errorf("%s: on %s:\n%s", where, filepath.Base(machine), &out)
+			}
 		}
 	}
 	put("fleet.yaml", "version: 1\nname: docs\n")
@@ -192,6 +202,11 @@ func runFleet(t *testing.T, files []block) {
 			continue
 		}
 		seen[b.file] = true
+		if filepath.Ext(b.file) == ".bu" {
+			// A template is checked only if some rule names it.
+			put(fmt.Sprintf("rules/names-%d.yaml", len(seen)),
+				fmt.Sprintf("{name: names-%d, match: {system.product: none-such}, templates: [%q]}\n", len(seen), b.file))
+		}
 		put(b.file, b.text)
 	}
 	check("the page's files")

@@ -105,7 +105,7 @@ func TestMarkdownFitsAComment(t *testing.T) {
 	group := Group{Effect: Reinstall, Machines: make([]Machine, 10_000), Changes: []Change{{"file /a", "added", strings.Repeat("+é line\n", 50_000)}}}
 	report := Report{Groups: []Group{group, group, group, group, group, group, group, group}}
 	text := report.Markdown()
-	if len(text) > 65_536 || strings.Count(text, "```")%2 != 0 || !strings.Contains(text, "80000 reinstall") || !strings.Contains(text, "more groups left out") {
+	if len(text) > 65_536 || strings.Count(text, "```")%2 != 0 || !strings.Contains(text, "80000 to reinstall") || !strings.Contains(text, "more groups left out") {
 		t.Errorf("%d bytes, ending %q", len(text), text[len(text)-200:])
 	}
 }

@@ -13,10 +13,10 @@ import (
 )
 
 var wording = map[Effect]struct{ title, meaning, tally string }{
-	Reinstall: {"Reinstalls", "erased and installed again at the next boot of the live system", "reinstall"},
-	Install:   {"Now installs", "refused before, installed at the next boot of the live system", "now install"},
+	Reinstall: {"Reinstalls", "erased and installed again at the next boot of the live system", "to reinstall"},
+	Install:   {"Now installs", "refused before, installed at the next boot of the live system", "to install"},
 	Refuse:    {"Now refused", "left as installed, but an install would be refused", "now refused"},
-	Wait:      {"Waits for a reinstall", "nothing happens until the generation is raised", "wait for a reinstall"},
+	Wait:      {"Waits for a reinstall", "nothing happens until the generation is raised", "waiting for a reinstall"},
 	Added:     {"Added", "newly recorded", "added"},
 	Removed:   {"Removed", "no longer recorded, and not touched", "removed"},
 }

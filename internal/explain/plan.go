@@ -58,8 +58,12 @@ func (p *Page) machine(d *rules.Decision) {
 		p.Line("         ", text)
 	}
 	fleet := d.Fleet
+	source := fleet.Source
+	if source == "." && fleet.Name != "" {
+		source = ""
+	}
 	p.Line("Fleet    ", join(", ",
-		join(" ", fleet.Name, prefixed("from ", fleet.Source), prefixed("at ", fleet.Commit[:min(len(fleet.Commit), 12)])),
+		join(" ", fleet.Name, prefixed("from ", source), prefixed("at ", fleet.Commit[:min(len(fleet.Commit), 12)])),
 		prefixed("row ", d.Row.String())))
 }
 

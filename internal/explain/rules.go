@@ -14,6 +14,9 @@ func (p *Page) rules(verdicts []rules.RuleVerdict, all bool) {
 	var applied, missed []Row
 	for _, v := range verdicts {
 		row := Row{v.Name, v.Reasons}
+		if v.MatchesAll && len(row.Lines) == 0 {
+			row.Lines = []string{"matches every machine"}
+		}
 		if v.Matched {
 			applied = append(applied, row)
 		} else {
