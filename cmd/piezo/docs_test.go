@@ -98,7 +98,7 @@ func TestHelpExamples(t *testing.T) {
 	}
 	var visit func(cmd *cobra.Command)
 	visit = func(cmd *cobra.Command) {
-		if cmd.Name() == "completion" || cmd.Hidden {
+		if cmd.Name() == "completion" || cmd.Name() == "help" || cmd.Hidden {
 			return
 		}
 		if cmd.Short == "" || cmd.Example == "" && !cmd.HasSubCommands() {
@@ -154,7 +154,6 @@ func parseCommands(t *testing.T, where, script string) {
 // accepts runs a command line with the command's body taken out.
 func accepts(args []string) error {
 	root := (&app{stdout: io.Discard, stderr: io.Discard}).root()
-	root.InitDefaultHelpCmd()
 	cmd, _, err := root.Find(args)
 	if err != nil {
 		return err

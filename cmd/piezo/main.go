@@ -57,6 +57,9 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if code, ok := errors.AsType[exit](err); ok {
 		return int(code)
 	}
+	if errors.Is(err, context.Canceled) && problem.From(err).ExitCode() == int(problem.Failed) {
+		err = errors.New("interrupted")
+	}
 	_, _ = fmt.Fprintln(stderr, err)
 	return problem.From(err).ExitCode()
 }

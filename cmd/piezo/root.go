@@ -27,7 +27,6 @@ Exit codes:
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetVersionTemplate("piezo {{.Version}}\n")
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -40,6 +39,15 @@ Exit codes:
 		a.started = true
 		a.log = a.logger(level.String(), format.String())
 	})
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Args = func(_ *cobra.Command, args []string) error {
+			if cmd, rest, _ := root.Find(args); len(rest) > 0 {
+				return wantSubcommand(cmd, rest)
+			}
+			return nil
+		}
+	}
 	return root
 }
 

@@ -85,7 +85,8 @@ func newFaults(old, now *install.Plan) problem.List {
 	return faults
 }
 
-// asInstalled returns the facts as they would be after d was carried out.
+// asInstalled returns the facts with the stamp that d would write. All else stays
+// as recorded, or a rule that looks at a disk's content would differ from itself.
 func asInstalled(facts *inspect.Facts, d *rules.Decision) *inspect.Facts {
 	if d.Action != rules.Install {
 		return facts
@@ -96,8 +97,7 @@ func asInstalled(facts *inspect.Facts, d *rules.Decision) *inspect.Facts {
 	for i := range installed.Disks {
 		disk := &installed.Disks[i]
 		if slices.ContainsFunc(d.Disks[rules.OS].Disks, func(os inspect.Disk) bool { return diskID(os) == diskID(*disk) }) {
-			disk.Content, disk.Stamp, disk.Busy = inspect.CoreOS, &stamp, false
-			disk.Table, disk.Volume, disk.Partitions = "gpt", inspect.Volume{}, nil
+			disk.Stamp = &stamp
 		} else if d.Installed != nil && diskID(*d.Installed) == diskID(*disk) {
 			disk.Stamp = nil // the reinstall moved to another disk
 		}
