@@ -1,0 +1,64 @@
+package guest
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"testing"
+	"time"
+
+	"example.com/piezo/internal/lab"
+)
+
+// BenchmarkInstall takes the best of three installs by piezo and by the bare
+// installer, in turns, in one guest. Run it with -benchtime 1x.
+func BenchmarkInstall(b *testing.B) {
+	g := newInstallGuest(b, "OS")
+	g.Facts.Disks[0].Transport, g.Facts.Disks[0].Size = "virtio", 2<<30
+	g.Limit = time.Hour
+	lab.File(b, "os.raw")
+	g.fleet("fleet", "", "image: {file: /lab/os.raw, insecure: true}, kargs: [a=b]", "")
+	g.Run(installJob + `
+		dev=$(disk OS)
+		piezo render --fleet fleet > /tmp/config.ign
+		cat /lab/os.raw > /dev/null
+		timed() {
+			dd if=/dev/zero of=$dev bs=1M count=1 conv=fsync status=none && udevadm settle
+			local start=$EPOCHREALTIME
+			try "$@"
+			awk "BEGIN { print $EPOCHREALTIME - $start }" > "$1.seconds"
+		}
+		# The agent's peak, without its children's, as it begins its last step.
+		mkdir /tmp/bin
+		printf '#!/bin/sh\ngrep VmHWM /proc/$PPID/status > /mnt/peak\nexec /usr/bin/udevadm "$@"\n' > /tmp/bin/udevadm && chmod +x /tmp/bin/*
+		for round in 1 2 3; do
+			timed bare$round coreos-installer install --image-file /lab/os.raw --insecure --ignition-file /tmp/config.ign --append-karg a=b $dev
+			timed piezo$round piezo install --after stay --fleet fleet
+		done
+		PATH=/tmp/bin:$PATH timed memory piezo install --after stay --fleet fleet
+	`)
+	number := func(text, pattern string) float64 {
+		m := regexp.MustCompile(pattern).FindStringSubmatch(text)
+		if m == nil {
+			b.Fatalf("no %s in %s", pattern, text)
+		}
+		n, _ := strconv.ParseFloat(m[1], 64)
+		return n
+	}
+	bare, piezo, checking := math.Inf(1), math.Inf(1), math.Inf(1)
+	for round := 1; round <= 3; round++ {
+		seconds := func(name string) float64 {
+			g.wantResult(fmt.Sprint(name, round), 0)
+			return number(g.Read(fmt.Sprint(name, round, ".seconds")), `([\d.]+)`)
+		}
+		checked := number(g.Result(fmt.Sprint("piezo", round)).Stderr, `checking the image took ([\d.]+)`)
+		b.Logf("bare %.1f s, piezo %.1f s, of which checking %.1f s", seconds("bare"), seconds("piezo"), checked)
+		bare, piezo, checking = min(bare, seconds("bare")), min(piezo, seconds("piezo")-checked), min(checking, checked)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(bare, "bare-s")
+	b.ReportMetric(piezo/bare, "x-bare")
+	b.ReportMetric(checking, "check-s")
+	b.ReportMetric(number(g.Read("peak"), `(\d+) kB`)*1024/1e6, "peak-MB")
+}
