@@ -41,3 +41,11 @@ bench:
 
 clean:
 	rm -rf bin dist
+
+.PHONY: power-cuts guards
+
+power-cuts: lab
+	PIEZO_POWER_CUTS=all go test -count 1 -timeout 120m -v -run TestPowerCuts ./tests/guest
+
+guards:
+	PIEZO_GUARDS=1 go test -count 1 -v -run TestEachGuardIsNeeded ./install
