@@ -154,9 +154,12 @@ func (b *binder) partition(e entry, d *drive, part types.Partition) {
 		b.write(e, d.whole, "adds a partition to")
 		added := &slot{drive: d, fresh: true}
 		added.Number, added.Label, added.UUID = part.Number, value(part.Label), value(part.GUID)
-		// On the target, a label of the image's is that partition in its new place.
-		moved := slices.ContainsFunc(d.slots, func(s *slot) bool { return s.fresh && s.Label != "" && s.Label == added.Label })
-		if moved {
+		// A label of the image's is that partition in its new place.
+		if i := slices.IndexFunc(d.slots, func(s *slot) bool { return s.Label != "" && s.Label == added.Label }); i >= 0 {
+			if twin := d.slots[i]; !twin.fresh {
+				b.refuse(e, "the config adds a partition %q beside %s, which has that name, since Ignition knows a partition only by its number; "+
+					"to reuse it, give the entry number: %d", added.Label, twin, twin.Number)
+			}
 			added.Label = ""
 		}
 		d.slots = append(d.slots, added)

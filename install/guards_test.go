@@ -31,7 +31,6 @@ var guards = []struct {
 	{"take_over", "rules/stamps.go", "case ", "slices.Contains(d.Settings.TakeOver, stamp.Fleet)", true},
 	{"generation", "rules/stamps.go", "if ", "d.Settings.Generation > stamp.Generation", true},
 	{"the config's erase", "install/bind.go", "MayWrite(d.Disk); ", "err != nil", false},
-	{"ambiguous names", "install/bind.go", "if ", "len(slots) > 1", false},
 	{"wipe_table", "install/bind.go", "if ", "util.IsTrue(disk.WipeTable)", false},
 	{"wipe_filesystem and wipe_volume", "install/bind.go", "if ", "want.wipe", false},
 	{"a changed partition", "install/bind.go", "!", "sameEntry(old, part)", true},

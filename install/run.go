@@ -226,7 +226,11 @@ func (r *run) finish(ctx context.Context, uefi bool) error {
 		_ = r.efivars().remove(bootNext)
 		r.log.Warn().Msgf("firmware has no boot entry for %s: %v; if the disk does not start, put it first in the boot order", target.Name, entryErr)
 	}
-	_ = r.settle(ctx) // only so that whoever looks next finds the partitions
+	// Only so that whoever looks next finds the partitions.
+	if isMultipath(target) {
+		_ = r.run(ctx, "kpartx", "-u", "-n", installDevice(target))
+	}
+	_ = r.settle(ctx)
 	r.Progress("finish", 100)
 	return nil
 }

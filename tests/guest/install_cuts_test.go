@@ -107,8 +107,8 @@ func TestPowerCuts(t *testing.T) {
 		}
 		return chosen
 	}
-	t.Run("install", func(t *testing.T) { cutPower(t, false, choose(5)) })
-	t.Run("reinstall", func(t *testing.T) { cutPower(t, true, choose(3, 10)) })
+	t.Run("install", func(t *testing.T) { t.Parallel(); cutPower(t, false, choose(5)) })
+	t.Run("reinstall", func(t *testing.T) { t.Parallel(); cutPower(t, true, choose(3, 10)) })
 }
 
 // cutPower's reinstall saves a partition, and wipes a data disk that only the old stamp gives it.
