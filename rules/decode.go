@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -112,14 +113,20 @@ func (r *reader) fields(n *yaml.Node, v reflect.Value) {
 
 // keysOf returns a spec struct's fields by key, those of embedded structs too.
 func keysOf(t reflect.Type) map[string]reflect.StructField {
+	if keys, ok := keysByType.Load(t); ok {
+		return keys.(map[string]reflect.StructField)
+	}
 	keys := map[string]reflect.StructField{}
 	for _, field := range reflect.VisibleFields(t) {
 		if key := field.Tag.Get("key"); key != "" {
 			keys[key] = field
 		}
 	}
+	keysByType.Store(t, keys)
 	return keys
 }
+
+var keysByType sync.Map
 
 var keySpelling = strings.NewReplacer("-", "_", " ", "_")
 

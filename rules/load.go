@@ -127,6 +127,8 @@ func (l *loader) ruleFile(p *party, file string) {
 		for _, n := range items(document) {
 			spec := &ruleSpec{}
 			r.decode(n, reflect.ValueOf(spec))
+			// Half of a rule's YAML is needed only while it is read.
+			spec.node, spec.Match.node, spec.Require.node = nil, nil, nil
 			l.rules = append(l.rules, newRule(p, spec))
 		}
 	}

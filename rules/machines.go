@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"hash/maphash"
@@ -67,6 +68,9 @@ func loadMachines(file string, data []byte, problems *problem.List) *machines {
 		*problems = append(*problems, found...)
 		return m
 	}
+	// Growing the index by steps would take twice its size.
+	indexed := slices.DeleteFunc(slices.Clone(m.table.Columns), isVarColumn)
+	m.index = make([]entry, 0, min(len(indexed)*bytes.Count(data, []byte("\n")), len(data)/16))
 	for cells := range m.table.Rows(&found) {
 		before := len(found)
 		r := m.parse(cells, &found)

@@ -128,7 +128,7 @@ type (
 const dnsLabel = `[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?`
 
 var (
-	namePattern    = regexp.MustCompile(`^[\pL\pN][\pL\pN_.+ -]{0,99}$`)
+	namePattern    = regexp.MustCompile(`^[\pL\pN][\pL\pN_.+ -]*$`)
 	hostPattern    = regexp.MustCompile(`^` + dnsLabel + `(\.` + dnsLabel + `)*$`)
 	labelPattern   = regexp.MustCompile(`^([A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?)?$`)
 	kargPattern    = regexp.MustCompile(`^[!#%&(-\[\]-_a-~]+$`) // GRUB would expand $ and strip quotes
@@ -140,6 +140,10 @@ var (
 func (text) parse(s string) (text, error) { return text(s), nil }
 
 func (name) parse(s string) (name, error) {
+	// Not in the pattern, where each repeat would hold its own copy of Unicode's letters.
+	if len([]rune(s)) > 100 {
+		return "", fmt.Errorf("%s is too long for a name; use at most 100 characters", quote(s))
+	}
 	return parsePattern[name](s, namePattern, "name; use letters, digits, dots, dashes and underscores")
 }
 

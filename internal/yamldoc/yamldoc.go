@@ -47,6 +47,9 @@ func ReadFile(path string) ([]byte, error) {
 
 // Text gives UTF-8 with plain line ends, for UTF-8 or UTF-16 with a byte order mark too.
 func Text(data []byte) []byte {
+	if utf8.Valid(data) && !bytes.ContainsAny(data, "\r\ufeff") {
+		return data // spares two copies of a large machines.csv
+	}
 	if text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
 		data = text
 	}
