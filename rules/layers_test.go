@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"example.com/piezo/internal/expand"
 )
 
 const installs = "install os=nvme0n1"
@@ -39,6 +41,12 @@ serial,rack,braces
 		inputs = append(inputs, fmt.Sprintf("%s %s %q", in.Name, in.Layer, in.Overrides))
 	}
 	expect(t, inputs, `[t/zulu.bu zulu [""] t/alpha.bu alpha ["" "zulu"] t/base.bu alpha ["" "zulu"]]`)
+}
+
+func TestVarsRememberThatTheyAreHardwareText(t *testing.T) {
+	d := mustInstall(t, "name: a\nvars: {own: x, a: '{{ .vars.own }}', b: '{{ .system.product }}', c: '{{ .vars.b | lower }}'}", server())
+	vars := d.Data["vars"].(expand.Data)
+	expect(t, fmt.Sprintf("%T %T %T", vars["a"], vars["b"], vars["c"]), "string expand.Reported expand.Reported")
 }
 
 func TestLayers(t *testing.T) {

@@ -48,15 +48,6 @@ type row struct {
 	vars       expand.Data
 }
 
-func (r *row) hasCell(text string) bool {
-	for _, v := range r.vars {
-		if v == expand.Cell(text) {
-			return true
-		}
-	}
-	return false
-}
-
 func isVarColumn(column string) bool {
 	return column != "" && column != "was" && column != "hostname" && column != "generation" && !slices.Contains(table.IDs, column)
 }

@@ -237,7 +237,7 @@ func (c *compiler) fill(n *yaml.Node, escape func(string) string) (string, bool)
 		c.templates[n] = c.template(n, strings.ReplaceAll(fenced, fenceOpen+fenceClose, ""))
 		return "", false
 	}
-	filled, ok := c.scope.expand(c.templates[n])
+	filled, _, ok := c.scope.expand(c.templates[n])
 	c.broken = c.broken || !ok
 	return unfenced.ReplaceAllStringFunc(filled, func(value string) string {
 		return escape(strings.Trim(value, fenceOpen+fenceClose))

@@ -101,26 +101,26 @@ func (s *scope) need(key string) bool {
 }
 
 // expand stays silent where a setting that it reads has failed: that one has said why.
-func (s *scope) expand(t *template) (string, bool) {
+func (s *scope) expand(t *template) (string, expand.Origin, bool) {
 	circle := ""
 	for _, key := range t.needs {
 		if !s.need(key) {
-			return "", false
+			return "", 0, false
 		}
 		if s.steps[key] == running {
 			circle = " (." + key + " depends on this value in turn)"
 		}
 	}
-	text, err := t.parsed.Text(s.data)
+	text, origin, err := t.parsed.Text(s.data)
 	switch {
 	case err != nil:
 		s.invalid(t.pos, "%v%s", err, circle)
 	case strings.Trim(text, " \t\n"+fenceOpen+fenceClose) == "":
 		s.invalid(t.pos, "%s comes out empty for this machine; give it a value", quote(t.node.Value))
 	default:
-		return text, true
+		return text, origin, true
 	}
-	return "", false
+	return "", 0, false
 }
 
 func (s *scope) resolveHostname() bool {

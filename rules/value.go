@@ -67,7 +67,7 @@ func (v *value[T]) get(s *scope) (val T, ok bool) {
 	val, ok = v.val, v.ok
 	if v.template != nil {
 		var text string
-		if text, ok = s.expand(v.template); ok {
+		if text, _, ok = s.expand(v.template); ok {
 			var err error
 			if val, err = val.parse(text); err != nil {
 				s.invalid(v.pos, "%v", err)

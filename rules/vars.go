@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -68,14 +69,14 @@ func (s *scope) mergeVar(key string, setters []setter[*variable]) (any, bool) {
 	case yaml.MappingNode:
 		return s.mergeMaps(key, alike)
 	}
-	filled, ok := last.value.get(s)
-	switch {
-	case !ok:
-		return "0", false // for a draft: it fits the most fields
-	case last.value.template != nil && s.row != nil && s.row.hasCell(string(filled)):
-		return expand.Cell(filled), true
+	if t := last.value.template; t != nil {
+		if filled, origin, ok := s.expand(t); ok {
+			return origin.Leaf(filled), true
+		}
+	} else if last.value.ok {
+		return string(last.value.val), true
 	}
-	return string(filled), true
+	return "0", false // for a draft: it fits the most fields
 }
 
 func (s *scope) mergeLists(key string, setters []setter[*variable]) ([]any, bool) {
@@ -134,10 +135,8 @@ var varFact = &fact{kind: kindVar}
 
 func (f *fact) atomsOfVar(node any) []atom {
 	switch node := node.(type) {
-	case string:
-		return []atom{f.atom(node)}
-	case expand.Cell:
-		return []atom{f.atom(string(node))}
+	case expand.Data:
+		return []atom{{text: "a map"}}
 	case []any:
 		var atoms []atom
 		for _, item := range node {
@@ -145,7 +144,7 @@ func (f *fact) atomsOfVar(node any) []atom {
 		}
 		return atoms
 	}
-	return []atom{{text: "a map"}}
+	return []atom{f.atom(fmt.Sprint(node))}
 }
 
 // spellings returns the keys that a match's lower-case name stands for.

@@ -26,7 +26,8 @@ func run(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return t.Text(machine)
+	filled, _, err := t.Text(machine)
+	return filled, err
 }
 
 func TestText(t *testing.T) {

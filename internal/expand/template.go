@@ -92,16 +92,30 @@ func locate(text string, offset int) (line, column int) {
 // Static reports whether the template has no actions, so that data cannot change its result.
 func (t *Template) Static() bool { return !strings.Contains(t.source, "{{") }
 
-// Text runs the template for a setting's value. A [Cell] may be the whole result only.
-func (t *Template) Text(data Data) (string, error) {
-	if t.Static() {
-		return t.source, nil
-	}
+// Text runs the template for a setting's value, and says what that was made
+// from. A [Cell] may be the whole result only.
+func (t *Template) Text(data Data) (string, Origin, error) {
 	out, err := t.Run(data, nil)
 	if err != nil {
-		return "", err
+		return "", 0, err
 	}
-	return out.Fill(out.Text, nil)
+	var origin Origin
+	for _, v := range out.Values {
+		origin |= v.Origin
+	}
+	text, err := out.Fill(out.Text, nil)
+	return text, origin, err
+}
+
+// Leaf returns text of this origin as a leaf of [Data], for another template to read.
+func (o Origin) Leaf(text string) any {
+	switch {
+	case o&multiline != 0:
+		return Cell(text)
+	case o&Hardware != 0:
+		return Reported(text)
+	}
+	return text
 }
 
 // Run executes the template, leaving a token in place of each value. The

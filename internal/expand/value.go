@@ -12,7 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// A value is a leaf or branch of Data, never a Cell; its v is nil for a missing key.
+// A value is a leaf or branch of Data, never a Cell or Reported; its v is nil for a missing key.
 type value struct {
 	v      any
 	origin Origin
@@ -24,8 +24,11 @@ func (v value) child(key string, item any) value {
 	if v.root && key != "vars" && key != "labels" && key != "hostname" {
 		c.origin |= Hardware
 	}
-	if cell, ok := item.(Cell); ok {
-		c.v, c.origin = string(cell), c.origin|multiline
+	switch text := item.(type) {
+	case Cell:
+		c.v, c.origin = string(text), c.origin|multiline
+	case Reported:
+		c.v, c.origin = string(text), c.origin|Hardware
 	}
 	return c
 }
