@@ -1,12 +1,13 @@
 package fetch
 
 import (
-	"bytes"
 	"fmt"
 	"iter"
 	"net/url"
 	"os"
 	"strings"
+
+	"example.com/piezo/internal/yamldoc"
 )
 
 // credentials are URLs with a user, as git's credential store keeps them.
@@ -75,12 +76,10 @@ func (c credentials) with(src source) credentials {
 // settingLines yields the numbered lines that are neither blank nor comments.
 func settingLines(data []byte) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
-		for i, line := range strings.Split(string(withoutBOM(data)), "\n") {
+		for i, line := range strings.Split(string(yamldoc.Text(data)), "\n") {
 			if line = strings.TrimSpace(line); line != "" && line[0] != '#' && !yield(i+1, line) {
 				return
 			}
 		}
 	}
 }
-
-func withoutBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\uFEFF")) }

@@ -61,6 +61,7 @@ type snapshot struct {
 	digest   string // of a tarball
 	root     string // the temporary folder that holds Dir
 	previous string // the root of the version before, which a caller may still be reading
+	size     int64
 	warnings []string
 	refusal  error // remembered, so that polling does not download it again
 }
@@ -141,7 +142,10 @@ func (f *Fetcher) unpack(src source, version string, fill func(*snapshot, *unpac
 		return nil, err
 	}
 	snap := &snapshot{Checkout: rules.Checkout{Source: src.name, Fetched: true}, version: version, root: root}
-	snap.Dir, err = unpackInto(root, func(u *unpacker) (string, error) { return fill(snap, u) })
+	snap.Dir, err = unpackInto(root, func(u *unpacker) (string, error) {
+		defer func() { snap.size = u.budget.bytes }()
+		return fill(snap, u)
+	})
 	if err == nil {
 		return snap, nil
 	}

@@ -7,13 +7,14 @@ import (
 )
 
 const (
-	maxBytes   = 256 << 20 // of a fleet, both as sent and as unpacked
-	maxFiles   = 100_000
-	maxObjects = 2 * maxFiles // in a git pack
-	maxListing = 16 << 20     // a server's list of refs, or one commit or tree
-	maxDepth   = 64           // of folders
-	maxPath    = 1024
-	maxTime    = 10 * time.Minute
+	maxBytes    = 256 << 20 // of a fleet, both as sent and as unpacked
+	maxFiles    = 100_000
+	maxObjects  = 2 * maxFiles // in a git pack
+	maxListing  = 16 << 20     // a server's list of refs, or one commit or tree
+	maxIncludes = 100          // that are fetched
+	maxDepth    = 64           // of folders
+	maxPath     = 1024
+	maxTime     = 10 * time.Minute
 
 	// A server has stalled when minProgress bytes take longer than maxStall.
 	minProgress = 16 << 10
@@ -21,11 +22,13 @@ const (
 )
 
 var (
-	errTooBig     = invalid("larger than 256 MiB, the limit for a fetched fleet; keep images and other large files elsewhere")
-	errTooMany    = invalid("more than 100,000 files, the limit for a fetched fleet; keep other files elsewhere")
-	errBigListing = invalid("a list of refs or files is larger than the limit of 16 MiB; give the fleet a repository of its own")
-	errTooLong    = failed("not fetched within the limit of 10 minutes; use a nearer server")
-	errStalled    = failed("the server stalled: the limit is 20 seconds for each 16 KiB; check the server and the network")
+	errTooBig       = invalid("larger than 256 MiB, the limit for a fetched fleet; keep images and other large files elsewhere")
+	errTooMany      = invalid("more than 100,000 files, the limit for a fetched fleet; keep other files elsewhere")
+	errBigTogether  = invalid("the fleet and its includes are larger than 256 MiB, the limit for a fetched fleet; keep large files elsewhere")
+	errManyIncludes = invalid("more than the limit of 100 includes are URLs; merge some of their repositories")
+	errBigListing   = invalid("a list of refs or files is larger than the limit of 16 MiB; give the fleet a repository of its own")
+	errTooLong      = failed("not fetched within the limit of 10 minutes; use a nearer server")
+	errStalled      = failed("the server stalled: the limit is 20 seconds for each 16 KiB; check the server and the network")
 )
 
 // A capped reader fails with err, rather than ending, once too much is read.

@@ -3,6 +3,8 @@ package fetch
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"example.com/piezo/internal/problem"
 	"example.com/piezo/rules"
@@ -35,7 +37,7 @@ func (f *Fetcher) load(ctx context.Context, raw string) *load {
 		return &load{fleet: rules.Unreachable(src.name, described(src.name, err))}
 	}
 
-	includes := f.includer(ctx, src)
+	includes := f.includer(ctx, src, root.size)
 	last := f.loads[raw]
 	if last != nil && last.root == root && includes.unchanged(last.includes) {
 		return last
@@ -59,8 +61,14 @@ type included struct {
 	err  error
 }
 
-func (f *Fetcher) includer(ctx context.Context, parent source) *includer {
-	return &includer{results: map[string]included{}, get: func(raw string) (*snapshot, error) {
+func (f *Fetcher) includer(ctx context.Context, parent source, size int64) *includer {
+	in := &includer{results: map[string]included{}}
+	in.get = func(raw string) (*snapshot, error) {
+		if len(in.results) >= maxIncludes {
+			return nil, errManyIncludes
+		} else if size > maxBytes {
+			return nil, errBigTogether
+		}
 		src, err := parseSource(raw)
 		if err != nil {
 			return nil, err
@@ -69,8 +77,16 @@ func (f *Fetcher) includer(ctx context.Context, parent source) *includer {
 			return nil, invalid("a fleet from a server may not include this machine's files; give the include's https or ssh URL")
 		}
 		src.included = true
-		return f.checkout(ctx, src)
-	}}
+		snap, err := f.checkout(ctx, src)
+		if err != nil {
+			return nil, err
+		}
+		if size += snap.size; size > maxBytes {
+			return nil, errBigTogether
+		}
+		return snap, nil
+	}
+	return in
 }
 
 func (in *includer) fetch(raw string) included {
@@ -85,8 +101,8 @@ func (in *includer) fetch(raw string) included {
 }
 
 func (in *includer) unchanged(before map[string]included) bool {
-	for raw, then := range before {
-		if now := in.fetch(raw); now.snap != then.snap || fmt.Sprint(now.err) != fmt.Sprint(then.err) {
+	for _, raw := range slices.Sorted(maps.Keys(before)) {
+		if now, then := in.fetch(raw), before[raw]; now.snap != then.snap || fmt.Sprint(now.err) != fmt.Sprint(then.err) {
 			return false
 		}
 	}

@@ -107,5 +107,5 @@ func (f *Fetcher) LoadAt(ctx context.Context, dir, revision string) (*rules.Flee
 		return nil, described(src.name, err)
 	}
 	snap.Commit, snap.Fetched = commit.Hash.String(), false
-	return f.includer(ctx, src).read(snap).fleet, nil
+	return f.includer(ctx, src, snap.size).read(snap).fleet, nil
 }

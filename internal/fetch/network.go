@@ -18,6 +18,8 @@ import (
 
 	_ "golang.org/x/crypto/x509roots/fallback" // for a system without CA certificates
 	"golang.org/x/net/http/httpproxy"
+
+	"example.com/piezo/internal/yamldoc"
 )
 
 // A network is the one CA and proxy setting that every connection uses.
@@ -62,7 +64,7 @@ func newNetwork(ca, proxy, noProxy string) (*network, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--ca: %w", err)
 	}
-	if !roots.AppendCertsFromPEM(withoutBOM(pem)) {
+	if !roots.AppendCertsFromPEM(yamldoc.Text(pem)) {
 		return nil, fmt.Errorf("%s: no PEM certificate; --ca needs a file with -----BEGIN CERTIFICATE-----", ca)
 	}
 	n.transport.TLSClientConfig.RootCAs = roots

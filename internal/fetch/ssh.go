@@ -14,6 +14,8 @@ import (
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"example.com/piezo/internal/yamldoc"
 )
 
 // sshAccess has what was given; what was not is looked for when it is needed.
@@ -41,7 +43,7 @@ func readSSHKey(file string) (ssh.Signer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ssh.ParsePrivateKey(withoutBOM(data))
+	return ssh.ParsePrivateKey(yamldoc.Text(data))
 }
 
 func (a sshAccess) knownHosts() (*knownhosts.HostKeyDB, error) {

@@ -136,6 +136,26 @@ func TestHostileTarballs(t *testing.T) {
 	}
 }
 
+func TestIncludesShareTheLimits(t *testing.T) {
+	// Hard links count in full, and take no room.
+	entries := []entry{{name: "0", text: strings.Repeat("x", 1<<20)}}
+	for i := range 100 {
+		entries = append(entries, entry{name: fmt.Sprint(i + 1), link: "0", kind: tar.TypeLink})
+	}
+	for text, data := range map[string][]byte{"and its includes are larger than 256 MiB": archive(entries...), "limit of 100 includes": archive()} {
+		s := newSite(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(data) }))
+		var includes []string
+		for i := range 150 {
+			includes = append(includes, required(fmt.Sprintf("%s/team%d.tar.gz", s.URL, i)))
+		}
+		dir := filepath.Dir(write(t, t.TempDir()+"/fleet.yaml", fleetYAML("dc1", includes...)))
+		wantRefusal(t, fetcher(t, Options{CA: s.ca}).Load(t.Context(), dir), 2, text)
+		if n := s.count(anyRequest); n != 3 && n != maxIncludes {
+			t.Errorf("%s: %d downloads", text, n)
+		}
+	}
+}
+
 func FuzzTarball(f *testing.F) {
 	f.Add(plainArchive(entry{name: "top/fleet.yaml", text: "name: a\n"}, symlink("top/rules/a", "../fleet.yaml")))
 	f.Add(plainArchive(symlink("d/up", ".."), symlink("out", "d/up/.."), entry{name: "b", link: "out", kind: tar.TypeLink}))

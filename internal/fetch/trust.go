@@ -14,6 +14,8 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"example.com/piezo/internal/yamldoc"
 )
 
 // trust is the keys that may sign a fleet's commits.
@@ -32,7 +34,7 @@ func readTrust(files []string) (*trust, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--trust-key: %w", err)
 		}
-		if err := t.add(file, withoutBOM(data)); err != nil {
+		if err := t.add(file, data); err != nil {
 			return nil, err
 		}
 	}
@@ -46,16 +48,16 @@ func (t *trust) add(file string, data []byte) error {
 		keys openpgp.EntityList
 		err  error
 	)
-	switch {
-	case bytes.Contains(data, []byte("PRIVATE KEY")):
+	switch text := string(yamldoc.Text(data)); {
+	case strings.Contains(text, "PRIVATE KEY"):
 		err = errors.New("it is a private key")
-	case bytes.Contains(data, []byte(pgpKeyHeader)):
+	case strings.Contains(text, pgpKeyHeader):
 		// The library reads one block, and a team's file has one for each member.
-		for _, block := range strings.Split(string(data), pgpKeyHeader)[1:] {
+		for _, block := range strings.Split(text, pgpKeyHeader)[1:] {
 			more, blockErr := openpgp.ReadArmoredKeyRing(strings.NewReader(pgpKeyHeader + block))
 			keys, err = append(keys, more...), errors.Join(err, blockErr)
 		}
-	case len(data) > 0 && data[0]&0x80 != 0: // an OpenPGP packet
+	case len(data) > 0 && data[0] >= 0x94 && data[0] <= 0xc6: // the tag of an OpenPGP key packet
 		keys, err = openpgp.ReadKeyRing(bytes.NewReader(data))
 	default:
 		signers, err := parseSigners(file, data)

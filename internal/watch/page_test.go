@@ -71,7 +71,7 @@ func TestPageWith200Machines(t *testing.T) {
 	serialOf := func(n int) string { return fmt.Sprintf("%dXK%03XP", n%9+1, n*2654%4096) }
 	var rows strings.Builder
 	for n := 4; n < 200; n++ {
-		fmt.Fprintf(&rows, "%s;r%d-node-%02d;x\n", serialOf(n), n%5+1, n/5+1)
+		fmt.Fprintf(&rows, "%s,r%d-node-%02d\n", serialOf(n), n%5+1, n/5+1)
 	}
 	plan := planner(t, rows.String())
 	reporters := make([]*Reporter, 200)
@@ -107,14 +107,14 @@ func TestPageWith200Machines(t *testing.T) {
 	page.gives(`document.querySelectorAll("tbody tr").length`, "200")
 
 	page.MustElementR("tbody tr", serialOf(1)).MustClick()
-	page.shows("#header, #row", strings.TrimSpace(header)+"|"+serialOf(1)+";;")
+	page.shows("#header, #row", strings.TrimSpace(header)+"|"+serialOf(1)+",,")
 	page.gives(`document.querySelector("#plan").textContent.includes("machines.csv")`, "true")
 	if *screenshot != "" {
 		page.MustScreenshot(*screenshot)
 	}
 	page.MustElement("#copy").MustClick()
 	page.shows("#copy", "Copied")
-	page.gives("getSelection()", serialOf(1)+";;")
+	page.gives("getSelection()", serialOf(1)+",,")
 	link := page.MustElement("#facts").MustProperty("href").Str()
 	if facts := must(inspect.Parse(link, []byte(page.MustEval(`(url) => fetch(url).then((r) => r.text())`, link).Str()))); facts.System.Serial != serialOf(1) {
 		t.Errorf("downloaded %+v", facts)

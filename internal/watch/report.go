@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/internal/yamldoc"
 )
 
 const reportPath = "/api/report"
@@ -100,7 +101,7 @@ func ReadToken(file string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF"))
+	token := strings.TrimSpace(string(yamldoc.Text(data)))
 	if !validToken.MatchString(token) {
 		return "", fmt.Errorf("%s: not a token; write one line of 8 to 512 ASCII characters without spaces", file)
 	}

@@ -18,13 +18,13 @@ import (
 	"example.com/piezo/rules"
 )
 
-const header = "serial;hostname;password\n"
+const header = "serial,hostname,ip\n"
 
 // planner loads a fleet with these rows. It plans a machine and reports that, as install does.
 func planner(t *testing.T, rows string) func(*Reporter, *inspect.Facts) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"fleet.yaml":         "version: 1\nname: dc1\n",
+		"fleet.yaml":         "version: 1\nname: dc1\ndefaults: {vars: {password: s3cret}}\n",
 		"machines.csv":       header + rows,
 		"rules/compute.yaml": "name: compute\nmatch: {system.product: PowerEdge*}\ntemplates: [base.bu]\ndisks: {os: {match: {transport: nvme}}}\n",
 		"base.bu":            "variant: fcos\nversion: 1.5.0\npasswd:\n  users:\n    - name: core\n      password_hash: \"{{ .vars.password }}\"\n",
@@ -56,7 +56,7 @@ func stamped(facts *inspect.Facts) *inspect.Facts {
 
 func TestReportsFollowAnInstall(t *testing.T) {
 	s := serve(t, t.TempDir(), "127.0.0.1:0")
-	plan := planner(t, "SN1;node-1;s3cret\nSN2;node-2;s3cret\nSN3;node-3;s3cret\nSN4;node-4;s3cret\n")
+	plan := planner(t, "SN1,node-1\nSN2,node-2\nSN3,node-3\nSN4,node-4\n")
 	full := machine(2, "SN2")
 	full.Disks[0].Content = inspect.Data
 	for _, c := range []struct {
@@ -71,7 +71,7 @@ func TestReportsFollowAnInstall(t *testing.T) {
 		{machine(4, "SN4"), func(r *Reporter) {
 			r.Fail(errors.New(`Get "https://a:s3cret@mirror.example.com/os.xz?key=s3cret": EOF`))
 		}, failed, `https://mirror.example.com/os.xz\": EOF`},
-		{machine(5, "SN5"), func(*Reporter) {}, unknown, `"line": "SN5;;"`},
+		{machine(5, "SN5"), func(*Reporter) {}, unknown, `"line": "SN5,,"`},
 	} {
 		r := s.reporter()
 		plan(r, c.facts)

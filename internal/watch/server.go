@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
@@ -24,7 +25,10 @@ import (
 	"example.com/piezo/inspect"
 )
 
-const maxReport = 2 << 20
+const (
+	maxReport  = 2 << 20
+	maxDevices = 20_000
+)
 
 //go:embed page
 var page embed.FS
@@ -167,6 +171,10 @@ func decodeReport(decoder *json.Decoder) (report, error) {
 	err := decoder.Decode(&in)
 	if err == nil && (!validID.MatchString(in.ID) || !slices.Contains(states, in.State)) {
 		err = errors.New("the report needs an id and a state")
+	}
+	// An empty object takes 3 bytes to send, and hundreds to hold and to save.
+	if err == nil && bytes.Count(in.Facts, []byte("{"))+bytes.Count(in.Facts, []byte("null")) > maxDevices {
+		err = errors.New("the facts list more than the limit of 20,000 devices")
 	}
 	if err == nil && in.Facts != nil {
 		// What is saved must be what piezo check reads.

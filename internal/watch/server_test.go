@@ -85,6 +85,7 @@ func TestBadReportsAreTurnedAway(t *testing.T) {
 		"no token":      {"", good, 401},
 		"wrong token":   {s.token + "x", good, 401},
 		"too large":     {s.token, `{"plan": "` + strings.Repeat("x", maxReport) + `"}`, 413},
+		"many devices":  {s.token, strings.Replace(good, `"nics":[`, `"nics":[`+strings.Repeat(`{"name":"a"},`, maxDevices), 1), 400},
 		"not JSON":      {s.token, "hello", 400},
 		"a path for id": {s.token, `{"id": "../../x", "state": "kept"}`, 400},
 		"no such state": {s.token, `{"id": "0123456789abcdef", "state": "<b>"}`, 400},
