@@ -76,7 +76,7 @@ func (c credentials) with(src source) credentials {
 // settingLines yields the numbered lines that are neither blank nor comments.
 func settingLines(data []byte) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
-		for i, line := range strings.Split(string(yamldoc.Text(data)), "\n") {
+		for i, line := range strings.Split(strings.ReplaceAll(string(yamldoc.Text(data)), "\r", "\n"), "\n") {
 			if line = strings.TrimSpace(line); line != "" && line[0] != '#' && !yield(i+1, line) {
 				return
 			}

@@ -87,7 +87,7 @@ func TestCredentialsStayWithTheirServer(t *testing.T) {
 }
 
 func TestCredentialLookUp(t *testing.T) {
-	store := must(parseCredentials("store", []byte("\uFEFF# deploy keys\r\n\r\nhttps://all:x@Git.example.com\r\nhttps://team:x@git.example.com/team/a.git\r\nhttps://port:x@git.example.com%3a8443\n")))
+	store := must(parseCredentials("store", []byte("\uFEFF# deploy keys\r\n\r\nhttps://all:x@Git.example.com\r\nhttps://team:x@git.example.com/team/a.git\rhttps://port:x@git.example.com%3a8443\n")))
 	for address, want := range map[string]string{
 		"https://git.example.com:443/a.git/info/refs": "all", "https://git.example.com/team/a.git/info/refs": "team",
 		"https://git.example.com/team/a/info/refs": "team", "https://git.example.com/team/ab.git/info/refs": "all",
