@@ -35,7 +35,7 @@ func TestBadStampsStillOwnTheDisk(t *testing.T) {
 
 // bootImage makes a real ext4 filesystem that holds these "name=text" files.
 func bootImage(t testing.TB, options string, files ...string) string {
-	if testing.Short() {
+	if _, err := exec.LookPath("mke2fs"); err != nil && testing.Short() {
 		t.Skip("needs e2fsprogs")
 	}
 	r := &rig{TB: t, dir: t.TempDir()}

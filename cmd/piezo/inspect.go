@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
@@ -32,6 +33,9 @@ The table is a summary; JSON and YAML hold every fact. No disk is written.`,
 		facts, err := machine.read(cmd.Context(), options)
 		if err != nil {
 			return err
+		}
+		if *machine == (machineFlags{}) && os.Geteuid() != 0 {
+			a.log.Warn().Msg("serials and stamps are missing; run piezo as root to read them")
 		}
 		switch output.String() {
 		case "json":
