@@ -6,9 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -151,28 +149,4 @@ func (t *transcript) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.String()
-}
-
-// queue waits for one of the machine's two places for a guest, and holds it
-// until the file is closed. More emulated guests at once only slow each other.
-func queue(t testing.TB) *os.File {
-	t.Helper()
-	cache := filepath.Dir(need(t, folder))
-	open := func(name string) *os.File {
-		file, err := os.OpenFile(filepath.Join(cache, name+".lock"), os.O_CREATE|os.O_RDONLY, 0o644)
-		check(t, err)
-		return file
-	}
-	// Only the head of the queue polls, so that a test with many boots cannot starve the others.
-	head := open("queue")
-	defer func() { _ = head.Close() }()
-	check(t, syscall.Flock(int(head.Fd()), syscall.LOCK_EX))
-	places := []*os.File{open("guest-1"), open("guest-2")}
-	for ; ; time.Sleep(200 * time.Millisecond) {
-		free := slices.IndexFunc(places, func(f *os.File) bool { return syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil })
-		if free >= 0 {
-			check(t, places[1-free].Close())
-			return places[free]
-		}
-	}
 }

@@ -2,12 +2,13 @@
 
 install_packages() {
     local missing packages=(
-        qemu-system-x86 qemu-utils ovmf ipxe-qemu iproute2 mmdebstrap debian-archive-keyring kmod
+        qemu-system-x86 qemu-utils ovmf ipxe-qemu iproute2 mmdebstrap debian-archive-keyring gpg ca-certificates kmod
         gcc libc6-dev binutils pkg-config libssl-dev libzstd-dev liblzma-dev libblkid-dev
         fdisk e2fsprogs dosfstools mtools squashfs-tools xorriso cpio xz-utils zstd
         grub-common grub-pc-bin grub-efi-amd64-bin
     )
     command -v cargo > /dev/null || packages+=(cargo-web)
+    command -v systemctl > /dev/null || packages+=(systemd)
     missing=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p' |
         grep -vxFf - <(printf '%s\n' "${packages[@]}")) || return 0
     # shellcheck disable=SC2086

@@ -1,0 +1,41 @@
+package lab
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// queue waits for one of the host's places for a guest, and holds it until the
+// file is closed. More emulated guests than processors only slow each other.
+func queue(t testing.TB) *os.File {
+	t.Helper()
+	places, err := strconv.Atoi(cmp.Or(os.Getenv("PIEZO_LAB_GUESTS"), "2"))
+	if err != nil || places < 1 {
+		t.Fatal("PIEZO_LAB_GUESTS is no positive number")
+	}
+	cache := filepath.Dir(need(t, folder))
+	open := func(name string) *os.File {
+		file, err := os.OpenFile(filepath.Join(cache, name+".lock"), os.O_CREATE|os.O_RDONLY, 0o644)
+		check(t, err)
+		return file
+	}
+	// Only the head of the queue polls, so that a test with many boots cannot starve the others.
+	head := open("queue")
+	defer head.Close()
+	check(t, syscall.Flock(int(head.Fd()), syscall.LOCK_EX))
+	for ; ; time.Sleep(200 * time.Millisecond) {
+		for i := range places {
+			place := open(fmt.Sprintf("guest-%d", i+1))
+			if syscall.Flock(int(place.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil {
+				return place
+			}
+			check(t, place.Close())
+		}
+	}
+}
