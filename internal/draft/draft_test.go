@@ -48,6 +48,9 @@ var merges = map[string][2]string{
 	"found by hostname, past a cell of two lines": {
 		"hostname,serial,note,rack,mac\r\nONE,X1,\"a\r\nb\",\"\", \r\n# spare\r\ntwo,X2\r\n",
 		"hostname,serial,note,rack,mac\r\nONE,X1,\"a\r\nb\",\"a,\"\"b\"\"\", 02:00:00:00:00:01\r\n# spare\r\ntwo,X2,,,02:00:00:00:00:02\r\n"},
+	"with CR alone": {
+		"hostname,mac\r\rtwo,\r",
+		"hostname,mac,rack\r\rtwo,02:00:00:00:00:02\rone,02:00:00:00:00:01,\"a,\"\"b\"\"\"\r"},
 	"UTF-16 with tabs": {
 		utf16("mac\thostname\n0200.0000.0002\ttwo\n"),
 		utf16("mac\thostname\track\n0200.0000.0002\ttwo\n02:00:00:00:00:01\tone\t\"a,\"\"b\"\"\"\n")},

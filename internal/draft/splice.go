@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/csv"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,8 +17,8 @@ import (
 
 // A sheet is the text of machines.csv, which is only ever added to.
 type sheet struct {
-	text    []byte
-	lines   []int // where each starts
+	text    []byte // with a lone CR as LF, so at the same offsets
+	lines   []int  // where each starts
 	comma   string
 	columns []string
 	inserts []insert
@@ -27,6 +28,8 @@ type insert struct {
 	at   int
 	text string
 }
+
+var lineEnd = regexp.MustCompile(`\r\n?|\n`)
 
 // splice adds cells, columns and rows, and keeps every byte that is there.
 func splice(data []byte, t *table.Table, changed []*entry) []byte {
@@ -41,7 +44,8 @@ func splice(data []byte, t *table.Table, changed []*entry) []byte {
 		}
 	}
 	s := &sheet{comma: string(t.Comma), columns: append(slices.Clone(t.Columns), newColumns(t.Columns, changed)...), lines: []int{0}}
-	s.text, _ = charset.NewDecoder().Bytes(data) // It has been read as a table.
+	original, _ := charset.NewDecoder().Bytes(data) // It has been read as a table.
+	s.text = lineEnd.ReplaceAllFunc(original, func(end []byte) []byte { return []byte("\r\n")[2-len(end):] })
 	for line := range bytes.Lines(s.text) {
 		s.lines = append(s.lines, s.lines[len(s.lines)-1]+len(line))
 	}
@@ -68,15 +72,12 @@ func splice(data []byte, t *table.Table, changed []*entry) []byte {
 	done := 0
 	slices.SortStableFunc(s.inserts, func(a, b insert) int { return a.at - b.at })
 	for _, in := range s.inserts {
-		out, done = append(append(out, s.text[done:in.at]...), in.text...), in.at
+		out, done = append(append(out, original[done:in.at]...), in.text...), in.at
 	}
-	out = append(out, s.text[done:]...)
-	newline := "\n"
-	if bytes.Contains(s.text, []byte("\r\n")) {
-		newline = "\r\n"
-	}
+	out = append(out, original[done:]...)
+	newline := cmp.Or(string(lineEnd.Find(original)), "\n")
 	for _, row := range rows {
-		if len(out) > 0 && out[len(out)-1] != '\n' {
+		if len(out) > 0 && !bytes.ContainsAny(out[len(out)-1:], "\r\n") {
 			out = append(out, newline...)
 		}
 		out = append(out, row+newline...)
