@@ -11,6 +11,37 @@ import (
 	"time"
 )
 
+// A turn is a place for a guest, held by a file lock.
+type turn struct {
+	place *os.File
+	began time.Time
+}
+
+// handOver passes a turn from one boot to this process's next.
+var handOver = make(chan turn)
+
+func takeTurn(t testing.TB) turn {
+	t.Helper()
+	select {
+	case kept := <-handOver:
+		return kept
+	default:
+		return turn{queue(t), time.Now()}
+	}
+}
+
+// end keeps a young turn for a moment, so that short boots in a row queue only once.
+func (t turn) end() {
+	if time.Since(t.began) < 2*time.Minute {
+		select {
+		case handOver <- t:
+			return
+		case <-time.After(5 * time.Second):
+		}
+	}
+	_ = t.place.Close()
+}
+
 // queue waits for one of the host's places for a guest, and holds it until the
 // file is closed. More emulated guests than processors only slow each other.
 func queue(t testing.TB) *os.File {

@@ -51,10 +51,10 @@ func Launch(t testing.TB, cmd *exec.Cmd, limit time.Duration) *Session {
 	s.keyboard, err = cmd.StdinPipe()
 	check(t, err)
 
-	turn := queue(t)
+	turn := takeTurn(t)
 	s.deadline = time.Now().Add(limit)
-	if err := start(cmd, func(err error) { s.err = err; _ = turn.Close(); close(s.done) }); err != nil {
-		_ = turn.Close()
+	if err := start(cmd, func(err error) { s.err = err; close(s.done); turn.end() }); err != nil {
+		go turn.end()
 		t.Fatal(err)
 	}
 	// A guest's own timeouts run on while compilers hold the processors. Only root may do this.
