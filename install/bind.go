@@ -72,7 +72,9 @@ func (b *binder) resolve(e entry) []*slot {
 		b.refuse(e, "the config names %s, which this machine will not have, so its first boot would fail; "+
 			"name the disk by a role, as in {{ .disks.data.path }}", e.device)
 	}
-	if len(slots) > 1 {
+	// The members of one btrfs all carry its label, and each is checked.
+	other := func(s *slot) bool { return s.FSUUID == "" || s.FSUUID != slots[0].FSUUID || s.FSType != "btrfs" }
+	if len(slots) > 1 && slices.ContainsFunc(slots, other) {
 		names := make([]string, len(slots))
 		for i, s := range slots {
 			names[i] = s.String()

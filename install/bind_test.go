@@ -70,6 +70,7 @@ func TestEraseBindsEveryWriteUnderEveryName(t *testing.T) {
 func TestBinding(t *testing.T) {
 	os := disk("nvme0n1", "OS")
 	tank := disk("sda", "DATA", part("store", xfs("tank")))
+	btrfs := whole(inspect.Volume{FSType: "btrfs", FSLabel: "tank", FSUUID: "uuid-tank"})
 	vault := disk("sda", "DATA", whole(inspect.Volume{FSType: "crypto_LUKS"}))
 	saved := disk("nvme0n1", "OS", coreOS, part("data1", xfs("kept")))
 	saving := "disks: {os: {erase: coreos}}\ninstall: {save_partitions: ['data*']}"
@@ -82,6 +83,10 @@ func TestBinding(t *testing.T) {
 	}{
 		{"reusing a filesystem is no write", dataRole("never"),
 			"filesystems: [{device: /dev/disk/by-label/tank, format: xfs, label: tank, path: /var/tank}]", "", machine(os, tank)},
+		{"so is reusing one that spans disks", dataRole("never"), "filesystems: [{device: /dev/disk/by-label/tank, format: btrfs}]", "",
+			machine(os, disk("sda", "DATA", btrfs), disk("sdb", "MORE", btrfs))},
+		{"wiping it writes to each", dataRole("any"), "filesystems: [{device: /dev/disk/by-label/tank, format: btrfs, wipe_filesystem: true}]", "formats sdb",
+			machine(os, disk("sda", "DATA", btrfs), disk("sdb", "MORE", btrfs))},
 		{"naming a partition that is there is no write", dataRole("never"),
 			"disks: [{device: /dev/sda, partitions: [{number: 1, label: store, size_mib: 10240}]}]", "", machine(os, tank)},
 		{"another format without a wipe cannot boot", dataRole("any"),

@@ -1,10 +1,12 @@
 package guest
 
 import (
-	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -58,104 +60,169 @@ func (c cut) String() string {
 	return fmt.Sprintf("%v after change %d at byte %d", c.delay, c.nth, c.sector)
 }
 
-// await returns at the cut's moment, or at the end of the install if that never comes.
-func (c cut) await(t *testing.T, s *lab.Session, disk string, start func()) {
-	f, err := os.Open(disk)
+// A cutRig is a guest that runs what it is sent. Its reinstall saves a
+// partition, and wipes a data disk that only the old stamp gives it.
+type cutRig struct {
+	installGuest
+	s          *lab.Session
+	reinstall  bool
+	generation int
+	bystander  func()
+}
+
+func newCutRig(t *testing.T, reinstall bool) *cutRig {
+	r := &cutRig{installGuest: newInstallGuest(t, "OS", "DATA", "BYSTANDER"), reinstall: reinstall}
+	r.bystander = r.withData("BYSTANDER")
+	if reinstall {
+		r.withSavedPartition("OS")
+	}
+	r.powerOn()
+	if r.nextFleet(); reinstall {
+		r.finish("no cut")
+	}
+	return r
+}
+
+const cutPrompt = "cuts: ready"
+
+func (r *cutRig) powerOn() {
+	boot := r.Job(installJob + `os=$(disk OS) data=$(disk DATA)
+		while echo ` + cutPrompt + `; read -r line < /dev/console; do eval "$line"; done`)
+	boot.Extra = append(boot.Extra, "-pidfile", filepath.Join(r.Dir, "pid"))
+	r.s = r.Start(boot)
+	r.s.Expect(cutPrompt)
+}
+
+func (r *cutRig) do(command string) {
+	r.s.Send(command + "\n")
+	r.s.Expect(cutPrompt)
+}
+
+func (r *cutRig) fleetName() string { return fmt.Sprint("gen", r.generation) }
+
+func (r *cutRig) nextFleet() {
+	r.generation++
+	install := fmt.Sprintf("%s, generation: %d, kargs: [a=b], save_partitions: ['data*']", smallImage, r.generation)
+	r.fleet(r.fleetName(), "os: {match: {serial: OS}}, data: {match: {serial: DATA}, erase: own}", install, wipeDataDisk)
+}
+
+// begin starts an install on a blank disk, or over one that has been in use,
+// and calls reached at the moment of each cut, or else at the install's end.
+func (r *cutRig) begin(cuts []cut, reached func(i int)) {
+	r.nextFleet()
+	if r.reinstall {
+		r.do(`mkfs.ext4 -qF $data; debugfs -w -R 'rm ignition.firstboot' ${os}3; sfdisk -q --disk-id $os $(< /proc/sys/kernel/random/uuid)`)
+	} else {
+		r.do(`dd if=/dev/zero of=$os bs=1M count=24 conv=fsync status=none`)
+	}
+	r.do("udevadm settle; sync")
+	disk, err := os.Open(r.Disk("OS"))
+	r.check(err)
+	defer func() { _ = disk.Close() }()
+	last, changes := map[int64][512]byte{}, map[int64]int{}
+	watch := func() {
+		for _, at := range []int64{gptSector, bootSector} {
+			var sector [512]byte
+			_, err := disk.ReadAt(sector[:], at)
+			r.check(err)
+			if was, ok := last[at]; ok && was != sector {
+				changes[at]++
+			}
+			last[at] = sector
+		}
+	}
+	watch()
+	from := len(r.s.Console())
+	r.s.Send("piezo install --after stay --fleet " + r.fleetName() + "\n")
+	due, taken := map[int]time.Time{}, map[int]bool{}
+	for deadline := time.Now().Add(5 * time.Minute); len(taken) < len(cuts); time.Sleep(ms) {
+		if time.Now().After(deadline) {
+			r.t.Fatal("the install has failed, or hangs")
+		}
+		watch()
+		console := r.s.Console()[from:]
+		for i, c := range cuts {
+			if due[i].IsZero() && (c.line != "" && strings.Contains(console, c.line) || c.line == "" && changes[c.sector] >= c.nth) {
+				due[i] = time.Now().Add(c.delay)
+			}
+			if !taken[i] && (!due[i].IsZero() && !time.Now().Before(due[i]) || strings.Contains(console, cutPrompt)) {
+				taken[i] = true
+				reached(i)
+			}
+		}
+	}
+}
+
+// finish runs piezo again, and checks that the install is whole and all else is as it was.
+func (r *cutRig) finish(after any) {
+	r.do("lsblk -lno PARTLABEL,FSTYPE $os | xargs > found; apply finish " + r.fleetName())
+	r.t.Logf("%v: found [%s], installed anew: %v", after, strings.TrimSpace(r.Read("found")), strings.Contains(r.Result("finish").Stderr, "Install complete"))
+	r.wantResult("finish", 0)
+	r.wantInstall("OS", r.fleetName())
+	r.wantFile("OS", "boot", "/loader/entries/lab.conf", "a=b")
+	if r.reinstall {
+		r.wantFile("OS", "data1", "/precious", "ten years of photos")
+	}
+	r.bystander()
+}
+
+func (r *cutRig) check(err error) {
+	r.t.Helper()
 	if err != nil {
-		t.Fatal(err)
+		r.t.Fatal(err)
 	}
-	defer func() { _ = f.Close() }()
-	read := func() []byte {
-		sector := make([]byte, 512)
-		if _, err := f.ReadAt(sector, c.sector); err != nil {
-			t.Fatal(err)
-		}
-		return sector
-	}
-	from, last, changes := len(s.Console()), read(), 0
-	start()
-	for deadline := time.Now().Add(10 * time.Minute); time.Now().Before(deadline); time.Sleep(ms) {
-		if now := read(); !bytes.Equal(now, last) {
-			last, changes = now, changes+1
-		}
-		console := s.Console()[from:]
-		if c.line != "" && strings.Contains(console, c.line) || c.line == "" && changes >= c.nth {
-			time.Sleep(c.delay)
-			return
-		}
-		if strings.Contains(console, "cuts: ended") {
-			t.Logf("the install ended before the cut %v", c)
-			return
-		}
-	}
-	t.Fatal("the install hangs")
+}
+
+func bothKinds(t *testing.T, test func(t *testing.T, reinstall bool)) {
+	t.Run("install", func(t *testing.T) { t.Parallel(); test(t, false) })
+	t.Run("reinstall", func(t *testing.T) { t.Parallel(); test(t, true) })
 }
 
 // Each boot finishes the install that the last cut broke off, and begins the next.
-// PIEZO_POWER_CUTS=all takes every cut, and "even" or "odd" half of them.
 func TestPowerCuts(t *testing.T) {
-	choose := func(few ...int) (chosen []cut) {
-		for i, c := range cuts {
-			if sweep := os.Getenv("PIEZO_POWER_CUTS"); sweep == "all" || sweep == []string{"even", "odd"}[i%2] {
-				chosen = append(chosen, c)
+	bothKinds(t, func(t *testing.T, reinstall bool) {
+		chosen := []cut{cuts[5]}
+		if reinstall {
+			chosen = []cut{cuts[3], cuts[10]}
+		}
+		if os.Getenv("PIEZO_POWER_CUTS") == "all" {
+			chosen = cuts
+		}
+		r := newCutRig(t, reinstall)
+		for _, c := range chosen {
+			r.begin([]cut{c}, func(int) { r.s.Kill() })
+			r.powerOn()
+			if r.finish(c); t.Failed() {
+				return
 			}
 		}
-		if chosen == nil {
-			for _, i := range few {
-				chosen = append(chosen, cuts[i])
-			}
-		}
-		return chosen
-	}
-	t.Run("install", func(t *testing.T) { t.Parallel(); cutPower(t, false, choose(5)) })
-	t.Run("reinstall", func(t *testing.T) { t.Parallel(); cutPower(t, true, choose(3, 10)) })
+	})
 }
 
-// cutPower's reinstall saves a partition, and wipes a data disk that only the old stamp gives it.
-func cutPower(t *testing.T, reinstall bool, cuts []cut) {
-	g := newInstallGuest(t, "OS", "DATA", "BYSTANDER")
-	unchanged := g.withData("BYSTANDER")
-	fleet := func(n int) string { return fmt.Sprint("gen", n+1) }
-	for n := range len(cuts) + 1 {
-		install := fmt.Sprintf("%s, generation: %d, kargs: [a=b], save_partitions: ['data*']", smallImage, n+1)
-		g.fleet(fleet(n), "os: {match: {serial: OS}}, data: {match: {serial: DATA}, erase: own}", install, wipeDataDisk)
-	}
-	prepare := `dd if=/dev/zero of=$(disk OS) bs=1M count=24 conv=fsync status=none`
-	if reinstall {
-		g.withSavedPartition("OS")
-		prepare = `mkfs.ext4 -qF $(disk DATA); tune2fs -U random $(disk OS)3; debugfs -w -R 'rm ignition.firstboot' $(disk OS)3`
-	}
-	for n := range len(cuts) + 1 {
-		finishes := n > 0 || reinstall
-		s := g.StartJob(installJob + fmt.Sprintf(`
-			if %[1]v; then lsblk -lno PARTLABEL,FSTYPE $(disk OS) | xargs > found; apply finish %[2]s; fi
-			echo cuts: finished && read -r < /dev/console
-			%[4]s
-			udevadm settle && sync
-			echo cuts: ready && read -r < /dev/console
-			piezo install --after stay --fleet %[3]s || true
-			echo cuts: ended && sleep 600
-		`, finishes, fleet(n), fleet(n+1), prepare))
-		s.Expect("cuts: finished")
-		if finishes {
-			g.wantResult("finish", 0)
-			g.wantInstall("OS", fleet(n))
-			g.wantFile("OS", "boot", "/loader/entries/lab.conf", "a=b")
+// Every cut in one boot: a copy of the disks of a stopped QEMU is what killing it would leave.
+func TestFrozenCuts(t *testing.T) {
+	lab.Full(t)
+	bothKinds(t, func(t *testing.T, reinstall bool) {
+		r := newCutRig(t, reinstall)
+		text, err := os.ReadFile(filepath.Join(r.Dir, "pid"))
+		r.check(err)
+		pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
+		r.check(err)
+		disks := []string{"OS", "DATA"}
+		r.begin(cuts, func(i int) {
+			r.check(syscall.Kill(pid, syscall.SIGSTOP))
+			for _, disk := range disks {
+				r.onHost(disk, fmt.Sprintf(`cp "$1" "$1.%d"`, i))
+			}
+			r.check(syscall.Kill(pid, syscall.SIGCONT))
+		})
+		r.s.Expect(cutPrompt)
+		for i, c := range cuts {
+			for _, disk := range disks {
+				r.onHost(disk, fmt.Sprintf(`cp "$1.%d" "$1"`, i))
+			}
+			r.do("for d in $os $data; do blockdev --flushbufs $d; udevadm lock -d $d blockdev --rereadpt $d; done; udevadm trigger $os $data; udevadm settle")
+			r.finish(c)
 		}
-		if reinstall {
-			g.wantFile("OS", "data1", "/precious", "ten years of photos")
-		}
-		unchanged()
-		if n > 0 {
-			t.Logf("cut %v: left [%s]; installed anew: %v", cuts[n-1], strings.TrimSpace(g.Read("found")),
-				strings.Contains(g.Result("finish").Stderr, "Install complete"))
-		}
-		if t.Failed() || n == len(cuts) {
-			return
-		}
-		s.Send("\n")
-		s.Expect("cuts: ready")
-		cuts[n].await(t, s, g.Disk("OS"), func() { s.Send("\n") })
-		s.Kill()
-	}
+	})
 }

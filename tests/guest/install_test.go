@@ -132,8 +132,11 @@ func TestInstallOnAwkwardDisks(t *testing.T) {
 		old=$(disk LVM) other=$(disk OTHERVG)
 		table $old size=40M ,
 		mdadm -q --create --run /dev/md0 --metadata=1.0 --level=1 --raid-devices=2 ${old}2 missing
-		vgcreate -q old ${old}1 /dev/md0 && lvcreate -q -Zn -l 100%FREE -n root old
-		vgcreate -q other $other && lvcreate -q -Zn -L 8M -n data other
+		sed -i 's/"r|.\*|"/"a|.*|"/' /etc/lvm/lvm.conf # as on a system that activates what it finds
+		vgcreate -q old ${old}1 /dev/md0
+		lvcreate -q -Zn -l 100%FREE -n root old
+		vgcreate -q other $other
+		lvcreate -q -Zn -L 8M -n data other
 		udevadm settle
 		apply lvm
 		try holders lsblk -lno NAME
@@ -144,31 +147,30 @@ func TestInstallOnAwkwardDisks(t *testing.T) {
 		apply fourk
 		unplug FOURK
 
-		apply lun
-		try lun-kept piezo plan --fleet lun -o json
-		multipath -F
-		unplug LUN
-
 		apply saved
 		apply saved-again
+		unplug SAVED
+
+		apply lun
+		try lun-kept piezo plan --fleet lun -o json
 		try staged find /run/piezo-install /var/cache/piezo-install
 	`)
 
-	g.wantResult("lvm", 0)
+	g.wantResult("lvm", 0, "Install complete")
 	g.wantInstall("LVM", "lvm")
 	if held := g.Result("holders").Stdout; !strings.Contains(held, "other-data") || strings.Contains(held, "old-root") || strings.Contains(held, "md0") {
 		t.Errorf("only the target's holders should have stopped:\n%s", held)
 	}
 	g.wantResult("wrong-sectors", 4, "made for 512-byte sectors")
 	g.wantResult("blank-after", 0)
-	g.wantResult("fourk", 0)
+	g.wantResult("fourk", 0, "Install complete")
 	g.wantInstall("FOURK", "fourk")
-	g.wantResult("lun", 0)
+	g.wantResult("lun", 0, "Install complete")
 	g.wantResult("lun-kept", 0, `"action": "keep"`)
 	g.wantInstall("LUN", "lun")
 	g.wantFile("LUN", "boot", "/loader/entries/lab.conf", "rd.multipath=default root=/dev/disk/by-label/dm-mpath-root rw")
-	g.wantResult("saved", 0)
-	g.wantResult("saved-again", 0)
+	g.wantResult("saved", 0, "Install complete")
+	g.wantResult("saved-again", 0, "Install complete")
 	g.wantInstall("SAVED", "saved-again")
 	g.wantFile("SAVED", "data1", "/precious", "ten years of photos")
 	if left := g.Result("staged").Stdout; left != "" {
@@ -215,7 +217,7 @@ func TestInstallOfAMirror(t *testing.T) {
 	g.wantResult("both", 0, `"action": "keep"`)
 	g.wantResult("half", 0, `"action": "keep"`, "put that disk first in the boot order")
 	g.wantResult("replaced", 0)
-	g.wantResult("again", 0)
+	g.wantResult("again", 0, "Install complete")
 	g.wantInstall("HALF1", "again")
 	g.wantFile("HALF1", "boot", "/ignition/config.ign", "md-boot", "ata-QEMU_HARDDISK_HALF1", "ata-QEMU_HARDDISK_HALF2")
 	for _, name := range []string{"labels", "second-half"} {
