@@ -168,11 +168,18 @@ func (j *job) inlineConfigs(c types.Config, parts []*fragment, depth int) []*fra
 			j.fail(f.at, "%s", secretMessage)
 		case in.fault != "":
 			j.fail(f.at, "Ignition could not use an inline config here: %s", in.fault)
+		case f.secret && touchesDisks(in.config.Storage):
+			// A plan names devices, and without the key it would not see these.
+			j.fail(f.at, "an inline config beside a secret may not touch disks; move its disks, raid, luks and filesystems into a template")
 		default:
 			found = append(append(found, f), j.inlineConfigs(f.config, []*fragment{f}, depth+1)...)
 		}
 	}
 	return found
+}
+
+func touchesDisks(s types.Storage) bool {
+	return len(s.Disks)+len(s.Raid)+len(s.Luks)+len(s.Filesystems) > 0
 }
 
 func (f *fragment) holdsSecret() bool {

@@ -96,6 +96,13 @@ boot_device: {luks: {tang: [{url: SECRET, thumbprint: SECRET, advertisement: SEC
 	mustEqual(t, seal(one) == seal(two), false)
 }
 
+func TestASecretCannotHideAWipe(t *testing.T) {
+	key := newKey(t)
+	const wipe = `{"ignition": {"version": "3.2.0"}, "storage": {"disks": [{"device": "/dev/hunter2", "wipeTable": true}]}}`
+	_, problems := withKeys(t, key).Render(withSecret(t, encrypt(t, key, wipe, false), "ignition: {config: {merge: [{inline: SECRET}]}}"))
+	mustSay(t, problems.Error(), "may not touch disks")
+}
+
 func TestNoMessageHoldsASecret(t *testing.T) {
 	key := newKey(t)
 	r := withKeys(t, key)
