@@ -5,7 +5,6 @@ package images
 
 import (
 	"io/fs"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -50,17 +49,19 @@ type File struct {
 	Data []byte
 }
 
-var (
-	imageReference = regexp.MustCompile(`^[\w\[][\w.:\[\]/-]*(@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128}))?$`)
-	// Neither iPXE, GRUB nor the kernel gives any of these characters a meaning inside a word.
-	plainWord = regexp.MustCompile(`^[\w/][\w.,:=/@%+~#?&;!*()\[\]-]*$`)
-)
+// Neither iPXE, GRUB nor the kernel gives any of these characters a meaning inside a word.
+var plainWord = regexp.MustCompile(`^[\w/][\w.,:=/@%+~#?&;!*()\[\]-]*$`)
 
 // CheckImage refuses what cannot be the name of an image in a registry. The
 // message leaves the name out, since a mistaken one may hold a password.
 func CheckImage(name string) error {
-	if !imageReference.MatchString(name) || strings.Contains(name, "//") {
-		return invalid("the agent image is no image reference; write it as registry.example.com/piezo:1, or with @sha256:DIGEST")
+	const (
+		host   = `(([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9A-Fa-f:]+\])(:\d+)?/)?`
+		part   = `[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*`
+		digest = `(@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128}))?`
+	)
+	if !regexp.MustCompile(`^` + host + part + `(/` + part + `)*(:\w[\w.-]*)?` + digest + `$`).MatchString(name) {
+		return invalid("the agent image is no image reference; write it in lower case as registry.example.com/piezo:1, or with @sha256:DIGEST")
 	}
 	return nil
 }
@@ -91,10 +92,9 @@ func (l *Live) check() error {
 
 func checkKarg(karg string) error {
 	name, value, _ := strings.Cut(karg, "=")
-	if u, err := url.Parse(value); err == nil && u.User != nil && u.Scheme != "ssh" {
-		return invalid("kernel argument %s holds credentials, which every console would show; use --git-credentials", name)
-	}
 	switch {
+	case holdsCredentials(value):
+		return invalid("kernel argument %s holds credentials or a query, which every console would show; use --git-credentials for a fleet", name)
 	case !plainWord.MatchString(karg):
 		return invalid("kernel argument %q is not one plain word; leave out spaces, quotes and $, and give each its own --karg", karg)
 	case name == "coreos.inst.install_dev":
@@ -103,6 +103,16 @@ func checkKarg(karg string) error {
 		return invalid("kernel argument %s would replace the config that starts piezo; remove it", name)
 	}
 	return nil
+}
+
+// holdsCredentials does not parse the URL, since a password may be what breaks it.
+// A query counts: it is where signed links keep their token.
+func holdsCredentials(address string) bool {
+	scheme, rest, isURL := strings.Cut(address, "://")
+	if user, _, found := strings.Cut(rest, "@"); found && scheme == "ssh" && !strings.Contains(user, ":") {
+		rest = rest[len(user)+1:]
+	}
+	return isURL && strings.ContainsAny(rest, "@?")
 }
 
 func (l *Live) mode() fs.FileMode {

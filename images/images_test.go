@@ -127,6 +127,10 @@ func TestRefusalsWriteNothing(t *testing.T) {
 		want string
 	}{
 		{Live{AgentImage: "--privileged"}, "no image reference"},
+		{Live{AgentImage: "registry.example.com/p:"}, "no image reference"},
+		{Live{AgentImage: "registry.example.com/Piezo:1"}, "no image reference"},
+		{karg("piezo.fleet=https://example.com/f.tar.gz?token=hunter2"), "holds credentials"},
+		{karg("piezo.fleet=ssh://me:hunter2@example.com/f.git"), "holds credentials"},
 		{Live{AgentImage: "a b"}, "no image reference"},
 		{Live{AgentImage: "https://registry.example.com/piezo"}, "no image reference"},
 		{Live{AgentImage: "me:hunter2@registry.example.com/piezo"}, "no image reference"},
@@ -172,7 +176,7 @@ func TestStockToolsReadThePXEFiles(t *testing.T) {
 		t.Skip("needs xz, cpio and GRUB")
 	}
 	dir := t.TempDir()
-	live := Live{AgentImage: image, Kargs: []string{"piezo.fleet=https://git.example.com/f.git#a;b&c"}, Keyfiles: []File{{"a.nmconnection", []byte("odd")}}}
+	live := Live{AgentImage: image, Kargs: []string{"piezo.fleet=ssh://git@git.example.com/f.git#a;b&c"}, Keyfiles: []File{{"a.nmconnection", []byte("odd")}}}
 	if err := live.WritePXE(dir, PXE{Kernel: "http://boot.example.com/vmlinuz", Initramfs: "/initramfs.img", Rootfs: "rootfs.img"}); err != nil {
 		t.Fatal(err)
 	}

@@ -16,7 +16,10 @@ type PXE struct {
 	RootfsURL string
 }
 
-const initrdName = "piezo.img"
+const (
+	initrdName = "piezo.img"
+	marker     = "# Written by \"piezo live pxe\", which replaces a file that has this line.\n"
+)
 
 // WritePXE writes piezo.img, one more initrd, and boot.ipxe and grub.cfg, which load it.
 func (l *Live) WritePXE(dir string, p PXE) error {
@@ -24,12 +27,15 @@ func (l *Live) WritePXE(dir string, p PXE) error {
 	initrds := []string{p.Initramfs, p.Rootfs, initrdName}
 	if p.RootfsURL != "" {
 		if !strings.Contains(p.RootfsURL, "://") {
-			return invalid("the rootfs URL %q is no URL; start it with http://", p.RootfsURL)
+			return invalid("the rootfs URL is no URL; start it with http://")
 		}
 		kargs = append(kargs, "coreos.live.rootfs_url="+p.RootfsURL)
 		initrds = slices.Delete(initrds, 1, 2)
 	}
 	for _, word := range slices.Concat([]string{p.Kernel}, initrds, kargs) {
+		if holdsCredentials(word) {
+			return invalid("a PXE file's URL holds credentials or a query, which the snippets and every console would show; serve CoreOS's files without")
+		}
 		if !plainWord.MatchString(word) {
 			return invalid("%q is not one plain word; a boot loader cannot take spaces, quotes or $ in a file's name", word)
 		}
@@ -38,6 +44,12 @@ func (l *Live) WritePXE(dir string, p PXE) error {
 	initrd, err := l.initrd()
 	if err != nil {
 		return err
+	}
+	for _, name := range []string{"boot.ipxe", "grub.cfg"} {
+		name = filepath.Join(dir, name)
+		if old, err := os.ReadFile(name); err == nil && !strings.Contains(string(old), marker) {
+			return invalid("%s is not piezo's and would be lost; move it, or write to a folder of piezo's own", name)
+		}
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
@@ -59,15 +71,15 @@ func ipxe(kernel string, initrds, kargs []string) []byte {
 		names += fmt.Sprintf(" initrd=initrd%d", i)
 		loads += fmt.Sprintf("initrd --name initrd%d %s\n", i, initrd)
 	}
-	return fmt.Appendf(nil, "#!ipxe\nkernel %s%s %s\n%sboot\n", kernel, names, strings.Join(kargs, " "), loads)
+	return fmt.Appendf(nil, "#!ipxe\n%skernel %s%s %s\n%sboot\n", marker, kernel, names, strings.Join(kargs, " "), loads)
 }
 
 func grub(kernel string, initrds, kargs []string) []byte {
 	quote := func(words ...string) string { return "'" + strings.Join(words, "' '") + "'" }
 	path := func(name string) string {
-		if rest, ok := strings.CutPrefix(name, "http://"); ok {
+		if scheme, rest, ok := strings.Cut(name, "://"); ok {
 			host, file, _ := strings.Cut(rest, "/")
-			return quote("(http," + host + ")/" + file)
+			return quote("(" + strings.ToLower(scheme) + "," + host + ")/" + file)
 		}
 		if strings.HasPrefix(name, "/") {
 			return quote(name)
@@ -78,6 +90,6 @@ func grub(kernel string, initrds, kargs []string) []byte {
 	for _, initrd := range initrds {
 		paths = append(paths, path(initrd))
 	}
-	return fmt.Appendf(nil, "set timeout=1\nmenuentry 'Install CoreOS with piezo' {\n\tlinux %s %s\n\tinitrd %s\n}\n",
-		path(kernel), quote(kargs...), strings.Join(paths, " "))
+	return fmt.Appendf(nil, "%sset timeout=1\nmenuentry 'Install CoreOS with piezo' {\n\tlinux %s %s\n\tinitrd %s\n}\n",
+		marker, path(kernel), quote(kargs...), strings.Join(paths, " "))
 }

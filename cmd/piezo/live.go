@@ -120,7 +120,7 @@ func (a *app) makeMedia(ctx context.Context, m *mediaFlags, write func(*images.L
 		a.log.Info().Msgf("wrote %s", m.out)
 	}
 	if live.Secret {
-		a.log.Warn().Msg("the media hold secrets, which whoever can boot or download them can read; files with secrets are written for their owner alone")
+		a.log.Warn().Msg("the media may hold secrets, which whoever can boot or download them can read; such files are written for their owner alone")
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path"
@@ -15,8 +14,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"example.com/piezo/images"
 	"example.com/piezo/internal/fetch"
@@ -49,47 +46,16 @@ func (a *app) embed(ctx context.Context, m *mediaFlags, fetcher *fetch.Fetcher, 
 	}
 	if slices.Contains(m.embed, embedFleet) {
 		dir := filepath.Join(work, "fleet")
-		if _, err := fetcher.Save(ctx, m.fleet, dir); err != nil {
+		if err := m.saveFleet(ctx, fetcher, dir); err != nil {
 			return done, err
 		}
-		// A private repository is no less so for being copied.
-		live.Secret = live.Secret || m.fleet != fetch.Redact(m.fleet)
+		live.Secret = true // any template may hold a password or a pull secret
 		live.Fleet = os.DirFS(dir)
-		if err := checkEmbedded(live.Fleet); err != nil {
-			return done, err
-		}
 	}
 	if slices.Contains(m.embed, embedImage) {
 		live.AgentArchive, err = m.saveImage(ctx, work, live)
 	}
 	return done, err
-}
-
-// checkEmbedded catches a fleet's folder that also holds ISOs or earlier media.
-func checkEmbedded(fleet fs.FS) error {
-	var total, largest int64
-	var culprit string
-	err := fs.WalkDir(fleet, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		_, name, _ = strings.Cut(name, "/") // each source has a numbered folder
-		if entry.Name() == "piezo.img" {
-			return usage("the fleet's folder holds earlier media (%s), which would travel along with any secret in them; keep --out outside it", name)
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		if total += info.Size(); info.Size() > largest {
-			largest, culprit = info.Size(), name
-		}
-		return nil
-	})
-	if err == nil && total > maxEmbedded {
-		return usage("the fleet is larger than the 64 MiB that media can carry; its largest file is %s (%s)", culprit, humanize.IBytes(uint64(largest)))
-	}
-	return err
 }
 
 // saveImage returns the agent's image as an OCI archive.

@@ -22,8 +22,8 @@ import (
 // mediaFlags are what all boot media take.
 type mediaFlags struct {
 	agentFlags
-	image, registryAuth, arch, out string
-	embed, sshKeys, keyfiles, kargs         []string
+	image, registryAuth, arch, out  string
+	embed, sshKeys, keyfiles, kargs []string
 
 	problems problem.List
 }
@@ -33,6 +33,7 @@ func addMediaFlags(cmd *cobra.Command) *mediaFlags {
 	m.flags(cmd)
 	flags := cmd.Flags()
 	flags.Lookup("proxy").Usage = "`URL` of the proxy for the pull, the fleet and the OS image"
+	flags.Lookup("no-proxy").Usage = "`hosts` to reach without the proxy, with commas between"
 	flags.StringVar(&m.image, "agent-image", "", "piezo's container `image`, by tag or digest (default with --embed: "+localImage+")")
 	flags.StringVar(&m.registryAuth, "registry-auth", "", "`file` of registry credentials, as \"podman login --authfile\" writes it")
 	flags.StringArrayVar(&m.sshKeys, "ssh-key", nil, "`file` of public keys that may log in to the live system as core; repeatable")
@@ -64,10 +65,15 @@ func (m *mediaFlags) check() error {
 	if m.image == "" && !slices.Contains(m.embed, embedImage) {
 		m.refuse("", "no --agent-image; push the image that \"make image\" builds to a registry and name it, or carry it with --embed")
 	}
+	if strings.HasPrefix(m.image, "oci-archive:") && !slices.Contains(m.embed, embedImage) {
+		m.refuse("", "%s is on this machine, where a booting one cannot reach it; carry it with --embed=image", m.image)
+	}
 	name := fetch.Redact(m.fleet)
 	switch err := fetch.Check(m.fleet); {
 	case err != nil:
 		m.refuse("", "--fleet %s: %v", name, err)
+	case len(m.options.TrustKeys) > 0 && fetch.Tarball(m.fleet):
+		m.refuse("", "a tarball carries no signature, and --trust-key asks for one; use a git URL")
 	case slices.Contains(m.embed, embedFleet):
 	case !fetch.Remote(m.fleet):
 		m.refuse("", "the fleet %q is on this machine, where a booting one cannot reach it; give --fleet its git URL, or carry it with --embed=fleet", name)
@@ -131,9 +137,13 @@ func (m *mediaFlags) readFile(flag, name string) []byte {
 		defer func() { _ = file.Close() }()
 		data, err = io.ReadAll(io.LimitReader(file, 16<<20+1))
 	}
+	in, _ := os.Stat(name)
+	out, _ := os.Stat(m.out)
 	switch {
 	case err != nil:
 		m.refuse("", "--%s: %v; it takes a file", flag, err)
+	case os.SameFile(in, out):
+		m.refuse(name, "named by both --%s and --out; give the output another name", flag)
 	case len(data) > 16<<20:
 		m.refuse(name, "larger than 16 MiB; is this the file for --%s?", flag)
 	case len(bytes.TrimSpace(data)) == 0:

@@ -42,7 +42,7 @@ func (f *Fetcher) Save(ctx context.Context, source, dir string) (*rules.Fleet, e
 			continue
 		}
 		index = append(index, embeddedSource{Source: snap.Source, Commit: snap.Commit})
-		if err := copyFolder(snap.Dir, filepath.Join(dir, strconv.Itoa(i))); err != nil {
+		if err := copyFolder(snap.Checkout, filepath.Join(dir, strconv.Itoa(i))); err != nil {
 			return l.fleet, err
 		}
 	}
@@ -63,8 +63,8 @@ func (f *Fetcher) Save(ctx context.Context, source, dir string) (*rules.Fleet, e
 	return l.fleet, offline.Load(ctx, l.root.Source).Problems.Err()
 }
 
-// copyFolder leaves out git's own files, and the copy itself if it lies inside.
-func copyFolder(from, to string) error {
+// copyFolder leaves out git's own files, those that it ignores, and the copy itself if it lies inside.
+func copyFolder(from rules.Checkout, to string) error {
 	if err := os.MkdirAll(to, 0o755); err != nil {
 		return err
 	}
@@ -72,7 +72,13 @@ func copyFolder(from, to string) error {
 	if err != nil {
 		return err
 	}
-	files := os.DirFS(from)
+	ignored := func(string, bool) bool { return false }
+	if !from.Fetched {
+		if ignored, err = ignoredIn(from.Dir); err != nil {
+			return err
+		}
+	}
+	files := os.DirFS(from.Dir)
 	_, err = unpackInto(to, func(u *unpacker) (string, error) {
 		return ".", fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 			if err != nil {
@@ -82,8 +88,10 @@ func copyFolder(from, to string) error {
 			switch {
 			case err != nil:
 				return err
-			case entry.IsDir() && (entry.Name() == ".git" || os.SameFile(info, self)):
+			case entry.IsDir() && (entry.Name() == ".git" || os.SameFile(info, self) || ignored(name, true)):
 				return fs.SkipDir
+			case !entry.IsDir() && ignored(name, false):
+				return nil
 			case entry.IsDir():
 				return u.folder(name)
 			case entry.Type() == fs.ModeSymlink:

@@ -152,3 +152,9 @@ func (src source) pin() plumbing.Hash { return plumbing.NewHash(src.ref) }
 func (src source) cleartext() bool { return src.url.Scheme == "http" || src.url.Scheme == "git" }
 
 const cleartextWarning = "not encrypted, so anyone on the network can change what is installed; use https or ssh, a full commit, or --trust-key"
+
+// Tarball reports whether a source is an archive, which carries no signature.
+func Tarball(source string) bool {
+	src, _ := parseSource(source)
+	return src.kind == tarball
+}
