@@ -22,8 +22,9 @@ type Match map[string]*yaml.Node
 
 // A Role chooses disks or ports. It has no erase: only a person writes that.
 type Role struct {
-	Match Match  `yaml:"match,omitempty,flow"`
-	Pick  string `yaml:"pick,omitempty"`
+	Match Match      `yaml:"match,omitempty,flow"`
+	Pick  string     `yaml:"pick,omitempty"`
+	LUKS  *yaml.Node `yaml:"luks,omitempty"`
 }
 
 // An Interface is an entry of network.

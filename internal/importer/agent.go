@@ -1,13 +1,6 @@
 package importer
 
-// agentConfig imports the hosts of OpenShift's agent-based installer.
-func (im *importer) agentConfig(doc field) {
-	doc.ignore("apiVersion", "kind", "metadata")
-	for _, entry := range doc.get("hosts").list() {
-		im.add(func() *host { return agentHost(entry) })
-	}
-}
-
+// agentHost converts a host of OpenShift's agent-based installer.
 func agentHost(entry field) *host {
 	h := newHost("agent", entry.get("hostname").peek(), entry)
 	h.setHostname(entry.get("hostname"))

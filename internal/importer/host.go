@@ -121,9 +121,18 @@ func put[M ~map[string]V, V any](m *M, key string, value V) {
 
 // A sharedRule is the rule of all hosts that differ only in their rows.
 type sharedRule struct {
-	rule  draft.Rule
-	pos   problem.Pos
-	notes []string
+	rule     draft.Rule
+	pos      problem.Pos
+	notes    []string
+	existing []byte // its file, if an earlier import wrote it
+}
+
+func (h *host) named(name string) draft.Rule {
+	rule := h.rule
+	if rule.Name = name; !h.everyone {
+		rule.Match = draft.Match{"vars." + ruleColumn: draft.Quote(name)}
+	}
+	return rule
 }
 
 // add converts one host. What is noted meanwhile also goes at the top of its
@@ -137,11 +146,10 @@ func (im *importer) add(convert func() *host) {
 	key := fmt.Sprintf("%s %t %s", h.tool, h.everyone, draft.YAML(h.rule))
 	shared := im.byText[key]
 	if shared == nil {
-		shared = &sharedRule{rule: h.rule, pos: h.row.Pos}
-		name := draft.Name(h.tool+" "+cmp.Or(h.name, h.row.Cells["mac"]), "-")
-		shared.rule.Name = draft.Unique(name, "-", func(name string) bool { return im.rules[name] != nil })
-		if !h.everyone {
-			shared.rule.Match = draft.Match{"vars." + ruleColumn: draft.Quote(shared.rule.Name)}
+		shared = &sharedRule{pos: h.row.Pos}
+		if !im.adopt(shared, h) {
+			name := draft.Name(h.tool+" "+cmp.Or(h.name, h.row.Cells["mac"]), "-")
+			shared.rule = h.named(draft.Unique(name, "-", func(name string) bool { return im.rules[name] != nil }))
 		}
 		im.byText[key], im.rules[shared.rule.Name] = shared, shared
 	}

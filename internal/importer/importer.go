@@ -35,22 +35,25 @@ func (r *Result) FleetFile(name string) draft.File {
 
 type importer struct {
 	Result
-	sources   []field // every document
-	configs   int     // how many of them were to be printed
-	later     []func() *host
-	groups    []field
-	secrets   map[string]field   // by namespace/name
-	profiles  map[string]field   // by id
-	ports     map[string][]field // by node
-	templates map[string]*template
-	rules     map[string]*sharedRule // by name
-	byText    map[string]*sharedRule
+	dir        string
+	neighbours []neighbour
+	sources    []field // every document
+	configs    int     // how many of them were to be printed
+	later      []func() *host
+	groups     []field
+	secrets    map[string]field   // by namespace/name
+	profiles   map[string]field   // by id
+	ports      map[string][]field // by node
+	templates  map[string]*template
+	rules      map[string]*sharedRule // by name
+	byText     map[string]*sharedRule
 }
 
 // Read converts files, Matchbox data folders and, for "-", stdin. It tells the
 // formats by their content. The rules are made to fit the fleet in dir.
 func Read(names []string, stdin io.Reader, dir string) *Result {
 	im := &importer{
+		dir:     dir,
 		secrets: map[string]field{}, profiles: map[string]field{}, ports: map[string][]field{},
 		templates: map[string]*template{}, rules: map[string]*sharedRule{}, byText: map[string]*sharedRule{},
 	}
@@ -65,7 +68,7 @@ func Read(names []string, stdin io.Reader, dir string) *Result {
 		}
 		im.read(name, data)
 	}
-	im.finish(dir)
+	im.finish()
 	return &im.Result
 }
 
@@ -126,7 +129,10 @@ func (im *importer) sort(doc field) {
 		im.Text, im.configs = stripPool(doc), im.configs+1
 		return
 	case kind == "agentconfig", kind == "" && doc.has("hosts"):
-		im.agentConfig(doc)
+		doc.ignore("apiVersion", "kind", "metadata")
+		for _, entry := range doc.get("hosts").list() {
+			im.later = append(im.later, func() *host { return agentHost(entry) })
+		}
 	case kind == "baremetalhost":
 		im.later = append(im.later, func() *host { return im.bareMetalHost(doc) })
 	case kind == "secret":
@@ -159,13 +165,14 @@ func (im *importer) sort(doc field) {
 const unknownFormat = "this is no format that piezo imports; give it Ignition, a MachineConfig, agent-config.yaml, " +
 	"a BareMetalHost, Matchbox groups and profiles, or Ironic nodes or hints"
 
-func (im *importer) finish(dir string) {
+func (im *importer) finish() {
 	if im.configs > 1 || im.configs == 1 && len(im.sources) > 0 {
 		im.Problems.Add(problem.Invalid, problem.Pos{}, "an Ignition config or MachineConfig is printed, not added to the fleet; import each by itself")
 	}
 	if im.configs > 0 {
 		return
 	}
+	im.readNeighbours(im.dir, map[string]bool{})
 	for _, convert := range im.later {
 		im.add(convert)
 	}
@@ -190,14 +197,17 @@ func (im *importer) finish(dir string) {
 		}
 		im.Problems.Add(problem.Invalid, problem.Pos{}, "the files describe no machine to import; name the hosts, nodes or groups too")
 	}
-	existing := neighbours(dir)
 	for _, name := range slices.Sorted(maps.Keys(im.rules)) {
 		shared := im.rules[name]
-		im.override(&shared.rule, existing)
+		im.override(&shared.rule)
 		text := draft.Comment("Imported from " + filepath.Base(shared.pos.File) + ".")
 		for _, note := range shared.notes {
 			text += draft.Comment("Note: " + note)
 		}
-		im.Files = append(im.Files, draft.File{Path: "rules/" + name + ".yaml", Data: append([]byte(text), draft.YAML(shared.rule)...), From: shared.pos})
+		data := shared.existing
+		if data == nil {
+			data = append([]byte(text), draft.YAML(shared.rule)...)
+		}
+		im.Files = append(im.Files, draft.File{Path: "rules/" + name + ".yaml", Data: data, From: shared.pos})
 	}
 }

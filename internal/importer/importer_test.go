@@ -286,3 +286,35 @@ func FuzzImport(f *testing.F) {
 		}
 	})
 }
+
+func TestImportIntoAGrownFleet(t *testing.T) {
+	dir := t.TempDir()
+	if err := errors.Join(os.Mkdir(dir+"/team", 0o755),
+		os.WriteFile(dir+"/fleet.yaml", []byte("version: 1\nname: a\ninclude: [{source: team}]\n"), 0o644),
+		os.WriteFile(dir+"/team/fleet.yaml", []byte("version: 1\nname: b\ndefaults: {disks: {os: {luks: {tpm2: true}}}}\n"), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	hosts := ""
+	for i := range 2 { // The new host comes first.
+		hosts = fmt.Sprintf("- {hostname: n%d, interfaces: [{macAddress: '02:00:00:00:00:1%[1]d'}], rootDeviceHints: {serialNumber: S%[1]d}}\n", i) + hosts
+		result := Read([]string{"-"}, strings.NewReader("hosts:\n"+hosts), dir)
+		if written := result.Write(dir); len(result.Problems) > 0 || len(written) != 2-i {
+			t.Fatalf("wrote %v; %v", written, result.Problems)
+		}
+	}
+	facts := machine("02:00:00:00:00:11", disk("sda", "S1", 1e12))
+	facts.Firmware = inspect.Firmware{}
+	if d := load(dir).Decide(facts); d.Hostname != "n1" || d.Disks[rules.OS].LUKS == nil {
+		t.Errorf("%q has no encryption; %v", d.Hostname, d.Problems)
+	}
+}
+
+func TestMatchboxTextThatReadsAsFalse(t *testing.T) {
+	dir := t.TempDir()
+	group := `{"profile": "store", "selector": {"serial": "S1"}, "metadata": {"spare": "no"}}`
+	if err := errors.Join(os.CopyFS(dir, os.DirFS("testdata/matchbox")), os.WriteFile(dir+"/groups/b.json", []byte(group), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	_, notes := mustImport(t, "", dir)
+	contains(t, notes, `the text "no" in metadata.spare is true to Matchbox's if`)
+}

@@ -3,6 +3,7 @@ package importer
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -172,6 +173,8 @@ func varName(key string) string {
 	return "matchbox_" + identifier(key)
 }
 
+var readsAsFalse = regexp.MustCompile(`(?i)^\s*(false|no|off|0)\s*$`)
+
 // matchboxVars gives templates what Matchbox would: metadata, then selectors.
 func (h *host) matchboxVars(g group) {
 	seen := map[string]string{}
@@ -181,6 +184,9 @@ func (h *host) matchboxVars(g group) {
 			value.fail("%q and %q would both become the var %s; rename one", other, key, name)
 		}
 		seen[name] = key
+		if value.node.Tag == "!!str" && slices.Contains(h.reads, key) && readsAsFalse.MatchString(value.node.Value) {
+			value.note("the text %q in %s is true to Matchbox's if and false to piezo's; check how the template uses it", value.node.Value, value.path)
+		}
 		if value.take(); key == "hostname" && h.row.Identified() && value.is(yaml.ScalarNode) {
 			h.setHostname(value)
 		}

@@ -1,12 +1,14 @@
 package importer
 
 import (
+	"bytes"
 	"cmp"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,8 +25,15 @@ type neighbour struct {
 	settings   *yaml.Node
 }
 
-// neighbours skips what it cannot read: check reports that.
-func neighbours(dir string) (found []neighbour) {
+// readNeighbours skips what it cannot read: check reports that. The fleet's own come first.
+func (im *importer) readNeighbours(dir string, seen map[string]bool) {
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err != nil || seen[resolved] {
+		return
+	}
+	seen[resolved] = true
+	var found []neighbour
+	var includes []*yaml.Node
 	read := func(name string) []*yaml.Node {
 		data, _ := yamldoc.ReadFile(filepath.Join(dir, name))
 		docs, _ := yamldoc.Parse(name, data)
@@ -32,6 +41,9 @@ func neighbours(dir string) (found []neighbour) {
 	}
 	for _, doc := range read("fleet.yaml") {
 		found = append(found, neighbour{"", filepath.Join(dir, "fleet.yaml"), yamldoc.Get(doc, "defaults")})
+		if list := yamldoc.Get(doc, "include"); list != nil {
+			includes = list.Content
+		}
 	}
 	_ = fs.WalkDir(os.DirFS(dir), "rules", func(name string, _ fs.DirEntry, _ error) error {
 		if ext := path.Ext(name); ext != ".yaml" && ext != ".yml" || strings.Contains(name, "/.") {
@@ -50,16 +62,28 @@ func neighbours(dir string) (found []neighbour) {
 		}
 		return nil
 	})
-	return found
+	im.neighbours = append(im.neighbours, found...)
+	for _, include := range includes {
+		source := cmp.Or(yamldoc.Get(include, "source"), include).Value
+		switch {
+		case strings.Contains(source, ":"):
+			im.Problems.Add(problem.Advice, yamldoc.Pos(filepath.Join(dir, "fleet.yaml"), include),
+				"import does not fetch includes; if this one's defaults give disks.os luks or count, copy them to the imported rules")
+		case filepath.IsAbs(source):
+			im.readNeighbours(source, seen)
+		default:
+			im.readNeighbours(filepath.Join(dir, source), seen)
+		}
+	}
 }
 
 // override lets an imported rule win over the fleet's more general ones, unless
 // that would take a machine's encryption or mirror away.
-func (im *importer) override(rule *draft.Rule, neighbours []neighbour) {
+func (im *importer) override(rule *draft.Rule) {
 	sections := map[string][]string{
 		"disks": slices.Collect(maps.Keys(rule.Disks)), "nics": slices.Collect(maps.Keys(rule.NICs)), "network": slices.Collect(maps.Keys(rule.Network)),
 	}
-	for _, other := range neighbours {
+	for _, other := range im.neighbours {
 		clash, guarded := false, false
 		for section, keys := range sections {
 			for _, key := range keys {
@@ -72,7 +96,12 @@ func (im *importer) override(rule *draft.Rule, neighbours []neighbour) {
 				clash, guarded = true, guarded || guard
 				switch {
 				case guard && other.name == "":
-					im.Problems.Add(problem.Advice, pos, "an imported rule replaces this role whole; copy its luks and count there")
+					role := rule.Disks[key]
+					role.LUKS = cmp.Or(role.LUKS, yamldoc.Get(theirs, "luks"))
+					rule.Disks[key] = role
+					if count := yamldoc.Get(theirs, "count"); count != nil && count.Value != "1" {
+						im.Problems.Add(problem.Advice, pos, "an imported host names one disk, so it gets no mirror; give its rule a count to keep that")
+					}
 				case guard:
 					im.Problems.Add(problem.Advice, pos, "a machine that this rule and an imported one both give a disk is refused; "+
 						"copy luks and count to the imported rule, and give it overrides: [%s]", other.name)
@@ -86,4 +115,26 @@ func (im *importer) override(rule *draft.Rule, neighbours []neighbour) {
 			im.Assumed = append(im.Assumed, other.name)
 		}
 	}
+}
+
+var commentLine = regexp.MustCompile(`(?m)^#.*\n`)
+
+// adopt names a rule as an earlier import did, whichever host came first then.
+func (im *importer) adopt(shared *sharedRule, h *host) bool {
+	files, _ := fs.Glob(os.DirFS(im.dir), "rules/"+h.tool+"-*.yaml") // The pattern is valid.
+	for _, file := range files {
+		name := strings.TrimSuffix(path.Base(file), ".yaml")
+		if im.rules[name] != nil {
+			continue
+		}
+		rule := h.named(name)
+		rule.Disks = maps.Clone(rule.Disks)
+		(&importer{neighbours: im.neighbours}).override(&rule)
+		data, _ := yamldoc.ReadFile(filepath.Join(im.dir, file))
+		if bytes.Equal(commentLine.ReplaceAll(yamldoc.Text(data), nil), draft.YAML(rule)) {
+			shared.rule, shared.existing = h.named(name), data
+			return true
+		}
+	}
+	return false
 }
