@@ -34,15 +34,11 @@ var efiArch = map[string]string{"amd64": "x64", "arm64": "aa64", "riscv64": "ris
 
 // bootEntry gives the firmware an entry for the install on a disk, and returns its number.
 func (h *host) bootEntry(ctx context.Context, name string, first bool) (uint16, error) {
-	dev, err := h.open(name)
+	dev, t, err := h.openTable(name)
 	if err != nil {
 		return 0, err
 	}
 	defer dev.close()
-	t, err := dev.table()
-	if err != nil {
-		return 0, err
-	}
 	i := slices.IndexFunc(t.extents, func(e extent) bool { return e.kind == espType })
 	if i < 0 {
 		return 0, errors.New("it has no EFI system partition")
@@ -143,15 +139,11 @@ func (h *host) countHandover(name string) error {
 // fingerprint sums the start of each partition, far enough to take in a
 // superblock that lies behind RAID and LUKS headers.
 func (h *host) fingerprint(name string) (uint32, error) {
-	dev, err := h.open(name)
+	dev, t, err := h.openTable(name)
 	if err != nil {
 		return 0, err
 	}
 	defer dev.close()
-	t, err := dev.table()
-	if err != nil {
-		return 0, err
-	}
 	sum, buf := crc32.NewIEEE(), make([]byte, 1<<20)
 	for i, e := range t.extents {
 		span := int64(1 << 20)

@@ -6,8 +6,6 @@ import (
 	"os"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"example.com/piezo/inspect"
 )
 
@@ -19,15 +17,12 @@ const margin = 1 << 20
 // cut leaves either the old disk or an empty one. It calls begin before writing.
 func (h *host) clear(disk inspect.Disk, saves func(inspect.Partition) bool, begin func()) (err error) {
 	name := installDevice(disk)
-	if _, err := os.Stat(h.path(name)); name == "" || err != nil {
-		name = "/dev/" + disk.Name // a multipath disk without its map
+	if _, err := os.Stat(h.path(name)); name == "" || err != nil && isMultipath(disk) {
+		name = "/dev/" + disk.Name // it has no link, or no map
 	}
-	// O_EXCL has the kernel refuse a disk that is mounted or held.
-	flags := os.O_WRONLY | unix.O_EXCL
-	if isMultipath(disk) {
-		flags = os.O_WRONLY // the maps of its own partitions hold it
-	}
-	f, err := os.OpenFile(h.path(name), flags, 0)
+	// Not O_EXCL: the installer has udev probe every disk again, and mdadm then
+	// claims an old array's members. The last look has seen the disk unused.
+	f, err := os.OpenFile(h.path(name), os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}

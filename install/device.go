@@ -31,12 +31,21 @@ func (d *device) head() ([]byte, error) {
 	return io.ReadAll(io.NewSectionReader(d, 0, headSize))
 }
 
-func (d *device) table() (table, error) {
-	head, err := d.head()
+// openTable opens a disk and reads its partition table.
+func (h *host) openTable(name string) (*device, table, error) {
+	dev, err := h.open(name)
 	if err != nil {
-		return table{}, err
+		return nil, table{}, err
 	}
-	return parseGPT(head)
+	var t table
+	head, err := dev.head()
+	if err == nil {
+		t, err = parseGPT(head)
+	}
+	if err != nil {
+		return nil, t, errors.Join(err, dev.Close())
+	}
+	return dev, t, nil
 }
 
 // keepFlushed syncs the disk over and over while the installer writes to it.

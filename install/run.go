@@ -192,6 +192,9 @@ func (r *run) write(ctx context.Context) error {
 
 func (r *run) clearAll(ctx context.Context, disks []inspect.Disk) error {
 	for _, disk := range disks {
+		if err := r.settle(ctx); err != nil { // its links come and go while udev probes
+			return err
+		}
 		r.log.Info().Msgf("clearing old signatures from %s", disk.Name)
 		if err := r.clear(disk, r.plan.Decision.Settings.Saves, func() { r.written = true }); err != nil {
 			return fmt.Errorf("clearing %s: %w", disk.Name, err)

@@ -20,15 +20,11 @@ func (h *host) writeStamp(ctx context.Context, name string, stamp inspect.Stamp)
 	if err != nil {
 		return err
 	}
-	dev, err := h.open(name)
+	dev, t, err := h.openTable(name)
 	if err != nil {
 		return err
 	}
 	defer dev.close()
-	t, err := dev.table()
-	if err != nil {
-		return err
-	}
 	boots, err := bootExtents(dev, t)
 	if err != nil {
 		return err
