@@ -63,6 +63,9 @@ func uuidKey(typed string) string {
 	return min(u, swapUUID(u))
 }
 
+// UUIDKey is equal for two spellings of one UUID, in either byte order, and empty for what identifies nothing.
+func UUIDKey(uuid string) string { return uuidKey(uuid) }
+
 func serialKey(typed string) string {
 	if inspect.Placeholder(typed) {
 		return ""

@@ -39,6 +39,7 @@ func (f *findings) repeats(results []result) {
 	recordings := map[string][]string{}
 	rows := map[problem.Pos][]string{}
 	holders := map[claim][]string{}
+	uuids := map[string]string{}
 	for _, res := range results {
 		if res.identity != "" {
 			recordings[res.identity] = append(recordings[res.identity], res.File)
@@ -46,6 +47,7 @@ func (f *findings) repeats(results []result) {
 				continue // of course it shares all the rest with itself
 			}
 		}
+		uuids[res.File] = res.uuid
 		if res.row.File != "" {
 			rows[res.row] = append(rows[res.row], res.File)
 		}
@@ -71,6 +73,9 @@ func (f *findings) repeats(results []result) {
 	for c, files := range holders {
 		if len(files) < 2 {
 			continue
+		}
+		if c.kind == "UUID" {
+			c.value = uuids[files[1]]
 		}
 		shared := fmt.Sprintf("%d machines have the %s %s", len(files), c.kind, c.value)
 		switch c.kind {

@@ -47,6 +47,7 @@ type result struct {
 	read     bool
 	row      problem.Pos
 	identity string
+	uuid     string // as recorded; its claim has a key
 	claims   []claim
 	problems problem.List
 }
@@ -101,6 +102,7 @@ func machine(fleet *rules.Fleet, r *render.Renderer, file string) result {
 		read:     true,
 		row:      d.Row,
 		identity: Identity(facts),
+		uuid:     facts.System.UUID,
 		claims:   claims(d),
 		problems: slices.Clone(plan.Problems),
 	}

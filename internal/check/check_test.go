@@ -20,6 +20,11 @@ func checkMany(t *testing.T, rule string, n int, content string) *Report {
 			"system": {"serial": "M%dX"}, "nics": [{"name": "eno1", "mac": "00:00:5e:00:53:%02[1]x"}],
 			"disks": [{"name": "sda", "path": "/dev/disk/by-id/d%[1]d", "serial": "D%[1]dX", "size": 480000000000, "content": %q}]}`, i, content)}
 	}
+	return checkFiles(t, files, n)
+}
+
+func checkFiles(t *testing.T, files fstest.MapFS, n int) *Report {
+	t.Helper()
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, files); err != nil {
 		t.Fatal(err)
@@ -63,5 +68,18 @@ func TestLargeReportStaysShort(t *testing.T) {
 	}
 	if n := strings.Count(report.Table(true), "holds data"); n != 200 {
 		t.Errorf("the long form has %d of 200 problems", n)
+	}
+}
+
+func TestUUIDInEitherByteOrder(t *testing.T) {
+	const uuid, swapped = "a1b2c3d4-e5f6-11eb-8000-020000aabb01", "d4c3b2a1-f6e5-eb11-8000-020000aabb01"
+	for serial, want := range map[string]string{"A1X": "keep one recording", "B2X": "2 machines have the UUID " + swapped} {
+		files := fstest.MapFS{"fleet.yaml": {Data: []byte("version: 1\nname: test\n")}}
+		for name, ids := range map[string][]any{"a": {"A1X", uuid}, "b": {serial, swapped}} {
+			files["facts/"+name+".json"] = &fstest.MapFile{Data: fmt.Appendf(nil, `{"version": 1, "system": {"serial": %q, "uuid": %q}}`, ids...)}
+		}
+		if table := checkFiles(t, files, 2).Table(true); !strings.Contains(table, want) {
+			t.Errorf("no %q in\n%s", want, table)
+		}
 	}
 }

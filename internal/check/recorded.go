@@ -14,6 +14,7 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/problem"
+	"example.com/piezo/rules"
 )
 
 const factsFolder = "facts"
@@ -93,7 +94,7 @@ func ids(facts *inspect.Facts) []claim {
 	all := []claim{
 		{"serial", strings.ToUpper(facts.System.Serial)},
 		{"board serial", strings.ToUpper(facts.System.BoardSerial)},
-		{"UUID", strings.ToLower(facts.System.UUID)},
+		{"UUID", rules.UUIDKey(facts.System.UUID)},
 	}
 	for _, nic := range facts.NICs {
 		if mac := (claim{"MAC", nic.MAC}); !nic.BMC && !slices.Contains(all, mac) {
