@@ -1,14 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"io"
+	"io/fs"
 
 	"github.com/spf13/cobra"
 
 	"example.com/piezo/internal/diff"
 	"example.com/piezo/internal/fetch"
 	"example.com/piezo/render"
+	"example.com/piezo/rules"
 )
 
 func (a *app) diffCommand() *cobra.Command {
@@ -46,7 +49,9 @@ either reinstalls a machine or waits for a reinstall. Secrets stay sealed.`,
 		defer fetcher.Close()
 
 		var before, after diff.Side
-		if before.Fleet, err = fetcher.LoadAt(ctx, src.fleet, revision); err != nil {
+		if before.Fleet, err = fetcher.LoadAt(ctx, src.fleet, revision); errors.Is(err, fs.ErrNotExist) {
+			before.Fleet = rules.Unreachable(src.fleet, errors.New("its folder is not there; if the fleet was moved, compare the move and other changes separately"))
+		} else if err != nil {
 			return err
 		}
 		after.Fleet = fetcher.Load(ctx, src.fleet)
@@ -55,9 +60,9 @@ either reinstalls a machine or waits for a reinstall. Secrets stay sealed.`,
 				return err
 			}
 		}
-		report, err := diff.Fleets(ctx, revision, before, after)
-		if err != nil {
-			return err
+		report, invalid := diff.Fleets(ctx, revision, before, after)
+		if report == nil {
+			return invalid
 		}
 
 		switch output.String() {
@@ -68,7 +73,7 @@ either reinstalls a machine or waits for a reinstall. Secrets stay sealed.`,
 		default:
 			_, err = io.WriteString(a.stdout, report.Text())
 		}
-		if err == nil && *exitCode && len(report.Groups) > 0 {
+		if err = cmp.Or(err, invalid); err == nil && *exitCode && len(report.Groups) > 0 {
 			return exit(1)
 		}
 		return err

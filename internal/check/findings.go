@@ -49,9 +49,18 @@ func (f *findings) sorted() ([]Finding, int) {
 
 // Errors returns the report's first errors, for a log.
 func (r *Report) Errors() problem.List {
+	return r.first(func(problem.Kind) bool { return true })
+}
+
+// Invalid returns the first of the errors that make the fleet invalid.
+func (r *Report) Invalid() problem.List {
+	return r.first(func(kind problem.Kind) bool { return kind == problem.Invalid })
+}
+
+func (r *Report) first(wanted func(problem.Kind) bool) problem.List {
 	var errors problem.List
 	for _, f := range r.Problems {
-		if !f.Warning && len(errors) < manyMachines {
+		if !f.Warning && wanted(f.Kind) && len(errors) < manyMachines {
 			errors = append(errors, f.Problem)
 		}
 	}

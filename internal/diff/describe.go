@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
@@ -15,7 +16,7 @@ import (
 type description map[string]string
 
 func (d description) line(item, format string, args ...any) {
-	d[item] += fmt.Sprintf(format, args...) + "\n"
+	d[item] += hideInURLs(fmt.Sprintf(format, args...)) + "\n"
 }
 
 func describe(plan *install.Plan) description {
@@ -68,6 +69,24 @@ func diskID(disk inspect.Disk) string {
 // hidden stands for a value that must not be shown, and changes when it does.
 func hidden(value string) string {
 	return fmt.Sprintf("(hidden, %.4x)", sha256.Sum256([]byte(value)))
+}
+
+var (
+	urlUser  = regexp.MustCompile(`://[^\s/"]+@`)
+	urlQuery = regexp.MustCompile(`(://[^\s?"]*\?)([^\s"]+)`)
+)
+
+// hideUsers hides the user and password of each URL in text.
+func hideUsers(text string) string {
+	return urlUser.ReplaceAllStringFunc(text, func(user string) string { return "://" + hidden(user) + "@" })
+}
+
+// hideInURLs hides the query too. That suits a setting, but would blind the reader of a script.
+func hideInURLs(text string) string {
+	return hideUsers(urlQuery.ReplaceAllStringFunc(text, func(url string) string {
+		parts := urlQuery.FindStringSubmatch(url)
+		return parts[1] + hidden(parts[2])
+	}))
 }
 
 // withoutCredentials hides a URL's password and query, but not that they change.

@@ -10,6 +10,7 @@ import (
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
 	"example.com/piezo/internal/check"
+	"example.com/piezo/internal/explain"
 	"example.com/piezo/internal/problem"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
@@ -20,34 +21,44 @@ type Effect string
 
 // The effects.
 const (
-	Reinstall Effect = "reinstall" // installed again at its next boot of the live system
-	Install   Effect = "install"   // was refused, and now installs
-	Refuse    Effect = "refuse"    // was accepted, and could not be installed now
-	Wait      Effect = "wait"      // stays as it is until something reinstalls it
-	Added     Effect = "added"     // its facts file is new
-	Removed   Effect = "removed"   // its facts file is gone
+	Reinstall    Effect = "reinstall"     // installed again at its next boot of the live system
+	MayReinstall Effect = "may_reinstall" // the same if it is installed, which the revision cannot tell
+	Install      Effect = "install"       // was refused, and now installs
+	Refuse       Effect = "refuse"        // was accepted, and could not be installed now
+	Wait         Effect = "wait"          // stays as it is until something reinstalls it
+	Added        Effect = "added"         // its facts file is new
+	Removed      Effect = "removed"       // its facts file is gone
 )
 
 // effects has the order of a report.
-var effects = []Effect{Reinstall, Install, Refuse, Wait, Added, Removed}
+var effects = []Effect{Reinstall, MayReinstall, Install, Refuse, Wait, Added, Removed}
 
 // A Report has the machines that differ, in groups that differ alike.
 type Report struct {
 	Version   int     `json:"version"`
 	Revision  string  `json:"revision"`
 	Commit    string  `json:"commit,omitempty"`
-	Note      string  `json:"note,omitempty"`
+	Notes     []Note  `json:"notes,omitempty"`
 	Groups    []Group `json:"groups"`
 	Unchanged int     `json:"unchanged"`
+}
+
+// A Note says what the report cannot tell, and why.
+type Note struct {
+	Text     string       `json:"text"`
+	Problems problem.List `json:"problems,omitempty"`
 }
 
 // A Group is machines with the same effect and changes. Where their own values
 // differ, the changes have names such as <hostname> in their place.
 type Group struct {
 	Effect   Effect       `json:"effect"`
+	Erases   bool         `json:"erases"`
 	Machines []Machine    `json:"machines"`
 	Changes  []Change     `json:"changes,omitempty"`
 	Problems problem.List `json:"problems,omitempty"`
+
+	writes string
 }
 
 // A Machine is a recorded machine, and what it does at its next boot of the live system.
@@ -55,6 +66,8 @@ type Machine struct {
 	File     string       `json:"file"`
 	Hostname string       `json:"hostname,omitempty"`
 	Action   rules.Action `json:"action,omitempty"`
+	// Writes has the disks that its install writes to; if it waits, only those written differently now.
+	Writes []Write `json:"writes,omitempty"`
 }
 
 // A Side is a fleet with the renderer for it.
@@ -67,17 +80,30 @@ func (s Side) plan(facts *inspect.Facts) *install.Plan {
 	return install.NewPlan(s.Fleet, s.Renderer, facts)
 }
 
-// Fleets compares the fleet at a revision with the fleet now. An invalid fleet
-// now is an error; one at the revision is not, since the change may be its repair.
+// Fleets compares the fleet at a revision with the fleet now. A fleet that check
+// calls invalid now is an error, which comes with a report if the fleet loads.
+// One at the revision is not, since the change may be its repair.
 func Fleets(ctx context.Context, revision string, before, after Side) (*Report, error) {
 	pairs, problems := pairUp(before.Fleet.Dir, after.Fleet.Dir)
 	if err := slices.Concat(problems, after.Fleet.Problems, after.Renderer.Check(after.Fleet)).Sorted().Err(); err != nil {
 		return nil, err
 	}
-	report := &Report{Version: 1, Revision: revision, Commit: before.Fleet.Commit}
-	if before.Fleet.Problems.Fatal() {
-		report.Note = "The fleet is missing or invalid at that revision, so only machines recorded with a stamp count as installed."
+	checked, err := check.Fleet(ctx, after.Fleet, after.Renderer)
+	if err != nil {
+		return nil, err
 	}
+	invalid := checked.Invalid()
+	report := &Report{Version: 1, Revision: revision, Commit: before.Fleet.Commit}
+	if len(invalid) > 0 {
+		report.Notes = append(report.Notes, Note{Text: `The fleet is INVALID, and its repair may change this report; "piezo check" says more.`})
+	}
+	if before.Fleet.Problems.Fatal() {
+		report.Notes = append(report.Notes, Note{
+			"The fleet CANNOT BE LOADED at that revision, so only machines recorded with a stamp are known to be installed.",
+			fatal(before.Fleet.Problems),
+		})
+	}
+	landed := map[problem.Pos]bool{}
 	var groups grouper
 	// In batches, so that a change shared by thousands of machines is not held thousands of times.
 	for batch := range slices.Chunk(pairs, 256) {
@@ -86,19 +112,26 @@ func Fleets(ctx context.Context, revision string, before, after Side) (*Report, 
 			return nil, err
 		}
 		for _, o := range outcomes {
-			problems = append(problems, o.unreadable...)
-			if o.effect == "" {
-				report.Unchanged++
-			} else {
+			landed[o.row] = true
+			if o.effect != "" {
 				groups.add(o)
+			} else if !o.unreadable {
+				report.Unchanged++
 			}
 		}
 	}
+	if rows := slices.DeleteFunc(after.Fleet.Rows(), func(row problem.Pos) bool { return landed[row] }); len(rows) > 0 {
+		report.Notes = append(report.Notes, Note{Text: "NOT COMPARED: " + explain.Count(len(rows), "row") +
+			" of machines.csv without a facts file. The change may install or reinstall such a machine."})
+	}
 	report.Groups = groups.finish()
+	// Erasing comes first, since a long report is cut from its end.
+	harmless := map[bool]int{false: 1}
 	slices.SortStableFunc(report.Groups, func(a, b Group) int {
-		return cmp.Or(slices.Index(effects, a.Effect)-slices.Index(effects, b.Effect), len(b.Machines)-len(a.Machines))
+		return cmp.Or(harmless[a.Erases]-harmless[b.Erases],
+			slices.Index(effects, a.Effect)-slices.Index(effects, b.Effect), len(b.Machines)-len(a.Machines))
 	})
-	return report, problems.Err()
+	return report, invalid.Err()
 }
 
 // A pair is one machine's facts file at the revision and now. Either may be empty.

@@ -56,6 +56,11 @@ func TestCredentialsChangeUnseen(t *testing.T) {
 		`{"storage": {"files": [{"path": "/a", "contents": {"source": "https://u:SECRET@example.com/a"}}]}}`,
 		`{"storage": {"files": [{"path": "/a", "contents": {"source": "https://example.com/a?token=SECRET"}}]}}`,
 		`{"ignition": {"config": {"merge": [{"source": "https://example.com", "httpHeaders": [{"name": "A", "value": "SECRET"}]}]}}}`,
+		`{"storage": {"luks": [{"name": "a", "clevis": {"tang": [{"url": "http://u:SECRET@example.com"}]}}]}}`,
+		`{"storage": {"luks": [{"name": "a", "clevis": {"tang": [{"url": "http://example.com/?t=SECRET"}]}}]}}`,
+		`{"storage": {"luks": [{"name": "a", "clevis": {"custom": {"config": "{\"url\":\"http://u:p@SECRET@example.com\"}"}}}]}}`,
+		`{"kernelArguments": {"shouldExist": ["a=https://SECRET@example.com/a?b=SECRET"]}}`,
+		`{"systemd": {"units": [{"name": "a.service", "contents": "Environment=P=http://u:SECRET@example.com"}]}}`,
 		`{"ignition": {"proxy": {"httpsProxy": "http://u:SECRET@example.com"}}}`,
 	} {
 		changes := compare(described(config), described(strings.Replace(config, "SECRET", "SECRET2", 1)))
@@ -77,7 +82,7 @@ func TestEqualChangesGroupWhateverValuesTheyResemble(t *testing.T) {
 	changes := []Change{{"file /a", "changed", "-tries=1\n+tries=2\n"}}
 	var g grouper
 	for _, rack := range []string{"1", "2", "3"} {
-		g.add(outcome{effect: Wait, exact: newBody(changes, nil, nil), general: newBody(changes, nil, []particular{{rack, "<vars.rack>"}})})
+		g.add(outcome{effect: Wait, exact: newBody(nil, changes, nil, nil), general: newBody(nil, changes, nil, []particular{{rack, "<vars.rack>"}})})
 	}
 	if groups := g.finish(); len(groups) != 1 || groups[0].Changes[0] != changes[0] {
 		t.Errorf("got %v", groups)

@@ -11,15 +11,21 @@ import (
 
 // A body is what a group shows below its machines.
 type body struct {
+	writes   string
 	changes  []Change
 	problems problem.List
 	// key covers the lines that change and not their context.
 	key [sha256.Size]byte
 }
 
-func newBody(changes []Change, problems problem.List, own []particular) body {
+func newBody(writes []Write, changes []Change, problems problem.List, own []particular) body {
 	var b body
+	for _, w := range writes {
+		w.Disk = generalise(w.Disk, own)
+		b.writes += w.text()
+	}
 	sum := sha256.New()
+	sum.Write([]byte(b.writes))
 	for _, c := range changes {
 		c.Item, c.Diff = generalise(c.Item, own), generalise(c.Diff, own)
 		b.changes = append(b.changes, c)
@@ -31,7 +37,7 @@ func newBody(changes []Change, problems problem.List, own []particular) body {
 		}
 	}
 	for _, p := range problems {
-		p.Message = generalise(p.Message, own)
+		p.Message = generalise(hideInURLs(p.Message), own)
 		b.problems = append(b.problems, p)
 		_, _ = fmt.Fprintf(sum, "%q\n", p.Error())
 	}
@@ -89,7 +95,10 @@ func (g *grouper) finish() []Group {
 		if joins || s.ownContext {
 			shown = o.general
 		}
-		groups[i] = Group{o.effect, append(groups[i].Machines, s.machines...), shown.changes, shown.problems}
+		groups[i] = Group{
+			Effect: o.effect, Erases: erases(o.machine.Writes), Machines: append(groups[i].Machines, s.machines...),
+			Changes: shown.changes, Problems: shown.problems, writes: shown.writes,
+		}
 	}
 	return groups
 }

@@ -134,7 +134,7 @@ func (d description) contents(item, key string, data []byte) {
 	if len(data) > 0 && data[len(data)-1] != '\n' {
 		text.WriteString("\n(no newline at the end)\n")
 	}
-	d[item] += key + ":\n" + text.String()
+	d[item] += key + ":\n" + hideUsers(text.String())
 }
 
 // decode returns a data URL's bytes. Where they are too many or damaged it

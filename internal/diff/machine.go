@@ -16,7 +16,8 @@ type outcome struct {
 	machine        Machine
 	effect         Effect
 	exact, general body
-	unreadable     problem.List
+	row            problem.Pos
+	unreadable     bool
 }
 
 func (p pair) outcome(before, after Side) outcome {
@@ -24,52 +25,122 @@ func (p pair) outcome(before, after Side) outcome {
 	if p.before != "" {
 		oldFacts, _ = check.ReadFacts(before.Fleet.Dir, p.before) // past repair; today's facts stand in
 	}
-	if p.after == "" {
-		o := outcome{machine: Machine{File: p.before}, effect: Removed}
-		if oldFacts != nil {
-			o.machine.Hostname = before.Fleet.Decide(oldFacts).Hostname
+	removed := outcome{machine: Machine{File: p.before}, effect: Removed}
+	facts := oldFacts // a machine outlives its facts file
+	if p.after != "" {
+		if facts, _ = check.ReadFacts(after.Fleet.Dir, p.after); facts == nil {
+			return outcome{unreadable: true}
 		}
-		return o
-	}
-	facts, problems := check.ReadFacts(after.Fleet.Dir, p.after)
-	if facts == nil {
-		return outcome{unreadable: problems}
+	} else if facts == nil {
+		return removed
 	}
 
 	old := before.plan(cmp.Or(oldFacts, facts))
-	now := after.plan(asInstalled(facts, old.Decision))
-	o := outcome{machine: Machine{p.after, cmp.Or(now.Decision.Hostname, old.Decision.Hostname), now.Decision.Action}}
+	now := after.nextBoot(facts, old.Decision)
+	if p.after == "" && now.Action != rules.Install {
+		removed.machine.Hostname = old.Decision.Hostname
+		return removed
+	}
+	o := outcome{row: now.Decision.Row, machine: Machine{
+		File: cmp.Or(p.after, p.before), Hostname: cmp.Or(now.Decision.Hostname, old.Decision.Hostname), Action: now.Action,
+	}}
 	var changes []Change
 	if old.Config != nil && now.Config != nil {
 		changes = compare(describe(old), describe(now))
 	}
-	faults := newFaults(old, now)
+	faults, next := newFaults(old, now), now
 	if len(changes) > 0 && len(faults) == 0 && now.Action == rules.Keep {
 		// Only a plan that installs holds its config against the disks.
-		faults = newFaults(old, after.plan(outdated(now.Decision)))
+		next = after.plan(outdated(now.Decision))
+		faults = newFaults(old, next)
 	}
 
-	wasRefused := old.Decision.Action == rules.Refuse
-	switch action := now.Decision.Action; {
-	case action == rules.Install && (!wasRefused || now.Decision.Installed != nil):
+	wasRefused, installs := old.Action == rules.Refuse, now.Action == rules.Install
+	switch {
+	case installs && (!wasRefused || now.Decision.Installed != nil):
 		// Even for a machine recorded only now: it may well have been running.
-		o.effect = Reinstall
+		o.effect, o.machine.Writes = Reinstall, writes(now, old.Decision)
+	case installs && mayReinstall(old, now):
+		o.effect, o.machine.Writes = MayReinstall, writes(now, now.Decision)
+		faults = slices.DeleteFunc(fatal(old.Problems), func(one problem.Problem) bool { return slices.Contains(before.Fleet.Problems, one) })
+		for i := range faults {
+			faults[i].Message = "at the revision: " + faults[i].Message
+		}
 	case p.before == "":
-		o.effect, changes, faults = Added, nil, newFaults(&install.Plan{}, now)
-	case wasRefused && action == rules.Refuse:
+		// It is as likely to be new as installed, so show what its first install does.
+		first := after.plan(facts)
+		o.effect, changes, faults = Added, nil, newFaults(&install.Plan{}, first)
+		o.machine.Action, o.machine.Writes = first.Action, writes(first, nil)
+	case wasRefused && now.Action == rules.Refuse:
 		return o
-	case wasRefused && action == rules.Install:
-		o.effect = Install
+	case wasRefused && installs:
+		o.effect, o.machine.Writes = Install, writes(now, nil)
 	case len(faults) > 0:
 		o.effect = Refuse
 	case len(changes) > 0 || wasRefused || old.Config == nil && now.Config != nil:
-		o.effect = Wait
+		if old.Config == nil && now.Action == rules.Keep {
+			next = after.plan(outdated(now.Decision))
+		}
+		o.effect, o.machine.Writes = Wait, newWrites(before.nextWrites(old), writes(next, old.Decision))
 	default:
 		return o
 	}
-	o.exact = newBody(changes, faults, nil)
-	o.general = newBody(changes, faults, particulars(old.Decision, now.Decision))
+	known := old.Decision
+	if old.Config == nil && installs && o.effect != Added {
+		changes, known = compare(description{}, describe(now)), now.Decision
+	}
+	o.exact = newBody(o.machine.Writes, changes, faults, nil)
+	o.general = newBody(o.machine.Writes, changes, faults, particulars(known, now.Decision))
 	return o
+}
+
+// nextBoot plans for the machine once d is carried out.
+func (s Side) nextBoot(facts *inspect.Facts, d *rules.Decision) *install.Plan {
+	installed := asInstalled(facts, d)
+	plan := s.plan(installed)
+	if d.Action != rules.Install || plan.Action == rules.Install {
+		return plan
+	}
+	// A rule that matches only what the install left on the disk can reinstall too.
+	running := *installed
+	running.Disks = slices.Clone(installed.Disks)
+	for i, disk := range running.Disks {
+		if disk.Stamp != nil {
+			running.Disks[i].Content = inspect.CoreOS
+		}
+	}
+	if s.Fleet.Decide(&running).Action == rules.Install {
+		if again := s.plan(&running); again.Action == rules.Install {
+			return again
+		}
+	}
+	return plan
+}
+
+// nextWrites lists what the next install under plan's settings writes to.
+func (s Side) nextWrites(plan *install.Plan) []Write {
+	if plan.Action == rules.Keep {
+		plan = s.plan(outdated(plan.Decision))
+	}
+	return writes(plan, nil)
+}
+
+// mayReinstall reports whether a machine that old refuses may run a lower
+// generation than now's. Being refused at a revision does not undo an earlier install.
+func mayReinstall(old, now *install.Plan) bool {
+	generation := now.Decision.Settings.Generation
+	broken := slices.ContainsFunc(fatal(old.Problems), func(one problem.Problem) bool {
+		return one.Kind == problem.Invalid || one.Kind == problem.Failed
+	})
+	if broken {
+		return generation > 1
+	}
+	was := old.Decision.Settings.Generation // 0 if the fleet did not know the machine
+	return was > 0 && generation > was
+}
+
+func fatal(problems problem.List) problem.List {
+	return slices.DeleteFunc(slices.Clone(problems), func(one problem.Problem) bool { return one.Warning })
 }
 
 // newFaults lists what would newly stop an install, also where a stamp makes a warning of it.

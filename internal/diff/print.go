@@ -10,20 +10,26 @@ import (
 
 	"example.com/piezo/internal/check"
 	"example.com/piezo/internal/explain"
+	"example.com/piezo/internal/problem"
 )
 
 var wording = map[Effect]struct{ title, meaning, tally string }{
-	Reinstall: {"Reinstalls", "erased and installed again at the next boot of the live system", "to reinstall"},
-	Install:   {"Now installs", "refused before, installed at the next boot of the live system", "to install"},
-	Refuse:    {"Now refused", "left as installed, but an install would be refused", "now refused"},
-	Wait:      {"Waits for a reinstall", "nothing happens until the generation is raised", "waiting for a reinstall"},
-	Added:     {"Added", "newly recorded", "added"},
-	Removed:   {"Removed", "no longer recorded, and not touched", "removed"},
+	Reinstall:    {"Reinstalls", "erased and installed again at the next boot of the live system", "to reinstall"},
+	MayReinstall: {"May reinstall", "erased and installed at the next boot, even if it runs a lower generation", "may reinstall"},
+	Install:      {"Now installs", "refused before, installed at the next boot of the live system", "to install"},
+	Refuse:       {"Now refused", "left as installed, but an install would be refused", "now refused"},
+	Wait:         {"Waits for a reinstall", "nothing happens until the generation is raised", "waiting for a reinstall"},
+	Added:        {"Added", "newly recorded; shown as its facts file has it", "added"},
+	Removed:      {"Removed", "no longer recorded, and not reinstalled by this change", "removed"},
 }
 
 // Text is the report for a terminal.
 func (r *Report) Text() string {
 	var p explain.Page
+	for _, note := range r.Notes {
+		p.Heading("%s", note.Text)
+		p.WriteString(problemLines(note.Problems))
+	}
 	for _, g := range r.Groups {
 		words := wording[g.Effect]
 		p.Heading("%s: %s", strings.ToUpper(words.title), explain.Count(len(g.Machines), "machine"))
@@ -33,9 +39,6 @@ func (r *Report) Text() string {
 			p.Gap()
 			p.WriteString(details) // not wrapped, so that a file's lines stay its lines
 		}
-	}
-	if r.Note != "" {
-		p.Heading("%s", r.Note)
 	}
 	p.Heading("Since %s: %s.", r.Revision, r.tally())
 	return p.String()
@@ -53,8 +56,11 @@ const (
 func (r *Report) Markdown() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "## piezo diff\n\n**%s.**\n", r.tally())
-	if r.Note != "" {
-		fmt.Fprintf(&out, "\n%s\n", r.Note)
+	for _, note := range r.Notes {
+		fmt.Fprintf(&out, "\n%s\n", note.Text)
+		if len(note.Problems) > 0 {
+			out.WriteString("\n" + fenced("diff", problemLines(note.Problems)))
+		}
 	}
 	for i, g := range r.Groups {
 		words := wording[g.Effect]
@@ -88,14 +94,21 @@ func fenced(language, text string) string {
 }
 
 func (r *Report) tally() string {
-	counts := map[Effect]int{}
+	counts, erasing := map[Effect]int{}, map[Effect]int{}
 	for _, g := range r.Groups {
 		counts[g.Effect] += len(g.Machines)
+		if g.Erases {
+			erasing[g.Effect] += len(g.Machines)
+		}
 	}
 	var parts []string
 	for _, effect := range effects {
+		part := fmt.Sprint(counts[effect], " ", wording[effect].tally)
+		if erasing[effect] > 0 {
+			part += fmt.Sprintf(" (%d ERASING data)", erasing[effect])
+		}
 		if counts[effect] > 0 {
-			parts = append(parts, fmt.Sprint(counts[effect], " ", wording[effect].tally))
+			parts = append(parts, part)
 		}
 	}
 	return strings.Join(append(parts, fmt.Sprint(r.Unchanged, " unchanged")), ", ")
@@ -109,11 +122,20 @@ func (g Group) names() []string {
 	return names
 }
 
-func (g Group) details() string {
+func problemLines(problems problem.List) string {
 	var out strings.Builder
-	for _, one := range g.Problems {
+	for _, one := range problems {
 		out.WriteString("! " + visible(one.Error()) + "\n")
 	}
+	return out.String()
+}
+
+func (g Group) details() string {
+	var out strings.Builder
+	if g.Effect == Wait && g.writes != "" {
+		out.WriteString("! New at its next install, which is its first if it is not installed yet:\n")
+	}
+	out.WriteString(g.writes + problemLines(g.Problems))
 	for _, c := range g.Changes {
 		fmt.Fprintf(&out, "@@ %s (%s) @@\n", visible(c.Item), c.Kind)
 		for line := range strings.Lines(c.Diff) {
