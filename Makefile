@@ -40,7 +40,6 @@ bench:
 	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./tests/bench
 	go test -run '^$$' -bench Agents -benchtime 1x ./internal/fetch
 	go test -run '^$$' -bench . -benchtime 1x -timeout 60m ./tests/guest
-	go test -run '^$$' -bench Install -benchtime 1x -timeout 60m ./tests/guest
 
 clean:
 	rm -rf bin dist
