@@ -43,6 +43,9 @@ func (d *Disk) clean() {
 	if bogusWWN(d.WWN) {
 		d.WWN = ""
 	}
+	if d.WWID == "" && len(d.Paths) > 1 && !strings.HasPrefix(d.Transport, "nvme") {
+		d.WWID = d.likelyWWID()
+	}
 	d.Volume.clean()
 	for i := range d.Partitions {
 		p := &d.Partitions[i]
@@ -57,11 +60,26 @@ func (d *Disk) clean() {
 	switch {
 	case d.Unprobed:
 		d.Content = Data
-	case d.Content == "", d.Content == Empty && d.Stamp != nil:
+	case d.Content == "" && d.classify() == Empty:
+		// A file that says nothing of a disk does not vouch that it is empty.
+	case d.Content == "", d.Content == Empty && (d.Stamp != nil || d.FSType != ""):
 		d.Content = d.classify()
 	case d.Content != Empty && d.Content != CoreOS:
 		d.Content = Data
 	}
+}
+
+// likelyWWID serves a file that gives a multipath disk no wwid.
+func (d *Disk) likelyWWID() string {
+	for _, link := range append([]string{d.Path}, d.Links...) {
+		if wwid, ok := strings.CutPrefix(link, "/dev/disk/by-id/dm-uuid-mpath-"); ok {
+			return wwid
+		}
+	}
+	if naa, ok := strings.CutPrefix(d.WWN, "0x"); ok {
+		return "3" + naa
+	}
+	return ""
 }
 
 func (v *Volume) clean() {

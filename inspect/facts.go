@@ -35,7 +35,7 @@ type System struct {
 type Firmware struct {
 	Mode       string `json:"mode,omitempty"` // uefi or bios
 	SecureBoot bool   `json:"secure_boot"`
-	TPM        bool   `json:"tpm"`
+	TPM        *bool  `json:"tpm,omitempty"`
 	Vendor     string `json:"vendor,omitempty"`
 	Version    string `json:"version,omitempty"`
 }

@@ -70,11 +70,11 @@ func TestHandWrittenFacts(t *testing.T) {
 	equal(t, must(Parse("f", []byte(handWritten))), &Facts{
 		Version:  1,
 		System:   System{Serial: "0012345670", UUID: "a1b2c3d4-e5f6-11eb-8000-020000aabb01"},
-		Firmware: Firmware{Mode: "uefi", TPM: true},
+		Firmware: Firmware{Mode: "uefi", TPM: new(true)},
 		Memory:   64 << 30,
 		Disks: []Disk{
 			{Name: "sdb", Size: 1024, Serial: "1e10", Partitions: []Partition{{Name: "sdb1", Volume: Volume{FSType: "xfs"}}}, Content: Data, Path: bay + "2", Links: []string{bay + "2"}},
-			{Name: "sda", Size: 960 * gb, Transport: "sata", WWN: "0x5000c500a1b2c3d4", Content: Empty, Path: bay + "10", Links: []string{bay + "10"}},
+			{Name: "sda", Size: 960 * gb, Transport: "sata", WWN: "0x5000c500a1b2c3d4", Path: bay + "10", Links: []string{bay + "10"}},
 			{Name: "disk3", Content: Data},
 		},
 		NICs: []NIC{{Name: "a", MAC: "02:00:5e:10:00:0a"}, {Name: "b", MAC: "02:00:5e:10:00:0b"}, {Name: "usb0", MAC: "be:3a:f2:b6:05:9f", BMC: true}, {Name: "c"}},

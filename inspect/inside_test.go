@@ -63,7 +63,7 @@ func layout(specs []string, rootSize uint64) Disk {
 func look(t *testing.T, dev string, d Disk) Disk {
 	disks := []Disk{d}
 	equal(t, lookInside(t.Context(), dev, disks), nil)
-	disks[0].clean()
+	disks[0].Content = disks[0].classify()
 	return disks[0]
 }
 

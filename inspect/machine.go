@@ -53,6 +53,9 @@ func Machine(ctx context.Context, opts Options) (*Facts, error) {
 		return nil, err
 	}
 	facts.PCI = m.pciDevices()
+	for i := range facts.Disks {
+		facts.Disks[i].Content = facts.Disks[i].classify()
+	}
 	facts.clean()
 	return facts, nil
 }

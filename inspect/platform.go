@@ -95,7 +95,7 @@ func (m *machine) virtual(f *Facts) bool {
 
 func (m *machine) firmware(arch string) Firmware {
 	const secureBoot = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
-	f := Firmware{TPM: len(m.names("/sys/class/tpm")) > 0}
+	f := Firmware{TPM: new(len(m.names("/sys/class/tpm")) > 0)}
 	switch {
 	case m.exists("/sys/firmware/efi") || m.exists(m.onHost("/sys/firmware/efi")):
 		f.Mode = "uefi"

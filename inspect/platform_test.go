@@ -31,7 +31,7 @@ func TestPlatform(t *testing.T) {
 		Version: 1,
 		System: System{Vendor: "Tern Inc.", Product: "Rack R750", Serial: "4QX7L02", UUID: "4c4c4544-0051-5810-8037-b4c04f4c3032",
 			SKU: "SKU=0B12", BoardSerial: ".4QX7L02.CN77", ChassisSerial: "CH-9", AssetTag: "IT-204"},
-		Firmware: Firmware{Mode: "uefi", SecureBoot: true, TPM: true, Vendor: "Tern", Version: "1.0"},
+		Firmware: Firmware{Mode: "uefi", SecureBoot: true, TPM: new(true), Vendor: "Tern", Version: "1.0"},
 		CPU:      CPU{Arch: "x86_64", Vendor: "AuthenticAMD", Model: "EPYC 9124", Sockets: 2, Cores: 4, Threads: 8, Flags: []string{"svm", "avx2"}},
 		Memory:   128 << 30,
 		PCI:      []PCIDevice{{Address: "0000:17:00.0", Class: "0302", Vendor: "10de", Device: "20b5", Driver: "nouveau"}},
@@ -68,7 +68,7 @@ func TestMachineWithoutDMI(t *testing.T) {
 		r.write(dir, "model=Petrel Board 5\x00")
 		r.write("/proc", "sys/kernel/arch=aarch64", "meminfo=MemTotal: 4000 kB")
 		r.port("platform/fe1c0000.ethernet", "end0", "rk_gmac", "02:00:5e:10:00:07")
-		equal(t, r.facts(), &Facts{Version: 1, System: System{Product: "Petrel Board 5"}, CPU: CPU{Arch: "aarch64"}, Memory: 4000 << 10,
+		equal(t, r.facts(), &Facts{Version: 1, System: System{Product: "Petrel Board 5"}, Firmware: Firmware{TPM: new(false)}, CPU: CPU{Arch: "aarch64"}, Memory: 4000 << 10,
 			NICs: []NIC{{Name: "end0", MAC: "02:00:5e:10:00:07", Driver: "rk_gmac"}}})
 	}
 }
@@ -88,7 +88,7 @@ func TestRootReadsNothingElse(t *testing.T) {
 	t.Setenv("GHW_CHROOT", elsewhere.dir)
 	facts, err := Machine(t.Context(), Options{Root: newRig(t).dir, HostRoot: elsewhere.dir, LLDP: true})
 	elsewhere.must(err)
-	equal(t, facts, &Facts{Version: 1, Firmware: Firmware{Mode: "bios"}})
+	equal(t, facts, &Facts{Version: 1, Firmware: Firmware{Mode: "bios", TPM: new(false)}})
 
 	for _, name := range []string{dmi, dmi + "/product_serial", "/sys/block", udevData} {
 		r := newRig(t)

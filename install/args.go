@@ -61,7 +61,9 @@ func installerArgs(s rules.Settings, config *render.Config, w work) []string {
 	// The installer's globs differ from piezo's in commas, escapes and [^…].
 	// Numbers make sure that it saves all that the plan counts on.
 	for _, part := range w.saved {
-		add("--save-partindex", strconv.Itoa(part.Number))
+		if part.Number > 0 {
+			add("--save-partindex", strconv.Itoa(part.Number))
+		}
 	}
 	return append(args, installDevice(w.target))
 }

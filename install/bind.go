@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -41,9 +42,8 @@ func bind(d *rules.Decision, drives []*drive, inputs []render.Storage) problem.L
 	for _, raid := range storage.Raid {
 		for _, member := range raid.Devices {
 			e := storage.entry(string(member))
-			for _, s := range b.resolve(e) {
-				b.overwrite(e, s, "makes a RAID member of")
-			}
+			b.claim(e, "makes a RAID member of")
+			claimOptions(b, e, raid.Options)
 		}
 		b.stacked[path.Join("/dev/md", strings.TrimPrefix(raid.Name, "/dev/md/"))] = nil
 		b.stacked["/dev/disk/by-id/md-name-any:"+raid.Name] = nil
@@ -54,6 +54,7 @@ func bind(d *rules.Decision, drives []*drive, inputs []render.Storage) problem.L
 	for _, fs := range storage.Filesystems {
 		b.filesystem(storage.entry(fs.Device), fs)
 	}
+	b.checkFirstBoot(storage)
 	return b.problems
 }
 
@@ -86,9 +87,38 @@ func (b *binder) resolve(e entry) []*slot {
 	return slots
 }
 
+// claim replaces what a device holds, also where that lies inside a reused volume.
+func (b *binder) claim(e entry, verb string) {
+	b.writeInside(e, verb)
+	for _, s := range b.resolve(e) {
+		b.overwrite(e, s, verb)
+	}
+}
+
+// writeInside holds a write to a reused LUKS volume against the disk beneath it.
+func (b *binder) writeInside(e entry, verb string) {
+	if beneath := b.stacked[path.Clean(e.device)]; beneath != nil {
+		b.write(e, beneath, verb+" the encrypted volume on")
+	}
+}
+
+var deviceInOption = regexp.MustCompile(`/dev/[^\s,]+`)
+
+// claimOptions treats a device among a tool's options, such as a journal or a second btrfs disk, as overwritten.
+func claimOptions[T ~string](b *binder, e entry, options []T) {
+	for _, option := range options {
+		for _, device := range deviceInOption.FindAllString(string(option), -1) {
+			if !slices.Contains([]string{"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"}, device) {
+				b.claim(entry{device, e.pos}, "has among its options")
+			}
+		}
+	}
+}
+
 // write records that the config changes a slot, and refuses that where it may not.
 func (b *binder) write(e entry, s *slot, verb string) {
 	d := s.drive
+	first := !d.written
 	d.written = true
 	if s.saved {
 		b.refuse(e, "the config %s %s (%q), which save_partitions keeps; drop one or the other", verb, s, s.Label)
@@ -96,7 +126,7 @@ func (b *binder) write(e entry, s *slot, verb string) {
 	if d.target {
 		return // the os role's own erase has been checked
 	}
-	if err := b.decision.MayWrite(d.Disk); err != nil {
+	if err := b.decision.MayWrite(d.Disk); err != nil && first { // once is enough for a disk
 		b.refuse(e, "the config %s %s: %v", verb, s, err)
 	}
 }
@@ -130,6 +160,7 @@ func (b *binder) overwrite(e entry, s *slot, verb string) {
 }
 
 func (b *binder) disk(e entry, disk types.Disk) {
+	b.writeInside(e, "puts a partition table in")
 	for _, s := range b.resolve(e) {
 		if s != s.drive.whole {
 			b.overwrite(e, s, "puts a partition table on")
@@ -141,6 +172,7 @@ func (b *binder) disk(e entry, disk types.Disk) {
 		for _, part := range disk.Partitions {
 			b.partition(e, s.drive, part)
 		}
+		b.checkFit(e, s.drive, disk.Partitions)
 	}
 }
 
@@ -184,11 +216,22 @@ func sameEntry(old *slot, part types.Partition) bool {
 }
 
 func (b *binder) luks(e entry, luks types.Luks) {
-	var reused *slot
+	wipe := util.IsTrue(luks.WipeVolume)
+	reused := b.stacked[path.Clean(e.device)]
+	if wipe {
+		b.writeInside(e, "encrypts anew what is in")
+		reused = nil
+	}
 	for _, s := range b.resolve(e) {
-		if b.format(e, s, volume{"crypto_LUKS", luks.Label, luks.UUID, util.IsTrue(luks.WipeVolume)}) {
+		if b.format(e, s, volume{"crypto_LUKS", luks.Label, luks.UUID, wipe}) {
 			reused = s
 		}
+	}
+	if reused == nil {
+		claimOptions(b, e, luks.Options)
+	} else if luks.Clevis.IsPresent() && reused.FSType == "crypto_LUKS" {
+		b.refuse(e, "Ignition cannot reuse the LUKS volume on %s with clevis, so the first boot would fail; "+
+			"open it with a key_file, or set wipe_volume where erase allows", reused)
 	}
 	b.stacked["/dev/mapper/"+luks.Name] = reused
 	b.stacked["/dev/disk/by-id/dm-name-"+luks.Name] = reused
@@ -196,13 +239,19 @@ func (b *binder) luks(e entry, luks types.Luks) {
 
 func (b *binder) filesystem(e entry, fs types.Filesystem) {
 	wipe, format := util.IsTrue(fs.WipeFilesystem), value(fs.Format)
-	if beneath := b.stacked[path.Clean(e.device)]; beneath != nil && wipe {
-		b.write(e, beneath, "formats the encrypted volume on")
+	if wipe {
+		b.writeInside(e, "formats")
+	} else if b.mayAssemble(e.device) {
+		return // Ignition reuses the filesystem there, or stops
 	}
+	reused := false
 	for _, s := range b.resolve(e) {
 		if wipe || format != "" && format != "none" {
-			b.format(e, s, volume{format, fs.Label, fs.UUID, wipe})
+			reused = b.format(e, s, volume{format, fs.Label, fs.UUID, wipe})
 		}
+	}
+	if !reused {
+		claimOptions(b, e, fs.Options)
 	}
 }
 

@@ -73,6 +73,9 @@ func TestBinding(t *testing.T) {
 	btrfs := whole(inspect.Volume{FSType: "btrfs", FSLabel: "tank", FSUUID: "uuid-tank"})
 	vault := disk("sda", "DATA", whole(inspect.Volume{FSType: "crypto_LUKS"}))
 	saved := disk("nvme0n1", "OS", coreOS, part("data1", xfs("kept")))
+	member := disk("sda", "DATA", whole(inspect.Volume{FSType: "linux_raid_member"}))
+	noTPM := machine(os)
+	noTPM.Firmware.TPM = new(false)
 	saving := "disks: {os: {erase: coreos}}\ninstall: {save_partitions: ['data*']}"
 	stick := disk("sdb", "STICK", whole(inspect.Volume{FSType: "iso9660"}), func(d *inspect.Disk) { d.Live, d.Transport = true, "usb" })
 	zeroWWN := func(d *inspect.Disk) { d.Links = append(d.Links, "/dev/disk/by-id/wwn-0x0000000000000000") }
@@ -97,6 +100,20 @@ func TestBinding(t *testing.T) {
 			"luks: [{name: v, device: /dev/sda}]\nfilesystems: [{device: /dev/mapper/v, format: xfs}]", "", machine(os, vault)},
 		{"wiping inside a reused LUKS volume is one", dataRole("never"),
 			"luks: [{name: v, device: /dev/sda}]\nfilesystems: [{device: /dev/mapper/v, format: xfs, wipe_filesystem: true}]", "encrypted volume on sda", machine(os, vault)},
+		{"so is encrypting inside it", dataRole("never"),
+			"luks: [{name: v, device: /dev/sda}, {name: w, device: /dev/mapper/v, wipe_volume: true}]", "encrypted volume on sda", machine(os, vault)},
+		{"or wiping two volumes down", dataRole("never"), "luks: [{name: v, device: /dev/sda}, {name: w, device: /dev/mapper/v}]\n" +
+			"filesystems: [{device: /dev/mapper/w, format: xfs, wipe_filesystem: true}]", "encrypted volume on sda", machine(os, vault)},
+		{"clevis cannot reuse a volume", dataRole("any"), "luks: [{name: v, device: /dev/sda, clevis: {tpm2: true}}]", "with clevis", machine(os, vault)},
+		{"a disk among mkfs's options", dataRole("never"), "filesystems: [{device: /dev/disk/by-id/ata-NEW, format: xfs, options: [-l, logdev=/dev/disk/by-id/ata-DATA]}]",
+			"among its options sda", machine(os, tank, disk("sdb", "NEW"))},
+		{"a disk among mdadm's options", dataRole("never"), "raid: [{name: r, level: raid0, devices: [/dev/disk/by-id/ata-NEW], options: [--write-journal=/dev/disk/by-id/ata-DATA]}]",
+			"among its options sda", machine(os, tank, disk("sdb", "NEW"))},
+		{"reusing an old array's filesystem", dataRole("never"), "filesystems: [{device: /dev/md/data, format: xfs}]", "", machine(os, member)},
+		{"wiping it", dataRole("never"), "filesystems: [{device: /dev/md/data, format: xfs, wipe_filesystem: true}]", "/dev/md/data", machine(os, member)},
+		{"a second filesystem labelled boot", dataRole("never"), "filesystems: [{device: /dev/sda, format: ext4, label: boot}]", "a second filesystem labelled boot", machine(os, disk("sda", "DATA"))},
+		{"partitions that do not fit", dataRole("never"), "disks: [{device: /dev/sda, partitions: [{label: a, size_mib: 90000000}]}]", "do not fit", machine(os, disk("sda", "DATA"))},
+		{"a key bound to no TPM", "disks: {os: {luks: {tpm2: true}}}", "", "has none", noTPM},
 		{"an empty disk takes a whole stack", dataRole("never"),
 			"disks: [{device: '{{ .disks.data.path }}', partitions: [{label: a, size_mib: 100}, {label: b}]}]\n" +
 				"raid: [{name: r, level: raid1, devices: [/dev/disk/by-partlabel/a, /dev/disk/by-id/ata-DATA-part2]}]\n" +

@@ -96,7 +96,7 @@ func stamped(data ...inspect.Disk) func(*inspect.Disk) {
 func machine(disks ...inspect.Disk) *inspect.Facts {
 	return &inspect.Facts{
 		Version: 1, System: inspect.System{Serial: "7XK2P93"}, CPU: inspect.CPU{Arch: "x86_64"},
-		Firmware: inspect.Firmware{Mode: "bios", TPM: true}, Disks: disks,
+		Firmware: inspect.Firmware{Mode: "bios", TPM: new(true)}, Disks: disks,
 	}
 }
 

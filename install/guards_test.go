@@ -34,7 +34,7 @@ var guards = []struct {
 	{"wipe_table", "install/bind.go", "if ", "util.IsTrue(disk.WipeTable)", false},
 	{"wipe_filesystem and wipe_volume", "install/bind.go", "if ", "want.wipe", false},
 	{"a changed partition", "install/bind.go", "!", "sameEntry(old, part)", true},
-	{"inside a reused LUKS volume", "install/bind.go", "; ", "beneath != nil", false},
+	{"inside a reused LUKS volume", "install/bind.go", "]; ", "beneath != nil", false},
 	{"formatting a saved partition", "install/bind.go", "true\n\tif ", "s.saved", false},
 	{"wiping a saved partition's table", "install/bind.go", "d.slots {\n\t\tif ", "s.saved", false},
 	{"kernel names swap", "install/names.go", "|| ", "other == family", false},

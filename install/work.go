@@ -156,6 +156,9 @@ func bootVolume(disk inspect.Disk) string {
 			return v.Name
 		}
 	}
+	if disk.Content == inspect.CoreOS && len(disk.Partitions) == 0 { // facts written by hand
+		return disk.Name
+	}
 	return ""
 }
 

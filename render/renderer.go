@@ -2,6 +2,7 @@ package render
 
 import (
 	"slices"
+	"strings"
 	"weak"
 
 	"filippo.io/age"
@@ -136,7 +137,8 @@ func kernelArguments(d *rules.Decision, parts []*fragment) []string {
 	}
 	var kargs []string
 	for _, karg := range all {
-		if !slices.Contains(kargs, karg) {
+		// Each hugepages= counts for the hugepagesz= before it, so those may repeat.
+		if !slices.Contains(kargs, karg) || strings.HasPrefix(karg, "hugepages=") && strings.HasPrefix(kargs[len(kargs)-1], "hugepagesz=") {
 			kargs = append(kargs, karg)
 		}
 	}

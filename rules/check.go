@@ -40,11 +40,6 @@ func (s *settings) check(r *reader) {
 			r.fail(link.node, "%s is no interface name; use at most 15 letters, digits, dots, dashes and underscores", quote(key))
 		}
 	}
-	for i := range s.Protect {
-		if n := s.Protect[i].node; isNull(n) {
-			r.fail(n, "this entry of protect is empty; give it a fact or remove it")
-		}
-	}
 }
 
 func (r *reader) checkRoleName(key string, n *yaml.Node) {

@@ -80,7 +80,7 @@ func (f *Fleet) checkMatches(m *machine, matched []*layer) problem.List {
 	for _, g := range f.groups {
 		switch rules := inGroup[g.name]; len(rules) {
 		case 0:
-			problems.Add(problem.Unknown, g.rules[0].Pos, "no rule of the group %s matches this machine (%s); widen one or add one", quote(g.name), brief(names(g.rules)))
+			problems.Add(problem.Unknown, g.rules[0].Pos, "no rule of the group %s matches this machine; widen one of its rules (%s), or add one", quote(g.name), brief(names(g.rules)))
 		case 1:
 		default:
 			var places []string
@@ -114,7 +114,9 @@ func (d *Decision) resolve() {
 	d.Complete = complete && ok && s.misses == 0
 
 	d.checkRequired()
-	d.checkAllowed()
+	if !d.Fleet.Problems.Fatal() { // else loading has said it
+		d.checkAllowed()
+	}
 	d.judgeStamps()
 	if d.Action == Install {
 		d.checkTarget()

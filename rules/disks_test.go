@@ -40,6 +40,8 @@ func TestDiskRoles(t *testing.T) {
 		{"absence asks for nothing", os("{match: {wwn: {exists: false}}}"), server(stick), "refuse 4", "a disk on usb"},
 		{"only the branch that matched asks", os("{match: {any: [{transport: sata}, {size: 64GB}]}}"), server(stick), "refuse 4", "a disk on usb"},
 		{"no stable link", "name: a", server(with(small, func(d *inspect.Disk) { d.Path = "" })), "refuse 4", "no stable link"},
+		{"a kernel name is no stable link", "name: a", server(with(small, func(d *inspect.Disk) { d.Path = "/dev/sda" })), "refuse 4", "no stable link"},
+		{"nor is a shared one", os("{pick: first}"), server(small, with(big, func(d *inspect.Disk) { d.Path = small.Path })), "refuse 4", "no stable link"},
 		{"a kernel name warns", os("{match: {name: sda}}"), server(small, big), "install os=sda", "changes between boots"},
 
 		{"a var in a role's match", os(`{match: {serial: "{{ .vars.disk }}"}}`) + "-- machines.csv --\nserial,disk\n7XK2P93,sdb\n", server(small, big), "install os=sdb", ""},
@@ -51,7 +53,6 @@ func TestDiskRoles(t *testing.T) {
 		{"a missing var never widens a match", os(`{match: {serial: "{{ .vars.disk }}"}}`), server(small), "refuse 2", ".vars.disk is not set"},
 		{"a missing var never lifts a protect", "name: a\nprotect: {serial: '{{ .vars.keep }}'}", server(small), "refuse 2", ".vars.keep is not set"},
 
-		{"luks without a TPM", os("{luks: {tpm2: true}}"), &inspect.Facts{System: inspect.System{Serial: "A1B2"}, Disks: []inspect.Disk{small}}, "refuse 4", "shows none"},
 		{"luks without a key", os("{luks: {}}"), server(small), "refuse 2", "nothing to unlock"},
 	})
 }
@@ -81,6 +82,7 @@ func TestErase(t *testing.T) {
 		{"saved partitions do not count", erase("never") + save, server(partitioned(inspect.Data, "data1", "data2")), "install os=sda", ""},
 		{"saved partitions beside CoreOS", erase("coreos") + save, server(beside), "install os=sda", ""},
 		{"other partitions still count", erase("never") + save, server(partitioned(inspect.Data, "data1", "Data2")), "refuse 4", "data (the partition sda-Data2)"},
+		{"a near miss is not erased", erase("any") + save, server(partitioned(inspect.Data, "Data1")), "refuse 4", `labelled "Data1" but would not be saved`},
 		{"firmware RAID is named", erase("never"), server(with(holding(empty, inspect.Data), func(d *inspect.Disk) { d.FSType = "isw_raid_member" })), "refuse 4", "firmware RAID"},
 		{"a role that nothing writes to may hold data", "name: a\ndisks: {os: {pick: first}, data: {}}", server(empty, holding(disk("sdb", 2, "sas", gb), inspect.Data)), "install data=sdb os=sda", ""},
 	})

@@ -3,7 +3,9 @@ package rules
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
+	"strings"
 
 	"example.com/piezo/inspect"
 )
@@ -46,12 +48,15 @@ func (d *Decision) MayWrite(disk inspect.Disk) error {
 	return fmt.Errorf("%s holds %s and the role %s has erase: %s; if that may be lost, set erase: %s", it.name, holds, it.role, erase, enough)
 }
 
-// content is what overwriting the disk would lose. On the os disk that leaves out the saved partitions.
+// content is what overwriting the disk would lose. On a role's disk that leaves out the saved partitions.
 func (d *Decision) content(disk inspect.Disk, role string) (inspect.Content, string) {
-	saved := func(p inspect.Partition) bool { return role == OS && d.Settings.Saves(p) }
+	saved := func(p inspect.Partition) bool { return role != "" && d.Settings.Saves(p) }
 	content := disk.ContentWithout(saved)
-	if content == inspect.CoreOS {
+	switch content {
+	case inspect.CoreOS:
 		return content, "a CoreOS install"
+	case "":
+		return content, "what its facts do not say (they lack content)"
 	}
 	return content, describeData(disk, slices.DeleteFunc(slices.Clone(disk.Partitions), saved))
 }
@@ -92,12 +97,32 @@ func (d *Decision) checkTarget() {
 	for _, disk := range role.Disks {
 		if err := d.MayWrite(disk); err != nil && d.foreign(disk) == "" { // a stamp is reported once, by judgeStamps
 			d.scope.unsafe(role.Pos, "%v", err)
+		} else if err == nil {
+			d.checkSaved(disk)
 		}
-		if disk.Path == "" {
+		shared := slices.ContainsFunc(d.Facts.Disks, func(other inspect.Disk) bool { return other.Name != disk.Name && other.Path == disk.Path })
+		if disk.Path == "" || shared || kernelPath.MatchString(disk.Path) {
 			d.scope.unsafe(role.Pos, "no stable link names %s alone, and its kernel name may change; choose another disk", diskName(disk))
 		}
 	}
-	if role.LUKS != nil && role.LUKS.TPM2 && !d.Facts.Firmware.TPM {
-		d.scope.unsafe(role.Pos, "luks binds the key to a TPM and this machine shows none, so its first boot would fail; enable the TPM or use tang")
+}
+
+// kernelPath matches the names that swap between boots. Xen's are fixed.
+var kernelPath = regexp.MustCompile(`^/dev/(sd|vd|nvme|mmcblk|dm-)`)
+
+// checkSaved refuses to erase a partition that save_partitions was surely meant to keep.
+func (d *Decision) checkSaved(disk inspect.Disk) {
+	var folded Settings
+	for _, glob := range d.Settings.SavePartitions {
+		folded.SavePartitions = append(folded.SavePartitions, strings.ToLower(glob))
+	}
+	for _, p := range disk.Partitions {
+		for _, label := range []string{p.Label, p.FSLabel} {
+			if !d.Settings.Saves(p) && folded.Saves(inspect.Partition{Label: strings.ToLower(label)}) {
+				d.scope.unsafe(d.Disks[OS].Pos, "%s is labelled %s but would not be saved, since save_partitions matches GPT names only, in their letter case; correct the pattern, or name the partition",
+					p.Name, quote(label))
+				break
+			}
+		}
 	}
 }

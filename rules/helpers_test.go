@@ -66,7 +66,7 @@ func server(disks ...inspect.Disk) *inspect.Facts {
 	return &inspect.Facts{
 		Version:  1,
 		System:   inspect.System{Vendor: "Dell Inc.", Product: "PowerEdge R750", Serial: "7XK2P93", BoardSerial: "BRD1", UUID: serverUUID, AssetTag: "0012345"},
-		Firmware: inspect.Firmware{Mode: "uefi", TPM: true},
+		Firmware: inspect.Firmware{Mode: "uefi", TPM: new(true)},
 		CPU:      inspect.CPU{Arch: "x86_64", Cores: 32, Flags: []string{"avx2", "vmx"}},
 		Memory:   256 << 30,
 		Disks:    disks,

@@ -35,7 +35,7 @@ serial,rack,braces
 	expect(t, d.Rules, "[mike zulu alpha]")
 	expect(t, d.Labels, "map[example.com/host:osdx-r4-7xk2p93]")
 	expect(t, d.Data["vars"], "map[Rack:r4 braces:{{ .hostname }} flag:no id:0x1F kind:osd mac:52:54:00:12:34:56 n:1e10 net:map[mtu:9000 vlan:7] ntp:[a b c] prefix:osdx rack:r4]")
-	expect(t, d.Settings, "{[a b] [] <nil> [] 1 [] stay}")
+	expect(t, d.Settings, "{[a b a] [] <nil> [] 1 [] stay}")
 	var inputs []string
 	for _, in := range d.Templates {
 		inputs = append(inputs, fmt.Sprintf("%s %s %q", in.Name, in.Layer, in.Overrides))
@@ -54,6 +54,9 @@ func TestLayers(t *testing.T) {
 		{"defaults alone match nothing", "", nil, "refuse 3", "no rule matches"},
 		{"a conflict names both", "[{name: a, hostname: x},\n {name: b, hostname: y}]", nil, "refuse 2", `rules/a.yaml:2:22: rule "b" and rule "a" (rules/a.yaml:1:22) give hostname different values`},
 		{"equal values do not conflict", "[{name: a, disks: {os: {pick: first, erase: any}}}, {name: b, disks: {os: {erase: 'any', pick: first}}}]", nil, installs, ""},
+		{"nor do equal results", "[{name: a, hostname: 7xk2p93}, {name: b, hostname: '{{ .system.serial | lower }}'}]", nil, installs, ""},
+		{"a rule under another ending", "name: a\n-- rules/b.yaml.txt --\nname: b\n", nil, installs, "rules/b.yaml.txt: warning: this file is not read"},
+		{"a misspelt column", "name: a\n-- machines.csv --\nserial,hostnme\n7XK2P93,x\n", nil, installs, `machines.csv:1:8: warning: the column "hostnme" is a var; if it is meant as hostname`},
 		{"a role is one value", "[{name: a, disks: {os: {pick: first}}}, {name: b, disks: {os: {erase: any}}}]", nil, "refuse 2", "the disk role os different"},
 		{"a third rule settles it", "[{name: a, hostname: x}, {name: b, hostname: y}, {name: c, hostname: z, overrides: [a, b]}]", nil, installs, ""},
 		{"but must override both", "[{name: a, hostname: x}, {name: b, hostname: y}, {name: c, hostname: z, overrides: [a]}]", nil, "refuse 2", `rule "c" and rule "b"`},
@@ -71,7 +74,7 @@ func TestLayers(t *testing.T) {
 		{"vars in a circle", "name: a\nvars: {x: '{{ .vars.y }}', y: '{{ .vars.x }}'}", nil, "refuse 2", "depends on this value in turn"},
 		{"hardware text is no karg", "name: a\ninstall: {kargs: 'p={{ .system.product }}'}", nil, "refuse 2", "no single kernel argument"},
 		{"a cell with a line break", "name: a\nvars: {x: '{{ .vars.k }}', y: 'a {{ .vars.x }}'}\n-- machines.csv --\nserial,k\n7XK2P93,\"a\nb\"\n", nil, "refuse 2", "line break"},
-		{"keys as people type them", "\ufeffName: a\r\nInstall:\r\n  Save-Partitions: data\r\nMatch:\r\n---\r\n", nil, installs, ""},
+		{"keys as people type them", "\ufeffName: a\r\nInstall:\r\n  Save-Partitions: data\r\nVars:\r\n---\r\n", nil, installs, ""},
 	})
 }
 
@@ -79,6 +82,8 @@ func TestBrokenRules(t *testing.T) {
 	for line, says := range map[string]string{
 		"hostnme: x":                         `unknown key "hostnme"; did you mean "hostname"?`,
 		"hostname: {{ .vars.x }}":            "quotes",
+		"match:":                             "the conditions are missing",
+		"disks: {os: {match: }}":             "the conditions are missing",
 		"hostname: localhost":                "names every machine",
 		"hostname: [a]":                      "expected a single value",
 		"hostname: '{{ .x'":                  "",

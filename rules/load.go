@@ -105,6 +105,8 @@ func (l *loader) ruleFolder(p *party, folder string) {
 		case strings.HasPrefix(entry.Name(), ".") || entry.IsDir():
 		case ext == ".yaml" || ext == ".yml":
 			l.ruleFile(p, file)
+		case strings.Contains(strings.ToLower(entry.Name()), ".yaml.") || strings.Contains(strings.ToLower(entry.Name()), ".yml."):
+			l.Problems.Add(problem.Advice, problem.Pos{File: p.prefix + file}, "this file is not read, since its name does not end in .yaml or .yml; rename it, or move it out of rules")
 		case entry.Type() == fs.ModeSymlink && ext == "":
 			// Passing over a folder of rules could let a broader rule take a disk.
 			l.Problems.Add(problem.Invalid, problem.Pos{File: p.prefix + file}, "a link to a folder is not followed; use include in fleet.yaml")

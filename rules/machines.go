@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
+
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/expand"
 	"example.com/piezo/internal/problem"
@@ -48,8 +50,20 @@ type row struct {
 	vars       expand.Data
 }
 
-func isVarColumn(column string) bool {
-	return column != "" && column != "was" && column != "hostname" && column != "generation" && !slices.Contains(table.IDs, column)
+var ownColumns = append([]string{"hostname", "generation", "was"}, table.IDs...)
+
+func isVarColumn(column string) bool { return column != "" && !slices.Contains(ownColumns, column) }
+
+// warnOfNearColumns finds a heading that was probably meant as one of piezo's own.
+func (m *machines) warnOfNearColumns(problems *problem.List) {
+	for i, column := range m.table.Columns {
+		for _, own := range ownColumns {
+			near := column == own+"_address" || column == own+"_number" || len(own) > 4 && levenshtein.ComputeDistance(column, own) == 1
+			if near && !slices.Contains(m.table.Columns, own) {
+				problems.Add(problem.Advice, m.table.Header.Pos(i), "the column %s is a var; if it is meant as %s, name it so", quote(column), own)
+			}
+		}
+	}
 }
 
 func loadMachines(file string, data []byte, problems *problem.List) *machines {
@@ -59,6 +73,7 @@ func loadMachines(file string, data []byte, problems *problem.List) *machines {
 		*problems = append(*problems, found...)
 		return m
 	}
+	m.warnOfNearColumns(&found)
 	// Growing the index by steps would take twice its size.
 	indexed := slices.DeleteFunc(slices.Clone(m.table.Columns), isVarColumn)
 	m.index = make([]entry, 0, min(len(indexed)*bytes.Count(data, []byte("\n")), len(data)/16))

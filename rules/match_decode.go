@@ -80,6 +80,10 @@ type compiler struct {
 
 func (c *compiler) match(of *catalog, prefix string, n *yaml.Node) match {
 	before := len(*c.problems)
+	if isNull(n) {
+		// Its lines may be commented out, and then it would match far more than was meant.
+		c.fail(n, "the conditions are missing; give some, or write {} to match everything")
+	}
 	var m match
 	for key, child := range c.pairs(n) {
 		m = append(m, c.conditions(of, prefix, key, child)...)
@@ -123,9 +127,6 @@ func (c *compiler) conditions(of *catalog, prefix string, key, n *yaml.Node) mat
 func (c *compiler) combine(word string, n *yaml.Node, each func(*yaml.Node) match) match {
 	var parts []match
 	for _, child := range items(n) {
-		if isNull(child) {
-			c.fail(child, "this entry is empty; give it a fact or remove it")
-		}
 		parts = append(parts, each(child))
 	}
 	switch {

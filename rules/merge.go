@@ -24,7 +24,7 @@ func winner[P located](s *scope, key string, setters []setter[P]) setter[P] {
 	for i, other := range setters[:len(setters)-1] {
 		beaten := func(later setter[P]) bool { return later.layer.beats(other.layer) }
 		if sameNode(other.value.at().node, last.value.at().node) || beaten(last) || slices.ContainsFunc(setters[i+1:], beaten) ||
-			other.layer.guessed() || last.layer.guessed() {
+			other.layer.guessed() || last.layer.guessed() || s.sameResult(other.value, last.value) {
 			continue
 		}
 		remedy := "make them agree, or give the one that should win `overrides: [the other]`"
@@ -34,6 +34,23 @@ func winner[P located](s *scope, key string, setters []setter[P]) setter[P] {
 		s.invalid(last.value.at().pos, "%s and %s (%s) give %s different values; %s", last.layer, other.layer, other.value.at().pos, key, remedy)
 	}
 	return last
+}
+
+// A texter is a scalar that can say what it comes to for a machine.
+type texter interface {
+	result(s *scope) (string, bool)
+}
+
+// sameResult reports whether two scalars that are written differently come to the same.
+func (s *scope) sameResult(a, b located) bool {
+	x, xIsScalar := a.(texter)
+	y, yIsScalar := b.(texter)
+	if !xIsScalar || !yIsScalar {
+		return false
+	}
+	first, firstOK := x.result(s)
+	second, secondOK := y.result(s)
+	return firstOK && secondOK && first == second
 }
 
 // single merges a key that has one value.
@@ -78,7 +95,7 @@ func list[T scalar[T]](s *scope, values []value[T]) []T {
 	return got
 }
 
-// words adds up a list of text over the layers, each word once.
+// words adds up a list of text over the layers.
 func words[T interface {
 	~string
 	scalar[T]
@@ -86,10 +103,19 @@ func words[T interface {
 	var all []string
 	for _, l := range s.layers {
 		for _, v := range list(s, get(l)) {
-			if !slices.Contains(all, string(v)) {
-				all = append(all, string(v))
-			}
+			all = append(all, string(v))
 		}
 	}
 	return all
+}
+
+// unique keeps the first of equal words.
+func unique(words []string) []string {
+	var kept []string
+	for _, word := range words {
+		if !slices.Contains(kept, word) {
+			kept = append(kept, word)
+		}
+	}
+	return kept
 }

@@ -23,7 +23,7 @@ var operator = regexp.MustCompile(`^(>=|<=|==|!=|>|<|=)\s*`)
 
 // parseSpan reads `4`, `>= 4` or `2..4`, and each number with amount.
 func parseSpan(typed string, amount func(string) (float64, error)) (span, error) {
-	typed = strings.TrimSpace(typed)
+	typed = strings.Join(strings.Fields(typed), " ")
 	if from, to, ok := strings.Cut(typed, ".."); ok {
 		low, err := amount(from)
 		if err != nil {

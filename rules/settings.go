@@ -5,8 +5,8 @@ import "slices"
 func (s *scope) settings() Settings {
 	set := Settings{
 		Kargs:          words(s, func(l *layer) []value[karg] { return l.Install.Kargs }),
-		Console:        words(s, func(l *layer) []value[console] { return l.Install.Console }),
-		SavePartitions: words(s, func(l *layer) []value[partitionGlob] { return l.Install.SavePartitions }),
+		Console:        unique(words(s, func(l *layer) []value[console] { return l.Install.Console })),
+		SavePartitions: unique(words(s, func(l *layer) []value[partitionGlob] { return l.Install.SavePartitions })),
 		TakeOver:       s.takeOver(),
 		Generation:     s.generation(),
 		After:          string(single(s, "install.after", func(l *layer) *value[after] { return l.Install.After }).value.getOr(s, "reboot")),

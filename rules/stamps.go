@@ -117,7 +117,7 @@ func (d *Decision) judgeStamps() {
 		s.problems.Add(problem.Advice, problem.Pos{}, "the fleet's generation %d is below the installed %d; a reinstall needs %d",
 			d.Settings.Generation, stamp.Generation, stamp.Generation+1)
 	}
-	if s.need("hostname") && d.Hostname != stamp.Hostname {
+	if s.need("hostname") && d.Hostname != "" && d.Hostname != stamp.Hostname {
 		s.problems.Add(problem.Advice, problem.Pos{}, "the machine was installed as %s, not %s; raise its generation to reinstall", quote(stamp.Hostname), quote(d.Hostname))
 	}
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -79,6 +80,14 @@ func (v *value[T]) get(s *scope) (val T, ok bool) {
 		s.misses++
 	}
 	return val, ok
+}
+
+func (v *value[T]) result(s *scope) (string, bool) {
+	if v.node.Kind != yaml.ScalarNode {
+		return "", false
+	}
+	val, ok := v.get(s)
+	return fmt.Sprint(val), ok
 }
 
 // getOr is get with a fallback.

@@ -59,7 +59,7 @@ func factsTable(f *inspect.Facts) string {
 	s.line("System", system.Vendor, system.Product, factIf(system.Virtual, "virtual"))
 	s.line(factIf(s.Len() == 0, "System"), factNamed("serial", system.Serial), factNamed("uuid", system.UUID), factNamed("board_serial", system.BoardSerial),
 		factNamed("chassis_serial", system.ChassisSerial), factNamed("sku", system.SKU), factNamed("asset_tag", system.AssetTag))
-	s.line("Firmware", f.Firmware.Mode, factIf(f.Firmware.SecureBoot, "secure_boot"), factIf(f.Firmware.TPM, "tpm"), f.Firmware.Vendor, f.Firmware.Version)
+	s.line("Firmware", f.Firmware.Mode, factIf(f.Firmware.SecureBoot, "secure_boot"), factIf(f.Firmware.TPM != nil && *f.Firmware.TPM, "tpm"), f.Firmware.Vendor, f.Firmware.Version)
 	s.line("CPU", cpu.Arch, cpu.Model, factIf(cpu.Threads > 0, fmt.Sprintf("sockets %d  cores %d  threads %d", cpu.Sockets, cpu.Cores, cpu.Threads)))
 	s.line("Memory", factIf(f.Memory > 0, humanize.IBytes(f.Memory)))
 	s.line("PCI", factIf(len(f.PCI) > 0, fmt.Sprintf("%d listed by -o yaml", len(f.PCI))))

@@ -35,7 +35,7 @@ func stranger(transport string, size uint64, disks int) *inspect.Facts {
 	facts := &inspect.Facts{
 		Version:  inspect.Version,
 		System:   inspect.System{Vendor: "Stranger", Product: "Stranger", Serial: "STRANGER7", UUID: "5c1d7a52-93be-4f60-8a47-d20e6b19c3f8"},
-		Firmware: inspect.Firmware{Mode: "uefi", TPM: true},
+		Firmware: inspect.Firmware{Mode: "uefi", TPM: new(true)},
 		CPU:      inspect.CPU{Arch: "x86_64", Sockets: 1, Cores: 8, Threads: 16},
 		Memory:   32 << 30,
 	}

@@ -32,7 +32,7 @@ func (b *builder) firmware() error {
 	if b.Facts.Firmware.SecureBoot {
 		b.differs("Secure Boot is off")
 	}
-	if b.Facts.Firmware.TPM {
+	if tpm := b.Facts.Firmware.TPM; tpm != nil && *tpm {
 		b.differs("there is no TPM")
 	}
 	if b.Facts.Firmware.Mode != "uefi" {

@@ -85,7 +85,7 @@ func TestRecordedMachinesHaveTwins(t *testing.T) {
 func TestDifferencesAreNamed(t *testing.T) {
 	m, differences := Twin(inspect.Facts{
 		Memory:   1 << 40,
-		Firmware: inspect.Firmware{TPM: true},
+		Firmware: inspect.Firmware{TPM: new(true)},
 		Disks: []inspect.Disk{
 			{Name: "sda", Size: 1e9, Live: true},
 			{Name: "sdb", Size: 1e9, Content: inspect.Data, Model: "PERC H755 Front Adapter", WWN: "0x6f4ee0801234567829a1b2c3d4e5f607"},

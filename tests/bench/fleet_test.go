@@ -116,7 +116,7 @@ func machine(i, model int) inspect.Facts {
 			Vendor: "Example", Product: fmt.Sprintf("Server %d Mk2", model), Serial: serial(i),
 			UUID: fmt.Sprintf("4c4c4544-0058-4b10-8032-%012x", i),
 		},
-		Firmware: inspect.Firmware{Mode: "uefi", TPM: true},
+		Firmware: inspect.Firmware{Mode: "uefi", TPM: new(true)},
 		CPU:      inspect.CPU{Arch: "x86_64", Sockets: 2, Cores: 32, Threads: 64},
 		Memory:   256 << 30,
 	}
