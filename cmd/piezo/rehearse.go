@@ -22,6 +22,7 @@ import (
 // A rehearsal is the command line of piezo rehearse.
 type rehearsal struct {
 	iso, pxe, dir, memory string
+	bootDisk              string
 	netdevs, qemuArgs     []string
 	cpus                  uint8
 	mediumFirst           bool
@@ -56,6 +57,7 @@ The twin reaches what this host reaches, and its loopback at ` + vm.Host + `.`,
 	flags.StringVar(&r.pxe, "pxe", "", "boot by iPXE from this `folder`: what piezo live pxe wrote, and CoreOS's PXE files")
 	flags.StringVar(&r.dir, "dir", "", "keep the disks in this `folder`, to boot them again (default: discard them)")
 	flags.BoolVar(&r.mediumFirst, "medium-first", false, "put the ISO or the network before the disks in the boot order")
+	flags.StringVar(&r.bootDisk, "boot-disk", "", "put the disk with this recorded `name` first; a BIOS twin starts no other")
 	flags.StringVar(&r.memory, "memory", "", "give the twin this `size` of memory, such as 8GiB (default: as recorded)")
 	flags.Uint8Var(&r.cpus, "cpus", 2, "`number` of processors")
 	flags.StringArrayVar(&r.netdevs, "netdev", nil, "cable a port to a QEMU netdev, as `PORT=NETDEV`: eno1=tap,ifname=tap0,script=no")
@@ -105,6 +107,9 @@ func (a *app) rehearse(ctx context.Context, r rehearsal, facts *inspect.Facts) e
 	if err != nil {
 		return err
 	}
+	if facts.Firmware.Mode != "uefi" && len(twin.Facts.Disks) > 1 && r.bootDisk == "" {
+		differences = append(differences, "the BIOS starts no disk but "+twin.Facts.Disks[0].Name+"; if the plan installs to another, name it with --boot-disk")
+	}
 	for _, difference := range slices.Concat(differences, command.Differences) {
 		a.log.Warn().Msg("in the twin, " + difference)
 	}
@@ -152,6 +157,11 @@ func (r rehearsal) boot(twin *vm.Machine) (vm.Boot, error) {
 	medium, err := r.medium(twin.Facts.NICs, boot.Netdevs)
 	for _, disk := range twin.Facts.Disks {
 		boot.Order = append(boot.Order, disk.Name)
+	}
+	if i := slices.Index(boot.Order, r.bootDisk); i >= 0 {
+		boot.Order = slices.Insert(slices.Delete(boot.Order, i, i+1), 0, r.bootDisk)
+	} else if r.bootDisk != "" {
+		return boot, usage("--boot-disk: the machine has no disk %q; %s", r.bootDisk, problem.Suggest(r.bootDisk, boot.Order))
 	}
 	if r.mediumFirst {
 		boot.Order = slices.Insert(boot.Order, 0, medium)

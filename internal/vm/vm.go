@@ -35,6 +35,7 @@ type Boot struct {
 	// ISO is an image for the optical drive.
 	ISO string
 	// Order is the firmware's boot order: names of disks and NICs, and [ISO].
+	// The BIOS tries only the first of the disks.
 	Order []string
 	// Netdevs has a QEMU -netdev, without its id, by NIC name. Other NICs get
 	// DHCP and NAT, each on a subnet of its own.

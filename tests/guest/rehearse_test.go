@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -26,8 +27,9 @@ func TestRehearse(t *testing.T) {
 	recorded, err := json.Marshal(facts)
 	require.NoError(t, err)
 	g.Write("facts.json", string(recorded))
+	g.Limit = 5 * time.Minute
 	rehearse := func(args ...string) string {
-		cmd := network.Command(lab.Piezo(t), slices.Concat([]string{"rehearse", "facts.json", "--dir", g.Dir}, args)...)
+		cmd := network.Command(lab.Piezo(t), slices.Concat([]string{"rehearse", "facts.json", "--dir", g.Dir, "--boot-disk", "sda"}, args)...)
 		cmd.Dir = g.Share
 		return lab.Launch(t, cmd, g.Limit).Wait()
 	}
