@@ -90,7 +90,8 @@ func TestDist(t *testing.T) {
 	lab.Full(t)
 	s := newSite(t)
 	s.sh(`git clone -q "file://$ROOT" first; make -C first dist
-		git clone -q "file://$ROOT" second; (umask 077; CONTAINERS_STORAGE_CONF=$PWD/other.conf; sed 's,/images,/other,' storage.conf > other.conf; make -C second dist)
+		sed s,/images,/other, storage.conf > other.conf
+		(umask 077; git clone -q "file://$PWD/first" second; CONTAINERS_STORAGE_CONF=$PWD/other.conf make -C second dist)
 		cmp {first,second}/dist/SHA256SUMS
 		(cd first/dist; sha256sum --check SHA256SUMS)
 		for arch in amd64 arm64; do cp first/dist/*-$arch.oci.tar $arch.tar; done
