@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"example.com/piezo/inspect"
 )
 
 // planRelease frees a disk that piezo is about to write to: it lists the md
@@ -69,6 +71,23 @@ func (h *host) release(ctx context.Context, holders []string) error {
 		holders = left
 	}
 	return nil
+}
+
+// stopNewArrays stops what udev has assembled on a disk since the last look, as
+// it may when the installer rereads every table. Clearing works without that,
+// but the kernel would keep the old partitions until the reboot.
+func (h *host) stopNewArrays(ctx context.Context, disk inspect.Disk) {
+	for _, v := range volumes(disk) {
+		holders, _ := os.ReadDir(h.path("/sys/class/block/" + v.Name + "/holders"))
+		for _, holder := range holders {
+			if !strings.HasPrefix(holder.Name(), "md") {
+				continue
+			}
+			if err := h.stop(ctx, holder.Name()); err != nil {
+				h.log.Warn().Msg(err.Error())
+			}
+		}
+	}
 }
 
 func (h *host) stop(ctx context.Context, holder string) error {

@@ -195,6 +195,7 @@ func (r *run) clearAll(ctx context.Context, disks []inspect.Disk) error {
 		if err := r.settle(ctx); err != nil { // its links come and go while udev probes
 			return err
 		}
+		r.stopNewArrays(ctx, disk)
 		r.log.Info().Msgf("clearing old signatures from %s", disk.Name)
 		if err := r.clear(disk, r.plan.Decision.Settings.Saves, func() { r.written = true }); err != nil {
 			return fmt.Errorf("clearing %s: %w", disk.Name, err)
