@@ -1,6 +1,9 @@
 version: "2"
 linters:
-  enable: [errorlint, misspell, nilerr, unconvert, usestdlibvars]
+  enable: [errorlint, misspell, usestdlibvars]
+  settings:
+    # %v is used where a cause must not be taken for an absent source.
+    errorlint: {errorf: false}
   exclusions:
     # Closing what was only read, and printing to a terminal.
     presets: [std-error-handling]

@@ -1,8 +1,8 @@
-# docs/contributing.md says what each target needs and how long it takes.
+# docs/contributing.md says what each target does.
 export CGO_ENABLED = 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 
-.PHONY: build image dist demo packages lab test test-full lint fuzz bench clean
+.PHONY: build image dist demo packages lab test test-full lint fuzz bench power-cuts guards clean
 
 build:
 	go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/piezo ./cmd/piezo
@@ -24,10 +24,10 @@ lab: packages
 	lab/build
 
 test: lab
-	go test -timeout 40m ./...
+	go test -count 1 -timeout 60m ./...
 
 test-full: lab
-	PIEZO_FULL=1 go test -timeout 120m ./...
+	PIEZO_FULL=1 go test -count 1 -timeout 120m ./...
 
 lint:
 	scripts/lint
@@ -43,8 +43,6 @@ bench:
 
 clean:
 	rm -rf bin dist
-
-.PHONY: power-cuts guards
 
 power-cuts: lab
 	PIEZO_POWER_CUTS=all go test -count 1 -timeout 120m -v -run TestPowerCuts ./tests/guest

@@ -94,7 +94,7 @@ func mustRender(t testing.TB, d *rules.Decision) rendered {
 func mustRenderWith(t testing.TB, r *Renderer, d *rules.Decision) rendered {
 	t.Helper()
 	c, problems := r.Render(d)
-	if c == nil {
+	if problems.Fatal() {
 		t.Fatal(problems)
 	}
 	parsed, report, err := v3_5.ParseCompatibleVersion(c.Ignition)

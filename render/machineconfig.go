@@ -2,6 +2,7 @@ package render
 
 import (
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 	"unicode"
@@ -117,7 +118,7 @@ func (l *literal) decodeJSON(n *yaml.Node, to any) bool {
 	if err == nil {
 		err = convert(generic, to)
 	}
-	if e, ok := err.(*json.UnmarshalTypeError); ok {
+	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		l.fail(n, "%s cannot be a %s; check its type", e.Field, e.Value)
 	} else if err != nil {
 		l.fail(n, "the MachineConfig cannot be read: %v", err)

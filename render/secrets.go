@@ -52,7 +52,7 @@ func (j *job) secret(in rules.Input, name string) (string, error) {
 	s := j.secrets.get(j.key(in, name), func() (secret, int) {
 		var s secret
 		data, err := readFile(in.Root, path.Dir(in.Path), name)
-		if err == errAbsent {
+		if errors.Is(err, errAbsent) {
 			if top, errTop := readFile(in.Root, "", name); errTop == nil {
 				data, err = top, nil
 			}

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -108,6 +109,8 @@ func FuzzMachinesCSV(f *testing.F) {
 				}
 			}
 		}
-		(&Fleet{machines: m}).identify(server())
+		if r, _ := (&Fleet{machines: m}).identify(server()); r != nil && !slices.Contains((&Fleet{machines: m}).Rows(), r.pos) {
+			t.Errorf("%v is no row", r.pos)
+		}
 	})
 }

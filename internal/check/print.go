@@ -28,7 +28,7 @@ func (r *Report) Table(all bool) string {
 	for _, f := range r.Problems {
 		alike := f.Message
 		if len(f.Machines) > 0 {
-			alike = f.Pos.String()
+			alike = f.String()
 		}
 		// Each error in the fleet's own files needs its own fix, so none is left out.
 		if seen[alike]++; !all && seen[alike] > manyAlike && (f.Warning || len(f.Machines) > 0) {

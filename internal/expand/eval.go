@@ -50,7 +50,7 @@ func (m *missing) offset() int {
 }
 
 func isMissing(err error) bool {
-	_, ok := err.(*missing)
+	_, ok := errors.AsType[*missing](err)
 	return ok
 }
 
@@ -117,7 +117,7 @@ func (s *state) call(n parse.Node, name string, args []value) (value, error) {
 		return value{}, err
 	}
 	v, err := f.call(s, args)
-	if m, ok := err.(*missing); ok {
+	if m, ok := errors.AsType[*missing](err); ok {
 		m.node = n
 		return value{}, m
 	}

@@ -36,8 +36,8 @@ type state struct {
 const maxFailures = 20
 
 func (s *state) record(err error) {
-	e, _ := err.(*Error)
-	if m, ok := err.(*missing); ok {
+	e, _ := errors.AsType[*Error](err)
+	if m, ok := errors.AsType[*missing](err); ok {
 		e = errorAt(s.template.source, m.offset(), "%s", m)
 	}
 	if n := len(s.failures); n > 0 {
@@ -215,10 +215,10 @@ func (s *state) loop(dot value, n *parse.RangeNode) error {
 		if err == nil {
 			err = s.body(item, n.List)
 		}
-		if err == errBreak {
+		if errors.Is(err, errBreak) {
 			break
 		}
-		if err != nil && err != errContinue {
+		if err != nil && !errors.Is(err, errContinue) {
 			return err
 		}
 	}

@@ -70,7 +70,7 @@ func TestText(t *testing.T) {
 func TestErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		`{{ .vars.mut }}`:                     `.vars.mut is not set; did you mean "mtu"?`,
-		`{{ .sytem.serial }}`:                 `there is no "sytem"; did you mean "system"?`,
+		`{{ .systm.serial }}`:                 `there is no "systm"; did you mean "system"?`,
 		`{{ if .vars.nothing }}{{ end }}`:     `.vars.nothing is not set`,
 		`{{ index .vars "nothing" }}`:         `there is no "nothing"`,
 		`{{ .vars.dns }}`:                     "use range or join",
@@ -139,7 +139,7 @@ func FuzzTemplate(f *testing.F) {
 	f.Add(`{{ $a := slice .vars.note 1 -1 }}{{ $a = default 1 .no }}{{ (list 1 $a | first).b }}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		if _, err := run(text); err != nil {
-			if e, ok := err.(*Error); !ok || e == nil || e.Message == "" {
+			if e, ok := errors.AsType[*Error](err); !ok || e == nil || e.Message == "" {
 				t.Fatalf("got %#v", err)
 			}
 		}

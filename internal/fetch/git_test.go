@@ -153,7 +153,7 @@ func TestOptionalForgivesOnlyAbsence(t *testing.T) {
 	down := newSite(t, http.NotFoundHandler())
 	down.Close()
 	locked := newSite(t, behindPassword("secret", nil))
-	broken := newSite(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(503) }))
+	broken := newSite(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))
 	portal := newSite(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "<html>Sign in") }))
 	f := fetcher(t, Options{CA: down.ca})
 	for source, text := range map[string]string{

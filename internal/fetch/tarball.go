@@ -103,7 +103,7 @@ func untar(in io.Reader, u *unpacker) (commit string, err error) {
 			err = io.ErrUnexpectedEOF
 		}
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		// The checksum comes after the archive's end.
 		_, err = io.Copy(io.Discard, plain)
 	}

@@ -46,6 +46,9 @@ build_system() {
     install -m644 "$installer"/systemd/*.{service,target} root/usr/lib/systemd/system/
     install "$installer/systemd/coreos-installer-generator" root/usr/lib/systemd/system-generators/
 
+    # The installer's guard against old arrays goes where Fedora's mdadm looks.
+    mkdir -p root/etc/mdadm.conf.d && ln -s ../mdadm.conf.d root/etc/mdadm/mdadm.conf.d
+
     chroot root useradd --create-home --shell /bin/bash core
     # Skip systemd's first-boot work, which takes a minute under emulation.
     : > root/etc/machine-id
