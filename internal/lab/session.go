@@ -2,9 +2,7 @@ package lab
 
 import (
 	"bytes"
-	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -57,9 +55,6 @@ func Launch(t testing.TB, cmd *exec.Cmd, limit time.Duration) *Session {
 		go turn.end()
 		t.Fatal(err)
 	}
-	// A guest's own timeouts run on while compilers hold the processors. Only root may do this.
-	_ = syscall.Setpriority(syscall.PRIO_PGRP, cmd.Process.Pid, -8)
-	_ = os.WriteFile(fmt.Sprintf("/proc/%d/autogroup", cmd.Process.Pid), []byte("-8"), 0)
 	t.Cleanup(func() {
 		s.Kill()
 		if t.Failed() {

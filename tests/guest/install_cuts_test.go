@@ -3,10 +3,7 @@ package guest
 import (
 	"fmt"
 	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -39,7 +36,6 @@ var cuts = []cut{
 	{sector: gptSector, nth: 2},
 	{sector: gptSector, nth: 2, delay: 20 * ms},
 	{sector: gptSector, nth: 2, delay: 300 * ms},
-	{sector: gptSector, nth: 2, delay: 1500 * ms},
 	{sector: bootSector, nth: 2},
 	{line: "Writing Ignition config"},
 	{line: "Modifying kernel arguments", delay: 10 * ms},
@@ -51,6 +47,7 @@ var cuts = []cut{
 	{sector: bootSector, nth: 5},
 	{sector: bootSector, nth: 6},
 	{sector: bootSector, nth: 7},
+	{line: "finish 100%"},
 }
 
 func (c cut) String() string {
@@ -86,10 +83,8 @@ func newCutRig(t *testing.T, reinstall bool) *cutRig {
 const cutPrompt = "cuts: ready"
 
 func (r *cutRig) powerOn() {
-	boot := r.Job(installJob + `os=$(disk OS) data=$(disk DATA)
+	r.s = r.StartJob(installJob + `os=$(disk OS) data=$(disk DATA)
 		while echo ` + cutPrompt + `; read -r line < /dev/console; do eval "$line"; done`)
-	boot.Extra = append(boot.Extra, "-pidfile", filepath.Join(r.Dir, "pid"))
-	r.s = r.Start(boot)
 	r.s.Expect(cutPrompt)
 }
 
@@ -107,8 +102,8 @@ func (r *cutRig) nextFleet() {
 }
 
 // begin starts an install on a blank disk, or over one that has been in use,
-// and calls reached at the moment of each cut, or else at the install's end.
-func (r *cutRig) begin(cuts []cut, reached func(i int)) {
+// and kills QEMU at the cut, or else at the install's end.
+func (r *cutRig) begin(c cut) {
 	r.nextFleet()
 	if r.reinstall {
 		r.do(`mkfs.ext4 -qF $data; debugfs -w -R 'rm ignition.firstboot' ${os}3; sfdisk -q --disk-id $os $(< /proc/sys/kernel/random/uuid)`)
@@ -134,23 +129,19 @@ func (r *cutRig) begin(cuts []cut, reached func(i int)) {
 	watch()
 	from := len(r.s.Console())
 	r.s.Send("piezo install --after stay --fleet " + r.fleetName() + "\n")
-	due, taken := map[int]time.Time{}, map[int]bool{}
-	for deadline := time.Now().Add(5 * time.Minute); len(taken) < len(cuts); time.Sleep(ms) {
-		if time.Now().After(deadline) {
-			r.t.Fatal("the install has failed, or hangs")
-		}
+	var due time.Time
+	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(ms) {
 		watch()
 		console := r.s.Console()[from:]
-		for i, c := range cuts {
-			if due[i].IsZero() && (c.line != "" && strings.Contains(console, c.line) || c.line == "" && changes[c.sector] >= c.nth) {
-				due[i] = time.Now().Add(c.delay)
-			}
-			if !taken[i] && (!due[i].IsZero() && !time.Now().Before(due[i]) || strings.Contains(console, cutPrompt)) {
-				taken[i] = true
-				reached(i)
-			}
+		if due.IsZero() && (c.line != "" && strings.Contains(console, c.line) || c.line == "" && changes[c.sector] >= c.nth) {
+			due = time.Now().Add(c.delay)
+		}
+		if !due.IsZero() && !time.Now().Before(due) || strings.Contains(console, cutPrompt) {
+			r.s.Kill()
+			return
 		}
 	}
+	r.t.Fatal("the install hangs")
 }
 
 // finish runs piezo again, and checks that the install is whole and all else is as it was.
@@ -183,46 +174,18 @@ func TestPowerCuts(t *testing.T) {
 	bothKinds(t, func(t *testing.T, reinstall bool) {
 		chosen := []cut{cuts[5]}
 		if reinstall {
-			chosen = []cut{cuts[3], cuts[10]}
+			chosen = []cut{cuts[3], cuts[9]}
 		}
 		if os.Getenv("PIEZO_POWER_CUTS") == "all" {
 			chosen = cuts
 		}
 		r := newCutRig(t, reinstall)
 		for _, c := range chosen {
-			r.begin([]cut{c}, func(int) { r.s.Kill() })
+			r.begin(c)
 			r.powerOn()
 			if r.finish(c); t.Failed() {
 				return
 			}
-		}
-	})
-}
-
-// Every cut in one boot: a copy of the disks of a stopped QEMU is what killing it would leave.
-func TestFrozenCuts(t *testing.T) {
-	lab.Full(t)
-	bothKinds(t, func(t *testing.T, reinstall bool) {
-		r := newCutRig(t, reinstall)
-		text, err := os.ReadFile(filepath.Join(r.Dir, "pid"))
-		r.check(err)
-		pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
-		r.check(err)
-		disks := []string{"OS", "DATA"}
-		r.begin(cuts, func(i int) {
-			r.check(syscall.Kill(pid, syscall.SIGSTOP))
-			for _, disk := range disks {
-				r.onHost(disk, fmt.Sprintf(`cp "$1" "$1.%d"`, i))
-			}
-			r.check(syscall.Kill(pid, syscall.SIGCONT))
-		})
-		r.s.Expect(cutPrompt)
-		for i, c := range cuts {
-			for _, disk := range disks {
-				r.onHost(disk, fmt.Sprintf(`cp "$1.%d" "$1"`, i))
-			}
-			r.do("for d in $os $data; do blockdev --flushbufs $d; udevadm lock -d $d blockdev --rereadpt $d; done; udevadm trigger $os $data; udevadm settle")
-			r.finish(c)
 		}
 	})
 }
