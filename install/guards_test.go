@@ -32,7 +32,7 @@ var guards = []struct {
 	{"generation", "rules/stamps.go", "if ", "d.Settings.Generation > stamp.Generation", true},
 	{"the config's erase", "install/bind.go", "MayWrite(d.Disk); ", "err != nil", false},
 	{"wipe_table", "install/bind.go", "if ", "util.IsTrue(disk.WipeTable)", false},
-	{"wipe_filesystem and wipe_volume", "install/bind.go", "if ", "want.wipe", false},
+	{"wipe_filesystem and wipe_volume", "install/volumes.go", "if ", "want.wipe", false},
 	{"a changed partition", "install/bind.go", "!", "sameEntry(old, part)", true},
 	{"inside a reused LUKS volume", "install/bind.go", "]; ", "beneath != nil", false},
 	{"formatting a saved partition", "install/bind.go", "true\n\tif ", "s.saved", false},
