@@ -8,6 +8,7 @@ import (
 )
 
 func TestInstallAsksAndWaits(t *testing.T) {
+	t.Parallel()
 	g := lab.NewGuest(t, inspect.Facts{
 		System: inspect.System{Serial: "7XK2P93"},
 		Disks: []inspect.Disk{

@@ -30,6 +30,7 @@ func (s *site) wantImage(archive, arch string) {
 }
 
 func TestImage(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.buildImage()
 	s.sh(`buildah push -q localhost/piezo oci-archive:image.tar
@@ -55,6 +56,7 @@ func TestImage(t *testing.T) {
 
 // coreos-installer must find in piezo's media what it would have put there itself.
 func TestInstallerReadsTheMedia(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.writeFleet(mediaRow, "")
 	s.write("static", "[connection]\nid=static\n")
@@ -87,6 +89,7 @@ func TestInstallerReadsTheMedia(t *testing.T) {
 
 // Both builds are of the last commit, so that work in progress does not set them apart.
 func TestDist(t *testing.T) {
+	t.Parallel()
 	lab.Full(t)
 	s := newSite(t)
 	s.sh(`git clone -q "file://$ROOT" first; make -C first dist

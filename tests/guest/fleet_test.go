@@ -97,6 +97,7 @@ func installedFiles(t *testing.T, g *lab.Guest, disk string) map[string]string {
 }
 
 func TestOneFleetInstallsDifferentMachines(t *testing.T) {
+	t.Parallel()
 	t.Run("NVMe beside data and a USB stick", func(t *testing.T) {
 		g := mixedFleetGuest(t, inspect.Facts{
 			System: inspect.System{Vendor: "Dell Inc.", Product: "PowerEdge R750", Serial: "7XK2P93"},
@@ -165,6 +166,7 @@ try install piezo install --fleet fleet`)
 }
 
 func TestEqualDisksWithoutPickAreRefused(t *testing.T) {
+	t.Parallel()
 	g := mixedFleetGuest(t, edgeServer(
 		inspect.Disk{Name: "left", Transport: "sata", Size: 240e9, Serial: "SA03"},
 		inspect.Disk{Name: "right", Transport: "sata", Size: 240e9, Serial: "SA04"},

@@ -72,6 +72,7 @@ try plan /run/piezo plan --fleet fleet -o json
 
 // One boot with every kind of disk that QEMU has, and two ports cabled to real LLDP daemons.
 func TestInspect(t *testing.T) {
+	t.Parallel()
 	const size = 40 << 20
 	g := lab.NewGuest(t, inspect.Facts{
 		System: inspect.System{Vendor: "Tern Inc.", Product: "Rack R750", Serial: "4QX7L02", UUID: "4c4c4544-0051-5810-8037-b4c04f4c3032", BoardSerial: "BRD-1", ChassisSerial: "CH-9"},

@@ -171,6 +171,7 @@ func bothKinds(t *testing.T, test func(t *testing.T, reinstall bool)) {
 
 // Each boot finishes the install that the last cut broke off, and begins the next.
 func TestPowerCuts(t *testing.T) {
+	t.Parallel()
 	bothKinds(t, func(t *testing.T, reinstall bool) {
 		chosen := []cut{cuts[5]}
 		if reinstall {

@@ -12,6 +12,7 @@ import (
 
 // An old install must outlive every fault that can be known before the wipe.
 func TestInstallChecksBeforeItWipes(t *testing.T) {
+	t.Parallel()
 	g := newInstallGuest(t, "OLD", "TINY", "DIRTY")
 	g.Facts.Disks[1].Size = 20 << 20
 	g.Facts.Disks = append(g.Facts.Disks, g.Facts.Disks[0])

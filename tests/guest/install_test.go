@@ -116,6 +116,7 @@ func (g installGuest) withSavedPartition(disk string) {
 }
 
 func TestInstallOnAwkwardDisks(t *testing.T) {
+	t.Parallel()
 	g := newInstallGuest(t, "LVM", "OTHERVG", "FOURK", "LUN", "SAVED", "BYSTANDER")
 	g.Facts.Disks[2].Transport, g.Facts.Disks[2].SectorSize = "scsi", 4096
 	g.Facts.Disks[3].Transport, g.Facts.Disks[3].Paths, g.Facts.Disks[3].WWN = "scsi", []string{"a", "b"}, "0x5000c500a1b2c3d4"
@@ -180,6 +181,7 @@ func TestInstallOnAwkwardDisks(t *testing.T) {
 }
 
 func TestInstallOfAMirror(t *testing.T) {
+	t.Parallel()
 	g := newInstallGuest(t, "HALF1", "HALF2", "OLDBOOT")
 	const mirror = "os: {match: {serial: 'HALF*'}, count: 2}"
 	g.fleet("second-boot", mirror, smallImage, "")

@@ -151,6 +151,7 @@ func steps(t *testing.T) func(title string) {
 }
 
 func TestPXEToConfiguredMachine(t *testing.T) {
+	t.Parallel()
 	s, step := newSite(t), steps(t)
 	step("Building piezo's image and the lab, and filling a registry and a git server")
 	s.buildImage()
@@ -231,6 +232,7 @@ func TestPXEToConfiguredMachine(t *testing.T) {
 // The ISO stays in the drive and first in the boot order, the network has a
 // static address and a proxy, and the kernel names the fleet.
 func TestISOUnderUEFI(t *testing.T) {
+	t.Parallel()
 	lab.Full(t)
 	s, step := newSite(t), steps(t)
 	s.buildImage()
@@ -256,7 +258,7 @@ func TestISOUnderUEFI(t *testing.T) {
 	session := g.Start(vm.Boot{ISO: s.path("piezo.iso"), Order: []string{vm.ISO, "nvme"}, Extra: port})
 	session.Expect(`piezo.fleet names the fleet ` + mediaFleet)
 	step("The agent runs")
-	wantTexts(t, "the live system", shell.run("ip -brief address; cat ~core/.ssh/authorized_keys.d/*"), "10.0.2.77/24", s.sh("cut -d' ' -f2 admin.pub"))
+	wantTexts(t, "the live system", shell.run("ip -color=never -brief address; cat ~core/.ssh/authorized_keys.d/*"), "10.0.2.77/24", s.sh("cut -d' ' -f2 admin.pub"))
 	followJournal(shell)
 	session.Expect(`INF installed`)
 	step("Installed")
@@ -276,6 +278,7 @@ func TestISOUnderUEFI(t *testing.T) {
 }
 
 func TestEmbeddedMediaNeedNoServer(t *testing.T) {
+	t.Parallel()
 	lab.Full(t)
 	s := newSite(t)
 	s.buildImage()

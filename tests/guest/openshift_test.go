@@ -74,6 +74,7 @@ spec:
 `
 
 func TestWorkerFetchesItsPoolOverBondAndVLAN(t *testing.T) {
+	t.Parallel()
 	lab.Full(t)
 	g := lab.NewGuest(t, inspect.Facts{
 		System: inspect.System{Vendor: "Dell Inc.", Product: "PowerEdge R650", Serial: "9QW4T11"},

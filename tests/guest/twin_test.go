@@ -13,6 +13,7 @@ import (
 
 // A rehearsal is only worth something if rules see in the twin what they saw in the record.
 func TestTwinHasTheRecordedFacts(t *testing.T) {
+	t.Parallel()
 	want := inspect.Facts{
 		System: inspect.System{
 			Vendor: "Acme, Inc.", Product: "R1,serial=other", Serial: "7XK2P93", SKU: "SKU=0A1", Virtual: true,
