@@ -158,7 +158,10 @@ func (b *builder) nvme(id string, paths int, drive options, d inspect.Disk) {
 	for path := range paths {
 		b.cards = append(b.cards, controller.with("id", fmt.Sprintf("%s-%d", id, path)))
 	}
-	b.devices = append(b.devices, "nvme-ns"+drive.with("bus", id+"-0").with("eui64", b.wwn(d)).with("bootindex", b.bootIndex(d.Name)))
+	if d.WWN != "" {
+		b.differs("%s has another WWN, since Linux ignores the ids of QEMU's NVMe disks", d.Name)
+	}
+	b.devices = append(b.devices, "nvme-ns"+drive.with("bus", id+"-0").with("bootindex", b.bootIndex(d.Name)))
 }
 
 func (b *builder) sata(drive options, d inspect.Disk) {
