@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -267,8 +268,9 @@ func TestISOUnderUEFI(t *testing.T) {
 	wantNoSecret(t, "the journal or a command line", shell.String())
 	wantTexts(t, "the journal", shell.String(), "INF installed")
 
-	step("Powering on again, with the git server down")
+	step("Powering on again, with the git server down and the firmware's boot entries lost")
 	stopGit()
+	s.check(os.Remove(filepath.Join(g.Dir, "uefi-variables.fd")))
 	session = g.Start(vm.Boot{ISO: s.path("piezo.iso"), Order: []string{vm.ISO, "nvme"}})
 	session.Expect(`KEEP +node1`)
 	step("Kept")
