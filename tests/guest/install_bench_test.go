@@ -24,7 +24,8 @@ func BenchmarkInstall(b *testing.B) {
 		piezo render --fleet fleet > /tmp/config.ign
 		cat /lab/os.raw > /dev/null
 		timed() {
-			dd if=/dev/zero of=$dev bs=1M count=1 conv=fsync status=none && udevadm settle
+			udevadm lock -d $dev sh -ec "dd if=/dev/zero of=$dev bs=1M count=1 conv=fsync status=none; blockdev --rereadpt $dev"
+			udevadm trigger $dev && udevadm settle
 			local start=$EPOCHREALTIME
 			try "$@"
 			awk "BEGIN { print $EPOCHREALTIME - $start }" > "$1.seconds"
