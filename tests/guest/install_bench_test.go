@@ -61,5 +61,9 @@ func BenchmarkInstall(b *testing.B) {
 	b.ReportMetric(bare, "bare-s")
 	b.ReportMetric(piezo/bare, "x-bare")
 	b.ReportMetric(checking, "check-s")
-	b.ReportMetric(number(g.Read("peak"), `(\d+) kB`)*1024/1e6, "peak-MB")
+	peak := number(g.Read("peak"), `(\d+) kB`) * 1024 / 1e6
+	b.ReportMetric(peak, "peak-MB")
+	if piezo > 1.1*bare || peak >= 50 {
+		b.Errorf("%.2f times the bare installer and %.0f MB, want at most 1.1 times and under 50 MB", piezo/bare, peak)
+	}
 }
