@@ -234,7 +234,8 @@ func (r *run) finish(ctx context.Context, uefi bool) error {
 	if isMultipath(target) {
 		_ = r.run(ctx, "kpartx", "-u", "-n", installDevice(target))
 	}
-	_ = r.settle(ctx)
+	// Twice: the loop device closes the disk when udev has let go of it, and then udev reads the table anew.
+	_ = errors.Join(r.settle(ctx), r.settle(ctx))
 	r.Progress("finish", 100)
 	return nil
 }

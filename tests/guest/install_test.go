@@ -195,7 +195,9 @@ func TestInstallOfAMirror(t *testing.T) {
 		try labels lsblk -lno LABEL $(disk OLDBOOT)
 
 		# What CoreOS's first boot does: it sets boot's files aside, lays out both disks, and puts them back.
-		mkdir /tmp/boot && mount -o ro ${one}3 /tmp/boot && cp -a /tmp/boot /tmp/files && umount /tmp/boot
+		mkdir /tmp/boot
+		flock -s $one mount -o ro ${one}3 /tmp/boot # not while udev reads the table anew
+		cp -a /tmp/boot /tmp/files; umount /tmp/boot
 		rm -r /tmp/files/ignition*
 		dd if=/dev/zero of=$one bs=1M count=32 status=none
 		for n in 1 2; do table $(disk HALF$n) size=1M,name=bios-$n size=3M,name=esp-$n,type=U size=32M,name=boot-$n name=root-$n; done
