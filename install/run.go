@@ -234,8 +234,7 @@ func (r *run) finish(ctx context.Context, uefi bool) error {
 	if isMultipath(target) {
 		_ = r.run(ctx, "kpartx", "-u", "-n", installDevice(target))
 	}
-	// Twice: the loop device closes the disk when udev has let go of it, and then udev reads the table anew.
-	_ = errors.Join(r.settle(ctx), r.settle(ctx))
+	_ = r.settle(ctx)
 	r.Progress("finish", 100)
 	return nil
 }

@@ -183,6 +183,7 @@ func TestInstallOnAwkwardDisks(t *testing.T) {
 func TestInstallOfAMirror(t *testing.T) {
 	t.Parallel()
 	g := newInstallGuest(t, "HALF1", "HALF2", "OLDBOOT")
+	g.Facts.Disks[0].Size, g.Facts.Disks[1].Size = 1<<30, 1<<30 // a mirror's partitions must fit
 	const mirror = "os: {match: {serial: 'HALF*'}, count: 2}"
 	g.fleet("second-boot", mirror, smallImage, "")
 	g.fleet("mirror", mirror+", data: {match: {serial: OLDBOOT}, erase: any}", smallImage, wipeDataDisk)
@@ -195,9 +196,7 @@ func TestInstallOfAMirror(t *testing.T) {
 		try labels lsblk -lno LABEL $(disk OLDBOOT)
 
 		# What CoreOS's first boot does: it sets boot's files aside, lays out both disks, and puts them back.
-		mkdir /tmp/boot
-		flock -s $one mount -o ro ${one}3 /tmp/boot # not while udev reads the table anew
-		cp -a /tmp/boot /tmp/files; umount /tmp/boot
+		mkdir /tmp/boot && mount -o ro ${one}3 /tmp/boot && cp -a /tmp/boot /tmp/files && umount /tmp/boot
 		rm -r /tmp/files/ignition*
 		dd if=/dev/zero of=$one bs=1M count=32 status=none
 		for n in 1 2; do table $(disk HALF$n) size=1M,name=bios-$n size=3M,name=esp-$n,type=U size=32M,name=boot-$n name=root-$n; done
@@ -209,9 +208,11 @@ func TestInstallOfAMirror(t *testing.T) {
 		udevadm trigger --subsystem-match=block --settle
 
 		try both piezo plan --fleet mirror -o json
-		dd if=/dev/zero of=$one bs=1M count=128 status=none && udevadm settle
+		mdadm -q --stop --scan; udevadm settle
+		udevadm lock -d $one sh -ec "for at in 0 1023; do dd if=/dev/zero of=$one bs=1M seek=\$at count=1 conv=fsync status=none; done; blockdev --rereadpt $one"
+		udevadm trigger $one; udevadm settle
 		try half piezo install --after stay --fleet mirror -o json
-		try replaced cmp -n 128M $one /dev/zero
+		try replaced cmp -n 1M $one /dev/zero
 		apply again
 		try second-half lsblk -lno PARTLABEL,FSTYPE $two
 	`)
