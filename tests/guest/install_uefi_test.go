@@ -14,6 +14,7 @@ var oneNIC = []inspect.NIC{{Name: "eno1", MAC: "02:00:5e:10:00:01"}}
 // The machine's firmware always tries PXE first, which starts a quick guest.
 func TestKeepStartsTheDiskWithPXEFirst(t *testing.T) {
 	t.Parallel()
+	lab.Full(t)
 	g := newInstallGuest(t, "OS")
 	g.Facts.Firmware.Mode, g.Facts.NICs = "uefi", oneNIC
 	g.fleet("first", "", smallImage, "")

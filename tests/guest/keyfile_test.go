@@ -78,6 +78,7 @@ func plannedKeyfiles(t *testing.T, dir string, facts *inspect.Facts) []render.Fi
 
 func TestNetworkManagerLoadsKeyfiles(t *testing.T) {
 	t.Parallel()
+	lab.Full(t)
 	facts := inspect.Facts{Version: 1, NICs: []inspect.NIC{
 		{Name: "a", MAC: "52:54:00:00:01:02"}, {Name: "b", MAC: "52:54:00:00:00:01"}, {Name: "c", MAC: "52:54:00:00:01:01"},
 	}}

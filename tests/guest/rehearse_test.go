@@ -19,6 +19,7 @@ import (
 // The medium here is a quick guest, which takes a tenth of a live system's time.
 func TestRehearse(t *testing.T) {
 	t.Parallel()
+	lab.Full(t)
 	facts := edgeServer(
 		inspect.Disk{Name: "nvme0n1", Transport: "nvme", Size: 960e9, Serial: "NV02"},
 		inspect.Disk{Name: "sda", Transport: "sata", Size: 240e9, Serial: "SA02"},
