@@ -52,6 +52,8 @@ func (h *host) openTable(name string) (*device, table, error) {
 // The installer writes the partition table last but syncs only afterwards, and
 // the kernel then starts at offset 0: on its own, the table would be on the
 // disk many seconds before the boot filesystem that it points to.
+// The table itself is left alone: the installer writes it piece by piece, and
+// a sync in between would put a torn one on the disk.
 func (d *device) keepFlushed() (stop func()) {
 	quit, done := make(chan struct{}), make(chan struct{})
 	go func() {
@@ -61,7 +63,8 @@ func (d *device) keepFlushed() (stop func()) {
 			case <-quit:
 				return
 			case <-time.After(100 * time.Millisecond):
-				_ = d.Sync() // the installer's own sync reports a failure too
+				// The installer's own sync reports a failure too.
+				_ = unix.SyncFileRange(int(d.Fd()), headSize, 0, unix.SYNC_FILE_RANGE_WRITE_AND_WAIT)
 			}
 		}
 	}()

@@ -175,7 +175,7 @@ func TestPowerCuts(t *testing.T) {
 	bothKinds(t, func(t *testing.T, reinstall bool) {
 		chosen := []cut{cuts[5]}
 		if reinstall {
-			chosen = []cut{cuts[3], cuts[9]}
+			chosen = []cut{cuts[2], cuts[9]}
 		}
 		if os.Getenv("PIEZO_POWER_CUTS") == "all" {
 			chosen = cuts
