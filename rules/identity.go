@@ -18,7 +18,7 @@ func idsOf(facts *inspect.Facts) ids {
 	if serials == nil {
 		serials = keys(serialKey, facts.System.BoardSerial, facts.System.ChassisSerial)
 	}
-	return ids{serials, keys(uuidKey, facts.System.UUID), keys(macKey, ownMACs(facts)...)}
+	return ids{serials, keys(UUIDKey, facts.System.UUID), keys(macKey, ownMACs(facts)...)}
 }
 
 // identify finds the machine's row, if it has one.

@@ -49,8 +49,8 @@ func swapUUID(u string) string {
 	return u[6:8] + u[4:6] + u[2:4] + u[0:2] + u[10:12] + u[8:10] + u[14:16] + u[12:14] + u[16:]
 }
 
-// uuidKey is the same for both byte orders, and empty for what identifies nothing.
-func uuidKey(typed string) string {
+// UUIDKey is equal for two spellings of one UUID, in either byte order, and empty for what identifies nothing.
+func UUIDKey(typed string) string {
 	u, ok := parseUUID(typed)
 	if !ok {
 		return ""
@@ -62,9 +62,6 @@ func uuidKey(typed string) string {
 	}
 	return min(u, swapUUID(u))
 }
-
-// UUIDKey is equal for two spellings of one UUID, in either byte order, and empty for what identifies nothing.
-func UUIDKey(uuid string) string { return uuidKey(uuid) }
 
 func serialKey(typed string) string {
 	if inspect.Placeholder(typed) {

@@ -142,7 +142,7 @@ func (r *row) set(column, cell string) (err error) {
 		if _, ok := parseUUID(id); !ok && !inspect.Placeholder(id) {
 			err = fmt.Errorf("%s is no UUID; it has 32 hex digits", quote(cell))
 		}
-		r.ids[1] = keys(uuidKey, id)
+		r.ids[1] = keys(UUIDKey, id)
 	default:
 		r.ids[2], err = macKeys(id)
 	}

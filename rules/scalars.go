@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/piezo/internal/expand"
 	"example.com/piezo/internal/problem"
 )
 
@@ -105,11 +106,8 @@ func (formatVersion) parse(s string) (formatVersion, error) {
 type flag bool
 
 func (flag) parse(s string) (flag, error) {
-	switch strings.ToLower(strings.TrimSpace(s)) {
-	case "true", "yes", "on", "1":
-		return true, nil
-	case "false", "no", "off", "0":
-		return false, nil
+	if on, ok := expand.Bool(strings.TrimSpace(s)); ok {
+		return flag(on), nil
 	}
 	return false, fmt.Errorf("%s is neither true nor false", quote(s))
 }

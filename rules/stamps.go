@@ -41,14 +41,14 @@ func (f *Fleet) owns(stamp *inspect.Stamp) bool {
 func (m *machine) wrote(stamp *inspect.Stamp) bool {
 	then, now := stamp.Machine, m.facts.System
 	if m.row != nil && (overlap(keys(serialKey, m.row.was), keys(serialKey, then.Serial, then.BoardSerial)) ||
-		overlap(keys(uuidKey, m.row.was), keys(uuidKey, then.UUID))) {
+		overlap(keys(UUIDKey, m.row.was), keys(UUIDKey, then.UUID))) {
 		return true
 	}
 	votes := 0
 	for _, pair := range [][2][]string{
 		{keys(serialKey, then.Serial), keys(serialKey, now.Serial)},
 		{keys(serialKey, then.BoardSerial), keys(serialKey, now.BoardSerial)},
-		{keys(uuidKey, then.UUID), keys(uuidKey, now.UUID)},
+		{keys(UUIDKey, then.UUID), keys(UUIDKey, now.UUID)},
 		{keys(macKey, then.MACs...), keys(macKey, ownMACs(m.facts)...)},
 	} {
 		switch {
