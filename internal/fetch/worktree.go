@@ -19,15 +19,21 @@ import (
 // openRepository opens a checkout's top folder or a bare repository. Unlike
 // git.PlainOpen, it takes what CI leaves: shared objects and sparse checkouts.
 func openRepository(top string) (*git.Repository, error) {
-	dir := filepath.Join(top, ".git")
-	if _, err := os.Stat(dir); err != nil {
-		dir = top
-	}
-	dir = follow(dir, "gitdir:", dir)
-	files := dotgit.NewRepositoryFilesystem(osfs.New(dir), osfs.New(follow(filepath.Join(dir, "commondir"), "", dir)))
+	own, common := gitFolders(top)
+	files := dotgit.NewRepositoryFilesystem(osfs.New(own), osfs.New(common))
 	objects := filesystem.NewStorageWithOptions(files, cache.NewObjectLRU(8*cache.MiByte),
 		filesystem.Options{AlternatesFS: osfs.New("/"), LargeObjectThreshold: maxListing})
 	return git.Open(readOnly{objects}, osfs.New(top))
+}
+
+// gitFolders returns where git keeps a checkout's own files, and those that linked checkouts share.
+func gitFolders(top string) (own, common string) {
+	own = filepath.Join(top, ".git")
+	if _, err := os.Stat(own); err != nil {
+		own = top
+	}
+	own = follow(own, "gitdir:", own)
+	return own, follow(filepath.Join(own, "commondir"), "", own)
 }
 
 // follow returns the folder that a file of git's names, or else otherwise.
@@ -59,6 +65,7 @@ func (s readOnly) Config() (*config.Config, error) {
 // A workTree is the git checkout around a fleet's folder.
 type workTree struct {
 	*git.Repository
+	top    string
 	subdir string // the fleet's folder within it
 }
 
@@ -74,7 +81,7 @@ func openWorkTree(dir string) (*workTree, error) {
 		if _, err := os.Stat(filepath.Join(top, ".git")); err == nil {
 			repo, err := openRepository(top)
 			subdir, _ := filepath.Rel(top, dir) // both are absolute
-			return &workTree{repo, subdir}, err
+			return &workTree{repo, top, subdir}, err
 		}
 		if top == filepath.Dir(top) {
 			return nil, git.ErrRepositoryNotExists
@@ -99,6 +106,10 @@ func (w *workTree) cleanCommit() *object.Commit {
 	}
 	files, err := w.Worktree()
 	if err != nil {
+		return nil
+	}
+	// By itself, go-git goes by the .gitignore files alone.
+	if files.Excludes, err = w.ignorePatterns(); err != nil {
 		return nil
 	}
 	if status, err := files.Status(); err != nil || !status.IsClean() {
