@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"example.com/piezo/internal/check"
 	"example.com/piezo/internal/fetch"
 	"example.com/piezo/render"
 )
@@ -36,7 +37,15 @@ func (m *mediaFlags) saveFleet(ctx context.Context, fetcher *fetch.Fetcher, dir 
 	if err != nil {
 		return err
 	}
-	return append(m.problems, renderer.Check(offline.Load(ctx, fleet.Source))...).Err()
+	// A folder may lean on its neighbours, which do not travel.
+	if fleet = offline.Load(ctx, fleet.Source); fleet.Problems.Fatal() {
+		return fleet.Problems
+	}
+	report, err := check.Fleet(ctx, fleet, renderer)
+	if err != nil {
+		return err
+	}
+	return append(m.problems, report.Invalid()...).Err()
 }
 
 // eachEmbedded visits the copy's files. shown lacks the numbered folder that each source has.

@@ -50,17 +50,7 @@ func (f *Fetcher) Save(ctx context.Context, source, dir string) (*rules.Fleet, e
 	if err == nil {
 		err = os.WriteFile(filepath.Join(dir, embeddedIndex), data, 0o644)
 	}
-	if err != nil {
-		return l.fleet, err
-	}
-
-	// A folder may lean on its neighbours, which do not travel.
-	offline, err := New(Options{Embedded: dir})
-	if err != nil {
-		return l.fleet, err
-	}
-	defer offline.Close()
-	return l.fleet, offline.Load(ctx, l.root.Source).Problems.Err()
+	return l.fleet, err
 }
 
 // copyFolder leaves out git's own files, those that it ignores, and the copy itself if it lies inside.

@@ -130,9 +130,4 @@ func TestSavedFleetLoadsWithoutItsServer(t *testing.T) {
 			t.Error("git's own files were saved")
 		}
 	}
-
-	r.commit("dc1", required("../team.git"))
-	if _, err := f.Save(t.Context(), r.dir, t.TempDir()); err == nil {
-		t.Error("saved a fleet that leans on the folder beside it")
-	}
 }
