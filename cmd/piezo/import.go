@@ -1,16 +1,14 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"example.com/piezo/internal/draft"
+	"example.com/piezo/internal/fetch"
 	"example.com/piezo/internal/importer"
 	"example.com/piezo/internal/problem"
 )
@@ -40,19 +38,16 @@ printed without its contents. The file "-" is standard input.`,
 			_, err := a.stdout.Write(result.Text)
 			return err
 		}
-		if strings.Contains(*dir, "://") || strings.HasPrefix(*dir, "git@") {
+		if fetch.Remote(*dir) || strings.Contains(*dir, "://") {
 			return usage("import writes to a folder, not a URL; clone the fleet and name the clone")
 		}
-		absent := func(name string) bool {
-			_, err := os.Lstat(filepath.Join(*dir, name))
-			return errors.Is(err, fs.ErrNotExist)
-		}
-		isNew, firstRows := absent("fleet.yaml") && absent("fleet.yml"), absent("machines.csv")
+		hasRows := func() bool { return draft.Find(*dir, "machines.csv") != "" }
+		isNew, hadRows := draft.FindFleet(*dir) == "", hasRows()
 		if isNew {
 			result.Files = append(result.Files, result.FleetFile(draft.FleetName(*dir)))
 		}
 		written := result.Write(*dir)
-		if firstRows && !isNew && !absent("machines.csv") {
+		if !isNew && !hadRows && hasRows() {
 			result.Problems.Add(problem.Advice, problem.Pos{}, "the fleet now has machines.csv, so it refuses machines without a row unless fleet.yaml says unlisted: allow")
 		}
 		if err := a.reportDraft(result.Problems); err != nil {

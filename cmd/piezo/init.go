@@ -54,8 +54,8 @@ each machine. It overwrites no file, and its rules install only to empty disks.`
 			}
 		}
 		dir = cmp.Or(dir, ".")
-		if _, err := os.Lstat(filepath.Join(dir, "fleet.yaml")); err == nil {
-			return usage("%s exists, and init overwrites nothing; name another folder", filepath.Join(dir, "fleet.yaml"))
+		if file := draft.FindFleet(dir); file != "" {
+			return usage("%s exists, and init overwrites nothing; name another folder", filepath.Join(dir, file))
 		}
 		if options.Name = cmp.Or(options.Name, draft.FleetName(dir)); !fleetName.MatchString(options.Name) {
 			return usage("%q is no name for a fleet; use letters, digits, dots, dashes and underscores", options.Name)

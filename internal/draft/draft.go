@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"example.com/piezo/internal/problem"
 )
@@ -36,6 +37,21 @@ func FleetName(dir string) string {
 	return cmp.Or(Name(filepath.Base(abs), "-"), "fleet")
 }
 
+// Find returns the name that one of these has in dir, or "". As in loading a
+// fleet, letter case does not count.
+func Find(dir string, names ...string) string {
+	entries, _ := os.ReadDir(dir) // It need not exist yet.
+	for _, entry := range entries {
+		if slices.Contains(names, strings.ToLower(entry.Name())) {
+			return entry.Name()
+		}
+	}
+	return ""
+}
+
+// FindFleet is [Find] for fleet.yaml.
+func FindFleet(dir string) string { return Find(dir, "fleet.yaml", "fleet.yml") }
+
 // Write checks the draft, writes it below dir, and returns the paths that
 // changed. A file that is already as drafted is left alone. On a fatal problem,
 // nothing is written.
@@ -54,7 +70,8 @@ func (d *Draft) Write(dir string) []string {
 			d.Problems.Add(problem.Invalid, problem.Pos{File: path}, "this file exists, and piezo overwrites none; move it away first")
 		}
 	}
-	before, after := d.mergeRows(filepath.Join(dir, tableFile))
+	table := cmp.Or(Find(dir, tableFile), tableFile)
+	before, after := d.mergeRows(filepath.Join(dir, table))
 	if !d.Problems.Fatal() {
 		d.verify(after)
 	}
@@ -67,7 +84,7 @@ func (d *Draft) Write(dir string) []string {
 		w.create(file)
 	}
 	if !bytes.Equal(before, after) {
-		w.replace(File{Path: tableFile, Data: after})
+		w.replace(File{Path: table, Data: after})
 	}
 	if w.err != nil {
 		for _, path := range slices.Backward(w.made) {

@@ -291,7 +291,8 @@ func TestImportIntoAGrownFleet(t *testing.T) {
 	dir := t.TempDir()
 	if err := errors.Join(os.Mkdir(dir+"/team", 0o755),
 		os.WriteFile(dir+"/fleet.yaml", []byte("version: 1\nname: a\ninclude: [{source: team}]\n"), 0o644),
-		os.WriteFile(dir+"/team/fleet.yaml", []byte("version: 1\nname: b\ndefaults: {disks: {os: {luks: {tpm2: true}}}}\n"), 0o644)); err != nil {
+		os.WriteFile(dir+"/Machines.csv", []byte("hostname,mac\n"), 0o644),
+		os.WriteFile(dir+"/team/fleet.yml", []byte("version: 1\nname: b\ndefaults: {disks: {os: {luks: {tpm2: true}}}}\n"), 0o644)); err != nil {
 		t.Fatal(err)
 	}
 	hosts := ""

@@ -39,14 +39,15 @@ func (im *importer) readNeighbours(dir string, seen map[string]bool) {
 		docs, _ := yamldoc.Parse(name, data)
 		return docs
 	}
-	for _, doc := range read("fleet.yaml") {
-		found = append(found, neighbour{"", filepath.Join(dir, "fleet.yaml"), yamldoc.Get(doc, "defaults")})
+	fleetFile := draft.FindFleet(dir)
+	for _, doc := range read(fleetFile) {
+		found = append(found, neighbour{"", filepath.Join(dir, fleetFile), yamldoc.Get(doc, "defaults")})
 		if list := yamldoc.Get(doc, "include"); list != nil {
 			includes = list.Content
 		}
 	}
-	_ = fs.WalkDir(os.DirFS(dir), "rules", func(name string, _ fs.DirEntry, _ error) error {
-		if ext := path.Ext(name); ext != ".yaml" && ext != ".yml" || strings.Contains(name, "/.") {
+	_ = fs.WalkDir(os.DirFS(dir), draft.Find(dir, "rules"), func(name string, _ fs.DirEntry, _ error) error {
+		if ext := strings.ToLower(path.Ext(name)); ext != ".yaml" && ext != ".yml" || strings.Contains(name, "/.") {
 			return nil
 		}
 		for _, doc := range read(name) {
@@ -67,7 +68,7 @@ func (im *importer) readNeighbours(dir string, seen map[string]bool) {
 		source := cmp.Or(yamldoc.Get(include, "source"), include).Value
 		switch {
 		case strings.Contains(source, ":"):
-			im.Problems.Add(problem.Advice, yamldoc.Pos(filepath.Join(dir, "fleet.yaml"), include),
+			im.Problems.Add(problem.Advice, yamldoc.Pos(filepath.Join(dir, fleetFile), include),
 				"import does not fetch includes; if this one's defaults give disks.os luks or count, copy them to the imported rules")
 		case filepath.IsAbs(source):
 			im.readNeighbours(source, seen)
