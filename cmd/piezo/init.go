@@ -9,11 +9,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/crypto/ssh"
 
 	"example.com/piezo/internal/check"
 	"example.com/piezo/internal/draft"
-	"example.com/piezo/internal/problem"
 	"example.com/piezo/internal/starter"
 	"example.com/piezo/internal/yamldoc"
 	"example.com/piezo/render"
@@ -61,11 +59,13 @@ each machine. It overwrites no file, and its rules install only to empty disks.`
 			return usage("%q is no name for a fleet; use letters, digits, dots, dashes and underscores", options.Name)
 		}
 		for _, file := range *keyFiles {
-			keys, err := loginKeys(file)
+			data, err := yamldoc.ReadFile(file)
 			if err != nil {
+				return usage("cannot read --ssh-key: %v", err)
+			}
+			if options.Keys, err = addLoginKeys(options.Keys, file, data); err != nil {
 				return err
 			}
-			options.Keys = append(options.Keys, keys...)
 		}
 
 		fleet := starter.New(options)
@@ -79,28 +79,6 @@ each machine. It overwrites no file, and its rules install only to empty disks.`
 		return a.printNextSteps(cmd, dir, options)
 	}
 	return cmd
-}
-
-// loginKeys reads public keys. It shows no line, as the file could be a private key.
-func loginKeys(file string) ([]string, error) {
-	data, err := yamldoc.ReadFile(file)
-	if err != nil {
-		return nil, usage("cannot read --ssh-key: %v", err)
-	}
-	var keys []string
-	for i, line := range strings.Split(string(yamldoc.Text(data)), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
-			continue
-		}
-		if _, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line)); err != nil {
-			return nil, problem.New(problem.Invalid, problem.Pos{File: file, Line: i + 1}, "this is not an SSH public key; name the .pub file")
-		}
-		keys = append(keys, line)
-	}
-	if keys == nil {
-		return nil, usage("%s holds no key; name a .pub file", file)
-	}
-	return keys, nil
 }
 
 func (a *app) printNextSteps(cmd *cobra.Command, dir string, options starter.Options) error {

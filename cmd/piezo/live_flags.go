@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/crypto/ssh"
 
 	"example.com/piezo/images"
 	"example.com/piezo/internal/fetch"
@@ -115,11 +114,7 @@ func (m *mediaFlags) read() (*images.Live, error) {
 	carry("watch-token", true, m.watchToken)
 
 	live.RegistryAuth = m.readRegistryAuth()
-	for _, name := range m.sshKeys {
-		live.SSHKeys = append(live.SSHKeys, m.readPublicKeys(name)...)
-	}
-	slices.Sort(live.SSHKeys)
-	live.SSHKeys = slices.Compact(live.SSHKeys) // Ignition refuses a key that is listed twice
+	live.SSHKeys = m.readLoginKeys()
 	for _, name := range m.keyfiles {
 		live.Keyfiles = append(live.Keyfiles, m.readKeyfile(name))
 	}
@@ -186,21 +181,17 @@ func (m *mediaFlags) readRegistryAuth() []byte {
 	return data
 }
 
-func (m *mediaFlags) readPublicKeys(name string) (keys []string) {
-	text := string(m.readText("ssh-key", name))
-	if strings.Contains(text, "PRIVATE KEY") {
-		m.refuse(name, "a private key; --ssh-key takes the .pub file of whoever may log in, and --git-ssh-key the key for git")
-		return nil
-	}
-	for i, line := range strings.Split(text, "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
-			continue
+func (m *mediaFlags) readLoginKeys() (keys []string) {
+	for _, name := range m.sshKeys {
+		var err error
+		if data := m.readText("ssh-key", name); bytes.Contains(data, []byte("PRIVATE KEY")) {
+			m.refuse(name, "a private key; --ssh-key takes the .pub file of whoever may log in, and --git-ssh-key the key for git")
+		} else if data != nil {
+			keys, err = addLoginKeys(keys, name, data)
 		}
-		if _, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line)); err != nil {
-			m.problems.Add(problem.Invalid, problem.Pos{File: name, Line: i + 1}, "no SSH public key; write one a line, as in authorized_keys")
-		}
-		keys = append(keys, line)
+		m.problems = append(m.problems, problem.From(err)...)
 	}
+	slices.Sort(keys)
 	return keys
 }
 
