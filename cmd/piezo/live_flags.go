@@ -70,7 +70,7 @@ func (m *mediaFlags) check() error {
 	name := fetch.Redact(m.fleet)
 	switch err := fetch.Check(m.fleet); {
 	case err != nil:
-		m.refuse("", "--fleet %s: %v", name, err)
+		m.refuse("", "--fleet %v", err)
 	case len(m.options.TrustKeys) > 0 && fetch.Tarball(m.fleet):
 		m.refuse("", "a tarball carries no signature, and --trust-key asks for one; use a git URL")
 	case slices.Contains(m.embed, embedFleet):
