@@ -30,7 +30,10 @@ Exit codes:
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.AddCommand(a.commands()...)
+	root.AddCommand(
+		a.inspectCommand(), a.schemaCommand(), a.planCommand(), a.renderCommand(), a.checkCommand(), a.diffCommand(),
+		a.initCommand(), a.importCommand(), a.watchCommand(), a.rehearseCommand(), a.installCommand(), a.liveCommand(), a.versionCommand(),
+	)
 	root.InitDefaultCompletionCmd()
 
 	level := choiceFlag(root, root.PersistentFlags(), "log-level", "", "least severe `level` to log", "info", "debug", "warn", "error")
