@@ -44,13 +44,13 @@ type Agent struct {
 type machine struct {
 	inspect  func(context.Context, inspect.Options) (*inspect.Facts, error)
 	run      func(context.Context, *install.Plan, install.Options) error
-	pause    func(ctx context.Context, round int) error
+	pause    func(context.Context, time.Duration) error
 	patience time.Duration
 }
 
 // New returns the agent a, ready to act on this machine.
 func New(a Agent) *Agent {
-	a.machine = machine{inspect.Machine, install.Run, fetch.Pause, patience}
+	a.machine = machine{inspect.Machine, install.Run, sleep, patience}
 	return &a
 }
 

@@ -54,7 +54,10 @@ func newBench(t *testing.T) *bench {
 		b.runs = append(b.runs, b.round)
 		return b.failure
 	}
-	b.machine.pause = func(context.Context, int) error {
+	b.machine.pause = func(_ context.Context, wait time.Duration) error {
+		if mean := min(4*time.Second<<min(b.round, 3), 30*time.Second); wait < mean/2 || wait > mean*3/2 {
+			t.Errorf("round %d waits %v", b.round, wait)
+		}
 		if b.round++; b.round == 50 {
 			return context.Canceled
 		}

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"example.com/piezo/install"
 	"example.com/piezo/internal/explain"
@@ -18,7 +21,9 @@ const waiting = "waiting, with nothing written; it goes on by itself once this i
 // repeat on the disks for ever.
 func (a *Agent) Wait(ctx context.Context) (*install.Plan, error) {
 	var w waiter
-	for round := 0; ; round++ {
+	// The scatter lets machines that were switched on together drift apart.
+	waits := backoff.ExponentialBackOff{InitialInterval: 4 * time.Second, Multiplier: 2, MaxInterval: 30 * time.Second, RandomizationFactor: 0.5}
+	for {
 		if err := a.Host.followResolver(); err != nil {
 			a.Log.Debug().Err(err).Msg("keeping the name servers from the start")
 		}
@@ -37,9 +42,18 @@ func (a *Agent) Wait(ctx context.Context) (*install.Plan, error) {
 			return plan, nil
 		}
 		a.notify(waiting, err)
-		if err := a.machine.pause(ctx, round); err != nil {
+		if err := a.machine.pause(ctx, waits.NextBackOff()); err != nil {
 			return nil, fmt.Errorf("interrupted; nothing was written: %w", err)
 		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 

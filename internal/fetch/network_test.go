@@ -162,21 +162,6 @@ func TestBusyServerIsTriedAgain(t *testing.T) {
 	wantFleet(t, fetcher(t, Options{CA: s.ca}).Load(t.Context(), s.URL+"/a.tar.gz"), "dc1", "")
 }
 
-func TestBackOffGrowsAndScatters(t *testing.T) {
-	for round, mean := range map[int]time.Duration{0: time.Second, 2: 4 * time.Second, 1000: 8 * time.Second} {
-		seen := map[time.Duration]bool{}
-		for range 100 {
-			d := backOff(time.Second, round)
-			if seen[d] = true; d < mean/2 || d > mean*3/2 {
-				t.Fatalf("round %d waits %v", round, d)
-			}
-		}
-		if len(seen) < 90 {
-			t.Errorf("round %d has only %d different waits", round, len(seen))
-		}
-	}
-}
-
 func TestServersThatStallOrDrip(t *testing.T) {
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("SSH_AUTH_SOCK", "")
