@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/yamldoc"
 )
 
 // A Draft is what is to be added to a fleet.
@@ -66,7 +67,7 @@ func (d *Draft) Write(dir string) []string {
 			fresh = append(fresh, file)
 		} else if err != nil {
 			d.Problems.Add(problem.Invalid, problem.Pos{File: path}, "%v", errors.Unwrap(err))
-		} else if old, _ := os.ReadFile(path); !bytes.Equal(bytes.ReplaceAll(old, []byte("\r\n"), []byte("\n")), bytes.ReplaceAll(file.Data, []byte("\r\n"), []byte("\n"))) {
+		} else if old, _ := os.ReadFile(path); !bytes.Equal(yamldoc.Text(old), yamldoc.Text(file.Data)) {
 			d.Problems.Add(problem.Invalid, problem.Pos{File: path}, "this file exists, and piezo overwrites none; move it away first")
 		}
 	}
@@ -95,63 +96,6 @@ func (d *Draft) Write(dir string) []string {
 	}
 	slices.Sort(w.written)
 	return w.written
-}
-
-// A writer stops at its first error, and knows what to take back.
-type writer struct {
-	dir           string
-	made, written []string
-	err           error
-}
-
-func (w *writer) mkdir(dir string) {
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && dir != filepath.Dir(dir) {
-		if w.mkdir(filepath.Dir(dir)); w.err != nil {
-			return
-		}
-		if w.err = os.Mkdir(dir, 0o777); w.err == nil {
-			w.made = append(w.made, dir)
-		}
-	}
-}
-
-func (w *writer) put(path string, data []byte) {
-	if w.err == nil {
-		w.mkdir(filepath.Dir(path))
-	}
-	if w.err != nil {
-		return
-	}
-	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if w.err = err; err == nil {
-		w.made = append(w.made, path)
-		_, err = out.Write(data)
-		w.err = errors.Join(err, out.Close())
-	}
-}
-
-func (w *writer) create(file File) {
-	w.put(filepath.Join(w.dir, file.Path), file.Data)
-	w.written = append(w.written, file.Path)
-}
-
-// replace goes through a rename, so that a full disk cannot cut the old file short.
-func (w *writer) replace(file File) {
-	path, err := filepath.EvalSymlinks(filepath.Join(w.dir, file.Path))
-	if err != nil {
-		w.create(file)
-		return
-	}
-	w.put(path+".new", file.Data)
-	if old, err := os.Stat(path); w.err == nil {
-		if w.err = err; err == nil {
-			w.err = os.Chmod(path+".new", old.Mode())
-		}
-	}
-	if w.err == nil {
-		w.err = os.Rename(path+".new", path)
-	}
-	w.written = append(w.written, file.Path)
 }
 
 // Grouped gives a note that applies to many hosts once.

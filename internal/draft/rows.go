@@ -13,6 +13,7 @@ import (
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/problem"
 	"example.com/piezo/internal/table"
+	"example.com/piezo/rules"
 )
 
 const tableFile = "machines.csv"
@@ -45,21 +46,23 @@ func FitsCell(text string) bool {
 // keyColumns find a machine's row, the surest first: sleds can share a serial.
 var keyColumns = []string{"mac", "uuid", "hostname", "serial"}
 
-var punctuation = strings.NewReplacer(":", "", "-", "", ".", "", "{", "", "}", "", "'", "")
+var punctuation = strings.NewReplacer(":", "", "-", "", ".", "")
 
 // spellings are the forms in which a cell can equal another.
 func spellings(column, cell string) []string {
-	if cell == "" || !slices.Contains(keyColumns, column) {
-		return slices.DeleteFunc([]string{cell}, func(s string) bool { return s == "" })
+	if cell == "" {
+		return nil
+	} else if !slices.Contains(keyColumns, column) {
+		return []string{cell}
 	}
-	cell = strings.ToLower(cell)
-	switch id := punctuation.Replace(cell); {
-	case column == "mac":
-		return strings.FieldsFunc(id, func(r rune) bool { return strings.ContainsRune(" ,;\n", r) })
-	case column == "uuid" && len(id) == 32:
-		return []string{id, id[6:8] + id[4:6] + id[2:4] + id[:2] + id[10:12] + id[8:10] + id[14:16] + id[12:14] + id[16:]}
+	cell = strings.TrimPrefix(strings.ToLower(cell), "'")
+	switch column {
+	case "mac":
+		return strings.FieldsFunc(punctuation.Replace(cell), func(r rune) bool { return strings.ContainsRune(" ,;\n", r) })
+	case "uuid":
+		return []string{cmp.Or(rules.UUIDKey(cell), cell)}
 	}
-	return []string{strings.TrimPrefix(cell, "'")}
+	return []string{cell}
 }
 
 // An entry is a row of the merged table.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -43,7 +42,7 @@ func (d *Draft) verify(table []byte) {
 		return
 	}
 
-	fleet := rules.Load(rules.Checkout{Dir: dir, Source: dir}, func(string) (rules.Checkout, error) { return rules.Checkout{}, fs.ErrNotExist })
+	fleet := rules.Load(rules.Checkout{Dir: dir, Source: dir}, nil)
 	for _, p := range slices.Concat(fleet.Problems, renderer.Check(fleet)) {
 		i := slices.IndexFunc(d.Files, func(file File) bool { return file.Path == p.File })
 		switch {

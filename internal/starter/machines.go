@@ -3,7 +3,6 @@ package starter
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -24,20 +23,15 @@ type machine struct {
 
 // readMachines copies each file to facts/ and gives its machine a row.
 func readMachines(d *draft.Draft, paths []string) (machines []*machine) {
-	names := map[string]bool{"localhost": true}
+	names, stems := map[string]bool{"localhost": true}, map[string]bool{}
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		pos := problem.Pos{File: path}
 		facts, err := inspect.ReadFile(path)
 		if err != nil {
-			p := problem.New(problem.Invalid, pos, "%v", err)
-			errors.As(err, &p)
-			d.Problems = append(d.Problems, p)
+			d.Problems = append(d.Problems, problem.From(err)...)
 			continue
 		}
-		name := draft.Name(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), "-")
-		if name == "" {
-			name = "node"
-		}
+		name := cmp.Or(draft.Name(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), "-"), "node")
 		name = draft.Unique(name, "-", func(name string) bool { return names[name] })
 		names[name] = true
 
@@ -48,10 +42,10 @@ func readMachines(d *draft.Draft, paths []string) (machines []*machine) {
 			data = append(data, '\n')
 		}
 		stem := strings.TrimSuffix(filepath.Base(path), ".json")
-		if stem == filepath.Base(path) || strings.HasPrefix(filepath.Base(path), ".") || names["/"+stem] {
+		if stem == filepath.Base(path) || strings.HasPrefix(filepath.Base(path), ".") || stems[stem] {
 			stem = name
 		}
-		names["/"+stem] = true
+		stems[stem] = true
 		d.Files = append(d.Files, draft.File{Path: "facts/" + stem + ".json", Data: data})
 		machines = append(machines, &machine{facts, name, draft.Row{Pos: pos, Cells: map[string]string{"hostname": name}}})
 	}
