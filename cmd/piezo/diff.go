@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/piezo/internal/diff"
-	"example.com/piezo/internal/fetch"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
 )
@@ -39,9 +38,6 @@ either reinstalls a machine or waits for a reinstall. Secrets stay sealed.`,
 	exitCode := cmd.Flags().Bool("exit-code", false, "exit 1 if any machine differs")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, revision := cmd.Context(), args[0]
-		if fetch.Remote(src.fleet) {
-			return usage("diff needs a working tree; clone the fleet and give --fleet its folder")
-		}
 		fetcher, err := a.fetcher(&src)
 		if err != nil {
 			return err

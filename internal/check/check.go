@@ -54,7 +54,7 @@ type result struct {
 
 // Fleet checks a fleet and the machines recorded in it. It fails only if ctx ends.
 func Fleet(ctx context.Context, fleet *rules.Fleet, r *render.Renderer) (*Report, error) {
-	var found findings
+	found := findings{machines: map[problem.Problem][]string{}, fleet: map[placed]bool{}}
 	found.addFleet(fleet.Problems...)
 	found.addFleet(r.Check(fleet)...)
 

@@ -15,9 +15,6 @@ type placed struct {
 }
 
 func (f *findings) addFleet(problems ...problem.Problem) {
-	if f.fleet == nil {
-		f.fleet, f.machines = map[placed]bool{}, map[problem.Problem][]string{}
-	}
 	for _, one := range problems {
 		f.fleet[placed{one.Pos, one.Message}] = true
 		f.add(one)

@@ -52,16 +52,16 @@ func (p *Page) devices(heading string, devices []device) {
 	if len(devices) == 0 {
 		return
 	}
-	var rows []Row
-	for _, group := range groupBy(devices, func(d device) string { return fmt.Sprintf("%q", []any{d.what, d.role, d.why, d.effects}) }) {
+	var rows []entry
+	for _, group := range groupBy(devices, func(d device) string { return fmt.Sprintf("%q %q %q %q", d.what, d.role, d.why, d.effects) }) {
 		first := group[0]
-		row := Row{first.name, []string{join(", ", first.id, first.what)}}
+		row := entry{first.name, []string{join(", ", first.id, first.what)}}
 		if len(group) > 1 {
 			names := make([]string, len(group))
 			for i, d := range group {
 				names[i] = join("=", d.name, d.id)
 			}
-			row = Row{fmt.Sprintf("%d alike", len(group)), []string{strings.Join(names, " "), first.what}}
+			row = entry{fmt.Sprintf("%d alike", len(group)), []string{strings.Join(names, " "), first.what}}
 		}
 		switch why := join("; ", first.why...); {
 		case first.role != "":
@@ -73,7 +73,7 @@ func (p *Page) devices(heading string, devices []device) {
 		rows = append(rows, row)
 	}
 	p.Heading("%s", heading)
-	p.Rows(rows)
+	p.entries(rows)
 }
 
 // DiskKind is what like disks have in common, as "480 GB sata MZ7L3480".

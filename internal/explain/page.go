@@ -9,10 +9,10 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 )
 
-// Width is that of a serial console.
-const Width = 80
+// consoleWidth is that of a serial line.
+const consoleWidth = 80
 
-// A Page collects text that any console can show: printable ASCII, no wider than Width.
+// A Page collects text that any console can show: printable ASCII, no wider than consoleWidth.
 type Page struct{ strings.Builder }
 
 // Line adds text after a label, and wraps it to stay clear of the label.
@@ -45,8 +45,8 @@ func (p *Page) Gap() {
 func (p *Page) wrap(first, rest, text string) {
 	margin, text := first, ascii(text)
 	for {
-		room := Width - len(margin)
-		line, _, _ := strings.Cut(wordwrap.WrapString(text[:min(len(text), 2*Width)], uint(room)), "\n")
+		room := consoleWidth - len(margin)
+		line, _, _ := strings.Cut(wordwrap.WrapString(text[:min(len(text), 2*consoleWidth)], uint(room)), "\n")
 		line = line[:min(len(line), room)] // one word, such as a path, may be too long by itself
 		p.WriteString(strings.TrimRight(margin+line, " ") + "\n")
 		margin, text = rest, strings.TrimLeft(text[len(line):], " ")
@@ -56,14 +56,14 @@ func (p *Page) wrap(first, rest, text string) {
 	}
 }
 
-// A Row is a name and the lines that stand beside it.
-type Row struct {
+// An entry is a name and the lines that stand beside it.
+type entry struct {
 	Name  string
 	Lines []string
 }
 
-// Rows adds a list in two columns. A long name takes a line of its own.
-func (p *Page) Rows(rows []Row) {
+// entries adds a list in two columns. A long name takes a line of its own.
+func (p *Page) entries(rows []entry) {
 	const widest = 22
 	width := 6
 	for _, row := range rows {
@@ -100,7 +100,7 @@ func (p *Page) Table(rows [][]string) {
 		for i, width := range widths {
 			label += fmt.Sprintf("%-*s  ", width, cmp.Or(ascii(row[i]), "-"))
 		}
-		if len(label) > Width-least {
+		if len(label) > consoleWidth-least {
 			p.Paragraph("%s", label+row[last])
 		} else {
 			p.Line(label, cmp.Or(row[last], "-"))

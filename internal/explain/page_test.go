@@ -20,7 +20,7 @@ func FuzzPage(f *testing.F) {
 		if squeeze(p.String()) != squeeze(ascii(text)) {
 			t.Errorf("wrapping changed %q to %q", text, p.String())
 		}
-		p.Rows([]Row{{name, []string{text, name}}, {text, nil}})
+		p.entries([]entry{{name, []string{text, name}}, {text, nil}})
 		p.Table([][]string{{"A", "B", "C", "D"}, {name, text, name, text}})
 		if !consoleText.MatchString(p.String()) {
 			t.Errorf("not 80 columns of ASCII:\n%s", p.String())

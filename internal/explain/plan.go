@@ -5,7 +5,6 @@ package explain
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -17,10 +16,7 @@ import (
 	"example.com/piezo/rules"
 )
 
-// Plan prints the plan, summing up long runs of rules that miss on one fact.
-func Plan(w io.Writer, plan *install.Plan) { _, _ = io.WriteString(w, Text(plan, false)) }
-
-// Text returns what Plan prints or, with all set, the same with every rule by itself.
+// Text returns the plan. Unless all is set, it sums up long runs of rules that miss on one fact.
 func Text(plan *install.Plan, all bool) string {
 	var p Page
 	d := plan.Decision
@@ -69,10 +65,10 @@ func (p *Page) machine(d *rules.Decision) {
 
 func (p *Page) settings(plan *install.Plan) {
 	d := plan.Decision
-	var rows []Row
+	var rows []entry
 	add := func(name string, lines ...string) {
 		if lines = slices.DeleteFunc(lines, func(s string) bool { return s == "" }); len(lines) > 0 {
-			rows = append(rows, Row{name, lines})
+			rows = append(rows, entry{name, lines})
 		}
 	}
 	var inputs, network []string
@@ -101,7 +97,7 @@ func (p *Page) settings(plan *install.Plan) {
 	add("saves", prefixed("partitions named ", join(", ", d.Settings.SavePartitions...)))
 	if len(rows) > 0 {
 		p.Heading("Config")
-		p.Rows(rows)
+		p.entries(rows)
 	}
 }
 

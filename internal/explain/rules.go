@@ -11,9 +11,9 @@ import (
 const manyRules = 30
 
 func (p *Page) rules(verdicts []rules.RuleVerdict, all bool) {
-	var applied, missed []Row
+	var applied, missed []entry
 	for _, v := range verdicts {
-		row := Row{v.Name, v.Reasons}
+		row := entry{v.Name, v.Reasons}
 		if v.MatchesAll && len(row.Lines) == 0 {
 			row.Lines = []string{"matches every machine"}
 		}
@@ -29,24 +29,24 @@ func (p *Page) rules(verdicts []rules.RuleVerdict, all bool) {
 		if !all && len(missed) > manyRules {
 			shown = byFact(missed)
 		}
-		p.Rows(shown)
+		p.entries(shown)
 		if len(shown) < len(missed) {
 			p.Line("  ", `("piezo plan --all" shows each of these by itself)`)
 		}
 	}
 	if len(applied) > 0 {
 		p.Heading("Rules that apply")
-		p.Rows(applied)
+		p.entries(applied)
 	}
 }
 
 // byFact folds rules that miss on the same fact, which a reason starts with, into one row.
-func byFact(missed []Row) []Row {
-	fact := func(row Row) string {
+func byFact(missed []entry) []entry {
+	fact := func(row entry) string {
 		name, _, _ := strings.Cut(join(" ", row.Lines...), " ")
 		return strings.TrimSuffix(name, ":")
 	}
-	var rows []Row
+	var rows []entry
 	for _, group := range groupBy(missed, fact) {
 		if len(group) <= 3 {
 			rows = append(rows, group...)
@@ -56,7 +56,7 @@ func byFact(missed []Row) []Row {
 		for i, row := range group {
 			names[i] = row.Name
 		}
-		rows = append(rows, Row{Count(len(group), "rule"), []string{
+		rows = append(rows, entry{Count(len(group), "rule"), []string{
 			fmt.Sprintf("miss on %s: %s", fact(group[0]), Some(names, 3)),
 			fmt.Sprintf("as %s does: %s", names[0], join("; ", group[0].Lines...)),
 		}})

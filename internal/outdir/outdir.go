@@ -15,9 +15,9 @@ import (
 	"strings"
 )
 
-// Ledger lists what the last Write made, as sha256sum would. It is how a stale
+// ledgerFile lists what the last Write made, as sha256sum would. It is how a stale
 // file is told from somebody else's.
-const Ledger = ".piezo-files"
+const ledgerFile = ".piezo-files"
 
 // Write puts files, named with slashes, below dir for the owner's eyes only,
 // and removes what an earlier Write made and this one does not. It returns the
@@ -32,7 +32,7 @@ func Write(dir string, files map[string][]byte) (edited []string, err error) {
 	}
 	defer root.Close() //nolint:errcheck // nothing is written through it
 
-	earlier, err := root.ReadFile(Ledger)
+	earlier, err := root.ReadFile(ledgerFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func Write(dir string, files map[string][]byte) (edited []string, err error) {
 		ledger = fmt.Appendf(ledger, "%s  %s\n", digest(files[name]), name)
 	}
 	files = maps.Clone(files)
-	files[Ledger] = ledger
+	files[ledgerFile] = ledger
 	if err := replace(root, files); err != nil {
 		return nil, err
 	}

@@ -41,10 +41,8 @@ func planner(t *testing.T, rows string) func(*Reporter, *inspect.Facts) {
 	renderer := must(render.New(render.Options{}))
 	return func(r *Reporter, facts *inspect.Facts) {
 		plan := install.NewPlan(fleet, renderer, facts)
-		var text strings.Builder
-		explain.Plan(&text, plan)
 		r.Facts(facts)
-		r.Plan(plan, text.String())
+		r.Plan(plan, explain.Text(plan, false))
 	}
 }
 
