@@ -167,7 +167,9 @@ func TestIgnoredFilesAreNeitherDirtyNorLoadedNorSaved(t *testing.T) {
 			r.write(".gitignore", "!wanted.yaml\n")
 			commit := r.commit("dc1")
 			r.git("worktree", "add", "-q", home+"/linked")
-			write(t, home+"/.gitconfig", "[core]\nexcludesFile = ~/named\n")
+			if list == "named" {
+				write(t, home+"/.gitconfig", "[core]\nexcludesFile = ~/named\n")
+			}
 			write(t, home+"/"+list, "*.yaml\n")
 
 			for _, dir := range []string{r.dir, home + "/linked"} {
