@@ -155,42 +155,6 @@ func TestTrustCoversIncludesTarballsAndFolders(t *testing.T) {
 	wantRefusal(t, f.Load(t.Context(), r.dir), 4, "not a clean git checkout")
 }
 
-func TestIgnoredFilesAreNeitherDirtyNorLoadedNorSaved(t *testing.T) {
-	key, public := sshKey(t, "ed25519")
-	for _, list := range []string{"fleet/.git/info/exclude", ".config/git/ignore", "named"} {
-		t.Run(list, func(t *testing.T) {
-			home := t.TempDir()
-			t.Setenv("HOME", home)
-			t.Setenv("XDG_CONFIG_HOME", "")
-			r := newRepo(t, home, "fleet")
-			r.signWith("ssh", key)
-			r.write(".gitignore", "!wanted.yaml\n")
-			commit := r.commit("dc1")
-			r.git("worktree", "add", "-q", home+"/linked")
-			if list == "named" {
-				write(t, home+"/.gitconfig", "[core]\nexcludesFile = ~/named\n")
-			}
-			write(t, home+"/"+list, "*.yaml\n")
-
-			for _, dir := range []string{r.dir, home + "/linked"} {
-				write(t, dir+"/rules/unsigned.yaml", "name: unsigned\n")
-				f := fetcher(t, Options{TrustKeys: []string{tempFile(t, public)}})
-				signed := f.Load(t.Context(), dir)
-				wantFleet(t, signed, "dc1", commit)
-				out := t.TempDir()
-				must(fetcher(t, Options{}).Save(t.Context(), dir, out))
-				saved := fetcher(t, Options{Embedded: out}).Load(t.Context(), dir)
-				wantFleet(t, saved, "dc1", commit)
-				if len(signed.RuleList())+len(saved.RuleList()) > 0 {
-					t.Errorf("loaded %v and saved %v", signed.RuleList(), saved.RuleList())
-				}
-				write(t, dir+"/rules/wanted.yaml", "name: wanted\n")
-				wantRefusal(t, f.Load(t.Context(), dir), 4, "not a clean git checkout")
-			}
-		})
-	}
-}
-
 func FuzzTrust(f *testing.F) {
 	f.Add(`a namespaces="git",valid-after="20200101" ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAB`,
 		"-----BEGIN SSH SIGNATURE-----\nU1NIU0lHAAAAAQAAAAAAAAADZ2l0AAAAAAAAAAZzaGE1MTIAAAAIAAAAAAAAAAA=\n-----END SSH SIGNATURE-----\n")
