@@ -22,7 +22,7 @@ func ReadFile(path string) (*Facts, error) {
 		data, err = readAndClose(f, yamldoc.MaxSize)
 	}
 	if err != nil {
-		return nil, invalid(path, "cannot read these facts: %v; record a machine with \"piezo inspect -o json\"", cause(err))
+		return nil, invalid(path, "cannot read these facts: %v; record a machine with \"piezo inspect -o json\"", problem.Cause(err))
 	}
 	return Parse(path, data)
 }

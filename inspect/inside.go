@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"example.com/piezo/internal/problem"
 )
 
 // diskPatience is how long a disk may take to answer. A LUN without paths never does.
@@ -78,7 +80,7 @@ func examine(dev string, d *Disk) (f finding) {
 		case errors.Is(err, errNoExt4) && d.TableUUID == factoryGUID && !d.showsFirstBoot(true):
 			f.unbooted = true // the power failed when only the image's table had reached the disk
 		case err != nil && d.hasCoreOSLayout():
-			f = finding{stamp: unreadable("the boot filesystem on %s cannot be read: %v", p.Name, cause(err))}
+			f = finding{stamp: unreadable("the boot filesystem on %s cannot be read: %v", p.Name, problem.Cause(err))}
 		case err == nil && f.stamp == nil:
 			// The mark's removal may be in a dirty journal alone.
 			marked := boot.firstBoot && !d.showsFirstBoot(boot.dirty)

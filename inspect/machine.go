@@ -80,7 +80,7 @@ func (m *machine) onHost(name string) string {
 // missing is the error for a folder without which every disk would be misjudged.
 func (m *machine) missing(what, dir, hint string, err error) error {
 	if !m.real() {
-		return problem.New(problem.Invalid, problem.Pos{File: m.Root}, "cannot read %s in %s: %v; copy that folder too", what, dir, cause(err))
+		return problem.New(problem.Invalid, problem.Pos{File: m.Root}, "cannot read %s in %s: %v; copy that folder too", what, dir, problem.Cause(err))
 	}
-	return fmt.Errorf("cannot read %s in %s: %w; %s", what, dir, cause(err), hint)
+	return fmt.Errorf("cannot read %s in %s: %w; %s", what, dir, problem.Cause(err), hint)
 }

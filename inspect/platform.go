@@ -69,7 +69,7 @@ func (m *machine) checkConfined() error {
 	}
 	for _, name := range read {
 		if err := m.stat(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return problem.New(problem.Invalid, problem.Pos{File: m.Root}, "cannot read %s: %v; links in the copy must be relative and stay inside it", name, cause(err))
+			return problem.New(problem.Invalid, problem.Pos{File: m.Root}, "cannot read %s: %v; links in the copy must be relative and stay inside it", name, problem.Cause(err))
 		}
 	}
 	return nil

@@ -1,8 +1,6 @@
 package inspect
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"path"
 	"strconv"
@@ -125,12 +123,4 @@ func (t tree) driver(device string) string {
 		return path.Base(target)
 	}
 	return ""
-}
-
-// cause strips the file name from an error, for messages that give their own.
-func cause(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
 }

@@ -127,13 +127,11 @@ func foldKey(key string) string { return keyFolder.Replace(strings.ToLower(key))
 func setScalar(key, typed string, v reflect.Value) (want string) {
 	switch v.Kind() {
 	case reflect.Bool:
-		switch strings.ToLower(typed) {
-		case "true", "yes", "on", "1":
-			v.SetBool(true)
-		case "false", "no", "off", "0":
-		default:
+		on, ok := yamldoc.Bool(typed)
+		if !ok {
 			return "true or false"
 		}
+		v.SetBool(on)
 	case reflect.Int:
 		n, err := strconv.Atoi(strings.TrimSuffix(typed, ".0"))
 		if err != nil {

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/piezo/inspect"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
 )
@@ -20,8 +19,6 @@ const (
 	imageDir    = "/var/cache/piezo-install"
 	stagedImage = imageDir + "/image"
 )
-
-var multipathKargs = []string{"rd.multipath=default", "root=/dev/disk/by-label/dm-mpath-root", "rw"}
 
 // installerArgs is coreos-installer's command line, with the device last.
 func installerArgs(s rules.Settings, config *render.Config, w work) []string {
@@ -76,13 +73,3 @@ func imagePath(image *rules.Image) string {
 }
 
 func needsSignature(image *rules.Image) bool { return image.SHA256 == "" && !image.Insecure }
-
-func isMultipath(disk inspect.Disk) bool { return len(disk.Paths) > 0 && disk.WWID != "" }
-
-// installDevice is the name under which a disk is written to.
-func installDevice(disk inspect.Disk) string {
-	if isMultipath(disk) {
-		return "/dev/disk/by-id/dm-uuid-mpath-" + disk.WWID
-	}
-	return disk.Path
-}

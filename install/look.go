@@ -3,7 +3,6 @@ package install
 import (
 	"context"
 	"fmt"
-	"os"
 	"reflect"
 	"slices"
 
@@ -63,36 +62,6 @@ func state(d inspect.Disk) inspect.Disk {
 		ReadOnly: d.ReadOnly, Table: d.Table, Volume: d.Volume, Partitions: d.Partitions,
 		Content: d.Content, Unprobed: d.Unprobed, Live: d.Live, Busy: d.Busy, Stamp: d.Stamp,
 	}
-}
-
-// mapPaths makes sure that a multipath target has its map. It starts no daemon,
-// which would claim the machine's other disks too.
-func (h *host) mapPaths(ctx context.Context, disk inspect.Disk) error {
-	mapped := func() bool {
-		_, err := os.Stat(h.path(installDevice(disk)))
-		return err == nil
-	}
-	if !isMultipath(disk) || mapped() {
-		return nil
-	}
-	h.log.Info().Msgf("making the multipath map of %s", disk.WWID)
-	// CoreOS's multipath does nothing without the file that mpathconf writes.
-	if _, err := h.program("mpathconf"); err == nil {
-		if err := h.run(ctx, "mpathconf", "--enable"); err != nil {
-			return err
-		}
-	}
-	_ = h.run(ctx, "modprobe", "dm-multipath") // it may be built in
-	if err := h.run(ctx, "multipath", disk.WWID); err != nil {
-		return err
-	}
-	if err := h.settle(ctx); err != nil {
-		return err
-	}
-	if !mapped() {
-		return fmt.Errorf("multipath made no map for %s; check the live system's /etc/multipath.conf", disk.WWID)
-	}
-	return nil
 }
 
 func unsafe(format string, args ...any) error {

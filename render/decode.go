@@ -154,7 +154,7 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, key, parent string) {
 	case d.secret[n]:
 		d.fail(n, "%s cannot hold a secret, since it is not text; put the secret in a file's contents", key)
 	case v.Kind() == reflect.Bool:
-		b, ok := expand.Bool(text)
+		b, ok := yamldoc.Bool(text)
 		if !ok {
 			d.fail(n, "%s is %.60q; it takes true or false", key, text)
 		}

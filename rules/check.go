@@ -3,6 +3,7 @@ package rules
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -62,5 +63,29 @@ func (i *interfaceSpec) check(r *reader) {
 	}
 	if i.DHCP != nil && i.IPv4 != nil {
 		r.fail(i.DHCP.node, "dhcp is short for ipv4; give one of them")
+	}
+}
+
+// checkVarUses warns of a match on a var that it can never see.
+func (l *loader) checkVarUses() {
+	known := map[string]bool{}
+	for key := range l.own.defaults.Vars {
+		known["vars."+keyName(key)] = true
+	}
+	if l.machines != nil && l.machines.table != nil {
+		for _, column := range l.machines.table.Columns {
+			known["vars."+column] = isVarColumn(column)
+		}
+	}
+	var uses []varUse
+	for _, rule := range l.rules {
+		uses = append(uses, rule.spec.Match.vars...)
+	}
+	for _, use := range uses {
+		top := strings.Join(strings.SplitN(use.name, ".", 3)[:2], ".")
+		if !known[top] && !known[use.name] {
+			l.Problems.Add(problem.Advice, use.pos, "%s is neither in the defaults nor a var column of machines.csv, so it is always absent; %s",
+				use.name, problem.Suggest(top, slices.DeleteFunc(sortedKeys(known), func(k string) bool { return !known[k] })))
+		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/yamldoc"
 )
 
 // A reader fills the spec types from one file's nodes. The YAML library's own
@@ -39,9 +40,7 @@ type selfDecoder interface {
 // A checker finds faults that span its fields, once they are read.
 type checker interface{ check(r *reader) }
 
-func (r *reader) pos(n *yaml.Node) problem.Pos {
-	return problem.Pos{File: r.file, Line: n.Line, Column: n.Column}
-}
+func (r *reader) pos(n *yaml.Node) problem.Pos { return yamldoc.Pos(r.file, n) }
 
 func (r *reader) fail(n *yaml.Node, format string, args ...any) {
 	r.problems.Add(problem.Invalid, r.pos(n), format, args...)

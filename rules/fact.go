@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/internal/ident"
 )
 
 // A kind says how a fact is compared.
@@ -184,8 +185,8 @@ func (f *fact) atomsOf(v reflect.Value) []atom {
 		return []atom{{text: "present"}}
 	}
 	atoms := []atom{f.atom(v.String())}
-	if uuid, ok := parseUUID(v.String()); f.kind == kindUUID && ok {
-		atoms = append(atoms, atom{text: v.String(), key: swapUUID(uuid)})
+	if uuid, ok := ident.ParseUUID(v.String()); f.kind == kindUUID && ok {
+		atoms = append(atoms, atom{text: v.String(), key: ident.SwapUUID(uuid)})
 	}
 	return atoms
 }
@@ -200,7 +201,7 @@ func (f *fact) fold(text string) string {
 	key := strings.Join(strings.Fields(foldSpelling.Replace(strings.ToLower(text))), " ")
 	switch f.kind {
 	case kindMAC, kindUUID:
-		return idPunctuation.Replace(key)
+		return ident.Bare(key)
 	case kindHex:
 		for _, prefix := range []string{"0x", "eui.", "naa."} {
 			key = strings.TrimPrefix(key, prefix)

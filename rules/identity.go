@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/internal/ident"
 	"example.com/piezo/internal/problem"
 	"example.com/piezo/internal/table"
 )
@@ -14,11 +15,11 @@ import (
 // idsOf takes the board's and chassis's serials only where the system has none:
 // a blade's chassis serial may be another machine's own.
 func idsOf(facts *inspect.Facts) ids {
-	serials := keys(serialKey, facts.System.Serial)
+	serials := keys(ident.SerialKey, facts.System.Serial)
 	if serials == nil {
-		serials = keys(serialKey, facts.System.BoardSerial, facts.System.ChassisSerial)
+		serials = keys(ident.SerialKey, facts.System.BoardSerial, facts.System.ChassisSerial)
 	}
-	return ids{serials, keys(UUIDKey, facts.System.UUID), keys(macKey, ownMACs(facts)...)}
+	return ids{serials, keys(ident.UUIDKey, facts.System.UUID), keys(ident.MACKey, ownMACs(facts)...)}
 }
 
 // identify finds the machine's row, if it has one.
@@ -63,8 +64,7 @@ func (f *Fleet) identify(facts *inspect.Facts) (*row, problem.List) {
 }
 
 func shownIDs(facts *inspect.Facts) [3]string {
-	system := facts.System
-	return [3]string{cmp.Or(system.Serial, system.BoardSerial, system.ChassisSerial), system.UUID, brief(ownMACs(facts))}
+	return [3]string{ident.Serial(facts), facts.System.UUID, brief(ownMACs(facts))}
 }
 
 func describe(facts *inspect.Facts) string {
@@ -84,8 +84,8 @@ func (m *machines) nearMiss(facts *inspect.Facts, have ids) string {
 	}
 	type guess struct{ serial, why string }
 	guesses := []guess{
-		{serialKey(facts.System.BoardSerial), "has its board's serial, which counts only where the system has none"},
-		{serialKey(facts.System.ChassisSerial), "has its chassis's serial, which counts only where the system has none"},
+		{ident.SerialKey(facts.System.BoardSerial), "has its board's serial, which counts only where the system has none"},
+		{ident.SerialKey(facts.System.ChassisSerial), "has its chassis's serial, which counts only where the system has none"},
 	}
 	const spreadsheetDigits = 15
 	for _, serial := range have[0] {

@@ -133,7 +133,7 @@ func (l *loader) open(by *party, source string) (*party, error) {
 		err = fs.ErrNotExist
 	}
 	if err != nil {
-		return nil, &fs.PathError{Op: "the folder", Path: source, Err: cause(err)}
+		return nil, &fs.PathError{Op: "the folder", Path: source, Err: problem.Cause(err)}
 	}
 	return p, nil
 }

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -118,7 +117,7 @@ func (l *loader) ruleFolder(p *party, folder string) {
 		err = errors.Join(fs.WalkDir(root.FS(), folder, walk), root.Close())
 	}
 	if err != nil {
-		l.Problems.Add(problem.Invalid, problem.Pos{File: p.prefix + folder}, "cannot be read: %v", cause(err))
+		l.Problems.Add(problem.Invalid, problem.Pos{File: p.prefix + folder}, "cannot be read: %v", problem.Cause(err))
 	}
 }
 
@@ -168,60 +167,9 @@ func (l *loader) find(p *party, names ...string) string {
 }
 
 func (l *loader) read(p *party, file string, limit int64) ([]byte, bool) {
-	data, err := readFile(p.Dir, file, limit)
+	data, err := yamldoc.ReadBelow(p.Dir, file, limit)
 	if err != nil {
-		l.Problems.Add(problem.Invalid, problem.Pos{File: p.prefix + file}, "%v", cause(err))
+		l.Problems.Add(problem.Invalid, problem.Pos{File: p.prefix + file}, "%v", problem.Cause(err))
 	}
 	return data, err == nil
-}
-
-// readFile follows no link out of dir.
-func readFile(dir, file string, limit int64) ([]byte, error) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = root.Close() }()
-	info, err := root.Stat(file)
-	switch {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, errors.New("this is no regular file")
-	case info.Size() > limit:
-		return nil, fmt.Errorf("the file is larger than the limit of %d MiB; make it smaller", limit>>20)
-	}
-	return root.ReadFile(file)
-}
-
-// cause drops a path that the problem's position gives already.
-func cause(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
-}
-
-// checkVarUses warns of a match on a var that it can never see.
-func (l *loader) checkVarUses() {
-	known := map[string]bool{}
-	for key := range l.own.defaults.Vars {
-		known["vars."+keyName(key)] = true
-	}
-	if l.machines != nil && l.machines.table != nil {
-		for _, column := range l.machines.table.Columns {
-			known["vars."+column] = isVarColumn(column)
-		}
-	}
-	var uses []varUse
-	for _, rule := range l.rules {
-		uses = append(uses, rule.spec.Match.vars...)
-	}
-	for _, use := range uses {
-		top := strings.Join(strings.SplitN(use.name, ".", 3)[:2], ".")
-		if !known[top] && !known[use.name] {
-			l.Problems.Add(problem.Advice, use.pos, "%s is neither in the defaults nor a var column of machines.csv, so it is always absent; %s",
-				use.name, problem.Suggest(top, slices.DeleteFunc(sortedKeys(known), func(k string) bool { return !known[k] })))
-		}
-	}
 }

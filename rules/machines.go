@@ -13,6 +13,7 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/expand"
+	"example.com/piezo/internal/ident"
 	"example.com/piezo/internal/problem"
 	"example.com/piezo/internal/table"
 )
@@ -137,12 +138,12 @@ func (r *row) set(column, cell string) (err error) {
 	case column == "was":
 		r.was = id
 	case column == "serial":
-		r.ids[0] = keys(serialKey, id)
+		r.ids[0] = keys(ident.SerialKey, id)
 	case column == "uuid":
-		if _, ok := parseUUID(id); !ok && !inspect.Placeholder(id) {
+		if _, ok := ident.ParseUUID(id); !ok && !inspect.Placeholder(id) {
 			err = fmt.Errorf("%s is no UUID; it has 32 hex digits", quote(cell))
 		}
-		r.ids[1] = keys(UUIDKey, id)
+		r.ids[1] = keys(ident.UUIDKey, id)
 	default:
 		r.ids[2], err = macKeys(id)
 	}
@@ -151,17 +152,17 @@ func (r *row) set(column, cell string) (err error) {
 
 // macKeys reads a cell with one MAC or several.
 func macKeys(cell string) ([]string, error) {
-	if _, ok := parseMAC(cell); ok {
-		return keys(macKey, cell), nil
+	if _, ok := ident.ParseMAC(cell); ok {
+		return keys(ident.MACKey, cell), nil
 	}
 	macs := strings.FieldsFunc(cell, func(r rune) bool { return strings.ContainsRune(" ,;\n", r) })
 	for _, mac := range macs {
 		// A few digits are no placeholder here, but what is left of a MAC.
-		if _, ok := parseMAC(mac); !ok && (!inspect.Placeholder(cell) || strings.Trim(cell, "0123456789") == "") {
+		if _, ok := ident.ParseMAC(mac); !ok && (!inspect.Placeholder(cell) || strings.Trim(cell, "0123456789") == "") {
 			return nil, notMAC(mac)
 		}
 	}
-	return keys(macKey, macs...), nil
+	return keys(ident.MACKey, macs...), nil
 }
 
 func (m *machines) pos(i int) problem.Pos {

@@ -64,7 +64,7 @@ func (m *roleMatch) get(s *scope) (match, bool) {
 	c := compiler{reader: &reader{m.pos.File, &problems, &mentions{}}, templates: m.templates, scope: s}
 	compiled := c.match(m.catalog, "", m.node)
 	// Loading has given the warnings.
-	s.problems = append(s.problems, slices.DeleteFunc(problems, func(p problem.Problem) bool { return p.Warning })...)
+	s.problems = append(s.problems, problems.Errors()...)
 	return compiled, !c.broken
 }
 

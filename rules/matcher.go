@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"example.com/piezo/internal/ident"
 )
 
 // A matcher tests the values of one fact. Its String is what it wants.
@@ -115,7 +117,7 @@ func newGlob(f *fact, typed string) (matcher, error) {
 	pattern := strings.ReplaceAll(key, "[!", "[^")
 	plain := !strings.ContainsAny(key, globSigns)
 	_, syntax := path.Match(pattern, "")
-	_, isMAC := parseMAC(typed)
+	_, isMAC := ident.ParseMAC(typed)
 	switch {
 	case typed == "":
 		return nil, errors.New("an empty pattern matches nothing; for an absent fact write {exists: false}")

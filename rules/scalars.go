@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/piezo/internal/expand"
 	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/yamldoc"
 )
 
 // quote shows a user's text in a message: escaped, and cut where it is long.
@@ -106,7 +106,7 @@ func (formatVersion) parse(s string) (formatVersion, error) {
 type flag bool
 
 func (flag) parse(s string) (flag, error) {
-	if on, ok := expand.Bool(strings.TrimSpace(s)); ok {
+	if on, ok := yamldoc.Bool(s); ok {
 		return flag(on), nil
 	}
 	return false, fmt.Errorf("%s is neither true nor false", quote(s))

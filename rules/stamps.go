@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/internal/ident"
 	"example.com/piezo/internal/problem"
 )
 
@@ -40,16 +41,16 @@ func (f *Fleet) owns(stamp *inspect.Stamp) bool {
 // wrote reports whether the stamp is this machine's: the row's was names it, or most kinds of id agree.
 func (m *machine) wrote(stamp *inspect.Stamp) bool {
 	then, now := stamp.Machine, m.facts.System
-	if m.row != nil && (overlap(keys(serialKey, m.row.was), keys(serialKey, then.Serial, then.BoardSerial)) ||
-		overlap(keys(UUIDKey, m.row.was), keys(UUIDKey, then.UUID))) {
+	if m.row != nil && (overlap(keys(ident.SerialKey, m.row.was), keys(ident.SerialKey, then.Serial, then.BoardSerial)) ||
+		overlap(keys(ident.UUIDKey, m.row.was), keys(ident.UUIDKey, then.UUID))) {
 		return true
 	}
 	votes := 0
 	for _, pair := range [][2][]string{
-		{keys(serialKey, then.Serial), keys(serialKey, now.Serial)},
-		{keys(serialKey, then.BoardSerial), keys(serialKey, now.BoardSerial)},
-		{keys(UUIDKey, then.UUID), keys(UUIDKey, now.UUID)},
-		{keys(macKey, then.MACs...), keys(macKey, ownMACs(m.facts)...)},
+		{keys(ident.SerialKey, then.Serial), keys(ident.SerialKey, now.Serial)},
+		{keys(ident.SerialKey, then.BoardSerial), keys(ident.SerialKey, now.BoardSerial)},
+		{keys(ident.UUIDKey, then.UUID), keys(ident.UUIDKey, now.UUID)},
+		{keys(ident.MACKey, then.MACs...), keys(ident.MACKey, ownMACs(m.facts)...)},
 	} {
 		switch {
 		case pair[0] == nil || pair[1] == nil:

@@ -60,14 +60,8 @@ printed without its contents. The file "-" is standard input.`,
 
 // reportDraft prints warnings, or returns the errors alone if there are any.
 func (a *app) reportDraft(problems problem.List) error {
-	var fatal problem.List
-	for _, p := range problems.Sorted() {
-		if !p.Warning {
-			fatal = append(fatal, p)
-		}
-	}
-	if fatal != nil || len(problems) == 0 {
-		return fatal.Err()
+	if problems.Fatal() || len(problems) == 0 {
+		return problems.Errors().Sorted().Err()
 	}
 	_, err := fmt.Fprintln(a.stderr, draft.Grouped(problems.Sorted()))
 	return err

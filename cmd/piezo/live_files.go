@@ -3,7 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
-	"io"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -63,17 +63,17 @@ func (m *mediaFlags) readFile(flag, name string) []byte {
 	file, err := os.Open(name)
 	if err == nil {
 		defer func() { _ = file.Close() }()
-		data, err = io.ReadAll(io.LimitReader(file, yamldoc.MaxSize+1))
+		data, err = yamldoc.Read(file)
 	}
 	in, _ := os.Stat(name)
 	out, _ := os.Stat(m.out)
 	switch {
+	case errors.Is(err, yamldoc.ErrTooLarge):
+		m.refuse(name, "larger than 16 MiB; is this the file for --%s?", flag)
 	case err != nil:
 		m.refuse("", "--%s: %v; it takes a file", flag, err)
 	case os.SameFile(in, out):
 		m.refuse(name, "named by both --%s and --out; give the output another name", flag)
-	case len(data) > yamldoc.MaxSize:
-		m.refuse(name, "larger than 16 MiB; is this the file for --%s?", flag)
 	case len(bytes.TrimSpace(data)) == 0:
 		m.refuse(name, "empty; fill it in or leave out --%s", flag)
 	default:

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/mitchellh/go-wordwrap"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/internal/ident"
 	"example.com/piezo/internal/problem"
 )
 
@@ -48,21 +48,15 @@ func notice(headline string, facts *inspect.Facts, reason error) string {
 	}
 	fmt.Fprintf(&b, "piezo: %s\n", headline)
 	if facts != nil {
-		row("serial", cmp.Or(facts.System.Serial, facts.System.BoardSerial, facts.System.ChassisSerial, "(none)"))
+		row("serial", cmp.Or(ident.Serial(facts), "(none)"))
 		row("uuid", facts.System.UUID)
-		var macs []string
-		for _, nic := range facts.NICs {
-			if nic.MAC != "" && !nic.BMC {
-				macs = append(macs, nic.MAC)
-			}
-		}
-		row("mac", strings.Join(macs, " "))
+		row("mac", strings.Join(ident.MACs(facts), " "))
 	}
 	list, ok := errors.AsType[problem.List](reason)
 	if !ok {
 		row("reason", reason.Error())
 	}
-	list = slices.DeleteFunc(slices.Clone(list), func(p problem.Problem) bool { return p.Warning })
+	list = list.Errors()
 	for _, p := range list[:min(len(list), maxReasons)] {
 		row("reason", p.Error())
 	}

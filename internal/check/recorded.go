@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/internal/ident"
 	"example.com/piezo/internal/problem"
-	"example.com/piezo/rules"
 )
 
 const factsFolder = "facts"
@@ -94,12 +94,10 @@ func ids(facts *inspect.Facts) []claim {
 	all := []claim{
 		{"serial", strings.ToUpper(facts.System.Serial)},
 		{"board serial", strings.ToUpper(facts.System.BoardSerial)},
-		{"UUID", rules.UUIDKey(facts.System.UUID)},
+		{"UUID", ident.UUIDKey(facts.System.UUID)},
 	}
-	for _, nic := range facts.NICs {
-		if mac := (claim{"MAC", nic.MAC}); !nic.BMC && !slices.Contains(all, mac) {
-			all = append(all, mac)
-		}
+	for _, mac := range ident.MACs(facts) {
+		all = append(all, claim{"MAC", mac})
 	}
 	return slices.DeleteFunc(all, func(id claim) bool { return id.value == "" })
 }

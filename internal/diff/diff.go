@@ -100,7 +100,7 @@ func Fleets(ctx context.Context, revision string, before, after Side) (*Report, 
 	if before.Fleet.Problems.Fatal() {
 		report.Notes = append(report.Notes, Note{
 			"The fleet CANNOT BE LOADED at that revision, so only machines recorded with a stamp are known to be installed.",
-			fatal(before.Fleet.Problems),
+			before.Fleet.Problems.Errors(),
 		})
 	}
 	landed := map[problem.Pos]bool{}

@@ -62,7 +62,7 @@ func (p pair) outcome(before, after Side) outcome {
 		o.effect, o.machine.Writes = Reinstall, writes(now, old.Decision)
 	case installs && mayReinstall(old, now):
 		o.effect, o.machine.Writes = MayReinstall, writes(now, now.Decision)
-		faults = slices.DeleteFunc(fatal(old.Problems), func(one problem.Problem) bool { return slices.Contains(before.Fleet.Problems, one) })
+		faults = slices.DeleteFunc(old.Problems.Errors(), func(one problem.Problem) bool { return slices.Contains(before.Fleet.Problems, one) })
 		for i := range faults {
 			faults[i].Message = "at the revision: " + faults[i].Message
 		}
@@ -129,7 +129,7 @@ func (s Side) nextWrites(plan *install.Plan) []Write {
 // generation than now's. Being refused at a revision does not undo an earlier install.
 func mayReinstall(old, now *install.Plan) bool {
 	generation := now.Decision.Settings.Generation
-	broken := slices.ContainsFunc(fatal(old.Problems), func(one problem.Problem) bool {
+	broken := slices.ContainsFunc(old.Problems.Errors(), func(one problem.Problem) bool {
 		return one.Kind == problem.Invalid || one.Kind == problem.Failed
 	})
 	if broken {
@@ -137,10 +137,6 @@ func mayReinstall(old, now *install.Plan) bool {
 	}
 	was := old.Decision.Settings.Generation // 0 if the fleet did not know the machine
 	return was > 0 && generation > was
-}
-
-func fatal(problems problem.List) problem.List {
-	return slices.DeleteFunc(slices.Clone(problems), func(one problem.Problem) bool { return one.Warning })
 }
 
 // newFaults lists what would newly stop an install, also where a stamp makes a warning of it.

@@ -11,9 +11,9 @@ import (
 	"unicode"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/internal/ident"
 	"example.com/piezo/internal/problem"
 	"example.com/piezo/internal/table"
-	"example.com/piezo/rules"
 )
 
 const tableFile = "machines.csv"
@@ -60,7 +60,7 @@ func spellings(column, cell string) []string {
 	case "mac":
 		return strings.FieldsFunc(punctuation.Replace(cell), func(r rune) bool { return strings.ContainsRune(" ,;\n", r) })
 	case "uuid":
-		return []string{cmp.Or(rules.UUIDKey(cell), cell)}
+		return []string{cmp.Or(ident.UUIDKey(cell), cell)}
 	}
 	return []string{cell}
 }

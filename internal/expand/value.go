@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"example.com/piezo/internal/yamldoc"
 )
 
 // A value is a leaf or branch of Data, never a Cell or Reported; its v is nil for a missing key.
@@ -90,20 +92,6 @@ func (v value) weight() int {
 	return 0
 }
 
-// Bool reads text as YAML 1.1 and spreadsheets write booleans.
-func Bool(text string) (b, ok bool) {
-	if len(text) > 16 {
-		return false, false
-	}
-	switch strings.ToLower(strings.TrimSpace(text)) {
-	case "true", "yes", "on", "1":
-		return true, true
-	case "false", "no", "off", "0":
-		return false, true
-	}
-	return false, false
-}
-
 func (v value) truth() bool {
 	if b, ok := v.boolean(); ok {
 		return b
@@ -116,7 +104,7 @@ func (v value) boolean() (b, ok bool) {
 	case bool:
 		return c, true
 	case string:
-		return Bool(c)
+		return yamldoc.Bool(c)
 	case int64:
 		return c != 0, true
 	case uint64:
@@ -177,8 +165,8 @@ func equal(a, b value) (bool, error) {
 		return err == nil, err
 	}
 	if isBoolean(a) || isBoolean(b) {
-		p, okA := Bool(x)
-		q, okB := Bool(y)
+		p, okA := yamldoc.Bool(x)
+		q, okB := yamldoc.Bool(y)
 		return okA && okB && p == q, nil
 	}
 	_, textA := a.v.(string)

@@ -12,6 +12,7 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
+	"example.com/piezo/internal/ident"
 	"example.com/piezo/internal/problem"
 	"example.com/piezo/rules"
 )
@@ -41,7 +42,7 @@ func Text(plan *install.Plan, all bool) string {
 
 func (p *Page) machine(d *rules.Decision) {
 	system, cpu := d.Facts.System, d.Facts.CPU
-	serial := cmp.Or(system.Serial, system.BoardSerial, system.ChassisSerial)
+	serial := ident.Serial(d.Facts)
 	p.Line("Machine  ", join(", ", cmp.Or(join(" ", system.Vendor, system.Product), "unnamed model"), prefixed("serial ", serial)))
 	hardware := []string{cpu.Arch, d.Facts.Firmware.Mode}
 	if cpu.Cores > 0 {

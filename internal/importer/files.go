@@ -39,22 +39,14 @@ func (im *importer) files(names []string) (files []string) {
 
 func readFile(name string, stdin io.Reader) ([]byte, error) {
 	if name == "-" {
-		return readAll(stdin)
+		return yamldoc.Read(stdin)
 	}
 	in, err := os.Open(name)
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
 	defer in.Close()
-	return readAll(in)
-}
-
-func readAll(in io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(in, yamldoc.MaxSize+1))
-	if len(data) > yamldoc.MaxSize {
-		return nil, yamldoc.ErrTooLarge
-	}
-	return data, err
+	return yamldoc.Read(in)
 }
 
 var jsonOnly = regexp.MustCompile(`(?i)\t|\\\\|\\ud[89ab]..\\ud[c-f]..`)

@@ -57,7 +57,7 @@ func (im *importer) convertTemplate(t *template, dir, name string) ([]byte, erro
 		return nil, err
 	}
 	defer in.Close()
-	text, err := readAll(in)
+	text, err := yamldoc.Read(in)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,9 @@
 package problem
 
-import "errors"
+import (
+	"errors"
+	"io/fs"
+)
 
 // From returns the problems in err. An error of another type is one of kind Failed.
 func From(err error) List {
@@ -14,4 +17,12 @@ func From(err error) List {
 		return List{one}
 	}
 	return List{New(Failed, Pos{}, "%v", err)}
+}
+
+// Cause drops the file's name from an error, for a message that gives its own.
+func Cause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
 }

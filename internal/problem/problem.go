@@ -93,6 +93,11 @@ func (l List) Err() error {
 	return nil
 }
 
+// Errors returns the problems that are no warnings.
+func (l List) Errors() List {
+	return slices.DeleteFunc(slices.Clone(l), func(p Problem) bool { return p.Warning })
+}
+
 // Sorted returns the problems in file order, each once.
 func (l List) Sorted() List {
 	sorted := append(List{}, l...)

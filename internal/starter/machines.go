@@ -11,6 +11,7 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/draft"
+	"example.com/piezo/internal/ident"
 	"example.com/piezo/internal/problem"
 )
 
@@ -76,12 +77,10 @@ func identify(d *draft.Draft, machines []*machine) {
 				m.row.Cells[column] = id
 			}
 		}
-		try("serial", cmp.Or(m.System.Serial, m.System.BoardSerial, m.System.ChassisSerial))
+		try("serial", ident.Serial(m.Facts))
 		try("uuid", m.System.UUID)
-		for _, nic := range m.NICs {
-			if !nic.BMC {
-				try("mac", nic.MAC)
-			}
+		for _, mac := range ident.MACs(m.Facts) {
+			try("mac", mac)
 		}
 		if !m.row.Identified() {
 			d.Problems.Add(problem.Invalid, m.row.Pos, "this machine has no serial, UUID or MAC of its own; if it is recorded twice, name only one of its files")

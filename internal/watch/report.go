@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/internal/ident"
 	"example.com/piezo/internal/yamldoc"
 )
 
@@ -60,7 +61,7 @@ var validID = regexp.MustCompile(`^[0-9a-f]{16}$`)
 // serial. It is empty for a machine with nothing to tell it by.
 func machineID(facts *inspect.Facts) string {
 	s := facts.System
-	ids := append([]string{s.Serial, s.BoardSerial, s.ChassisSerial, s.UUID}, slices.Sorted(slices.Values(macs(facts)))...)
+	ids := append([]string{s.Serial, s.BoardSerial, s.ChassisSerial, s.UUID}, slices.Sorted(slices.Values(ident.MACs(facts)))...)
 	if cmp.Or(ids...) == "" {
 		return ""
 	}
@@ -70,20 +71,6 @@ func machineID(facts *inspect.Facts) string {
 func hashID(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:8])
-}
-
-func serial(facts *inspect.Facts) string {
-	return cmp.Or(facts.System.Serial, facts.System.BoardSerial, facts.System.ChassisSerial)
-}
-
-func macs(facts *inspect.Facts) []string {
-	var list []string
-	for _, nic := range facts.NICs {
-		if nic.MAC != "" && !nic.BMC {
-			list = append(list, nic.MAC)
-		}
-	}
-	return list
 }
 
 func clip(text string, limit int) string {

@@ -1,0 +1,95 @@
+// Package ident knows the ids of a machine, in all their spellings.
+package ident
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/piezo/inspect"
+)
+
+var (
+	punctuation = strings.NewReplacer(":", "", "-", "", ".", "", " ", "", "{", "", "}", "")
+	shortOctets = regexp.MustCompile(`^[0-9a-f]{1,2}([:-][0-9a-f]{1,2}){5}$`)
+)
+
+// Bare drops the punctuation of a MAC or UUID.
+func Bare(typed string) string { return punctuation.Replace(typed) }
+
+func hexDigits(typed string) (string, bool) {
+	digits := Bare(strings.ToLower(typed))
+	return digits, strings.Trim(digits, "0123456789abcdef") == ""
+}
+
+// ParseMAC returns the bare hex digits of any usual spelling. InfiniBand has 40.
+func ParseMAC(typed string) (string, bool) {
+	digits, ok := hexDigits(typed)
+	if lower := strings.ToLower(typed); len(digits) < 12 && shortOctets.MatchString(lower) {
+		digits = ""
+		for octet := range strings.FieldsFuncSeq(lower, func(r rune) bool { return r == ':' || r == '-' }) {
+			digits += fmt.Sprintf("%02s", octet)
+		}
+	}
+	return digits, ok && (len(digits) == 12 || len(digits) == 40)
+}
+
+// ParseUUID returns the bare hex digits.
+func ParseUUID(typed string) (string, bool) {
+	digits, ok := hexDigits(typed)
+	return digits, ok && len(digits) == 32
+}
+
+// SwapUUID reverses the bytes of the first three groups, in which firmware and BMCs differ.
+func SwapUUID(u string) string {
+	return u[6:8] + u[4:6] + u[2:4] + u[0:2] + u[10:12] + u[8:10] + u[14:16] + u[12:14] + u[16:]
+}
+
+// UUIDKey is equal for two spellings of one UUID, in either byte order, and empty for what identifies nothing.
+func UUIDKey(typed string) string {
+	u, ok := ParseUUID(typed)
+	if !ok {
+		return ""
+	}
+	for _, v := range []string{u, SwapUUID(u)} {
+		if inspect.Placeholder(v[:8] + "-" + v[8:12] + "-" + v[12:16] + "-" + v[16:20] + "-" + v[20:]) {
+			return ""
+		}
+	}
+	return min(u, SwapUUID(u))
+}
+
+// SerialKey is [UUIDKey] for a serial.
+func SerialKey(typed string) string {
+	if inspect.Placeholder(typed) {
+		return ""
+	}
+	return strings.ToLower(strings.TrimSpace(typed))
+}
+
+// MACKey is [UUIDKey] for a MAC.
+func MACKey(typed string) string {
+	mac, ok := ParseMAC(typed)
+	if !ok || strings.Trim(mac, "0") == "" || strings.Trim(mac, "f") == "" {
+		return ""
+	}
+	return mac
+}
+
+// Serial is the system's, else the board's or the chassis's.
+func Serial(facts *inspect.Facts) string {
+	return cmp.Or(facts.System.Serial, facts.System.BoardSerial, facts.System.ChassisSerial)
+}
+
+// MACs are the ports' own, in physical order. The BMC's is alike in every server, and is left out.
+func MACs(facts *inspect.Facts) []string {
+	var macs []string
+	for _, nic := range facts.NICs {
+		if !nic.BMC && nic.MAC != "" && !slices.Contains(macs, nic.MAC) {
+			macs = append(macs, nic.MAC)
+		}
+	}
+	return macs
+}

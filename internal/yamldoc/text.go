@@ -1,0 +1,82 @@
+package yamldoc
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// ErrTooLarge is the error for a file past MaxSize.
+var ErrTooLarge = tooLarge(MaxSize)
+
+func tooLarge(limit int64) error {
+	return fmt.Errorf("the file is larger than the limit of %d MiB; make it smaller", limit>>20)
+}
+
+// Read reads at most MaxSize bytes, from a pipe too.
+func Read(r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
+	if len(data) > MaxSize {
+		return nil, ErrTooLarge
+	}
+	return data, err
+}
+
+// ReadFile reads a regular file of at most MaxSize bytes.
+func ReadFile(path string) ([]byte, error) { return read(os.Stat, os.ReadFile, path, MaxSize) }
+
+// ReadBelow reads a regular file of at most limit bytes, and follows no link out of dir.
+func ReadBelow(dir, name string, limit int64) ([]byte, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = root.Close() }()
+	return read(root.Stat, root.ReadFile, name, limit)
+}
+
+func read(stat func(string) (fs.FileInfo, error), readFile func(string) ([]byte, error), name string, limit int64) ([]byte, error) {
+	info, err := stat(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("it is not a regular file; name a file")
+	case info.Size() > limit:
+		return nil, tooLarge(limit)
+	}
+	return readFile(name)
+}
+
+// Text gives UTF-8 with plain line ends, for UTF-8 or UTF-16 with a byte order mark too.
+func Text(data []byte) []byte {
+	if utf8.Valid(data) && !bytes.ContainsAny(data, "\r\ufeff") {
+		return data // spares two copies of a large machines.csv
+	}
+	if text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
+		data = text
+	}
+	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+}
+
+// Bool reads text as YAML 1.1 and spreadsheets write booleans.
+func Bool(text string) (b, ok bool) {
+	if len(text) > 16 {
+		return false, false
+	}
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "true", "yes", "on", "1":
+		return true, true
+	case "false", "no", "off", "0":
+		return false, true
+	}
+	return false, false
+}
