@@ -45,10 +45,27 @@ func (b *binder) checkFit(e entry, d *drive, parts []types.Partition) {
 			if part.StartMiB != nil && *part.StartMiB > 0 {
 				end = max(end, uint64(*part.StartMiB+*part.SizeMiB))
 			}
+			b.checkClear(e, d, part)
 		}
 	}
 	if need := max(total, end); need > d.Size>>20 {
 		b.refuse(e, "the config's partitions take %d MiB and do not fit on %s, which has %s; shrink them, or choose a larger disk", need, d.Name, size(d.Size))
+	}
+}
+
+// checkClear refuses a partition of a given size that would run into a saved one.
+func (b *binder) checkClear(e entry, d *drive, part types.Partition) {
+	start := uint64(headSize) // the least for one of the image's, which all lie before the saved ones
+	if part.StartMiB != nil && *part.StartMiB > 0 {
+		start = uint64(*part.StartMiB) << 20
+	} else if !d.target || part.Number == 0 || part.Number > len(imagePartitions) {
+		return // Ignition looks for room
+	}
+	for _, s := range d.slots {
+		if s.saved && s.Number != part.Number && start < s.Start+s.Size && s.Start < start+uint64(*part.SizeMiB)<<20 {
+			b.refuse(e, "the config's partition of %d MiB would run into %s (%q), which is saved and starts at %s, so the first boot would fail; shrink or move it",
+				*part.SizeMiB, s, s.Label, size(s.Start))
+		}
 	}
 }
 

@@ -35,6 +35,8 @@ var guards = []struct {
 	{"wipe_filesystem and wipe_volume", "install/volumes.go", "if ", "want.wipe", false},
 	{"a changed partition", "install/bind.go", "!", "sameEntry(old, part)", true},
 	{"inside a reused LUKS volume", "install/bind.go", "]; ", "beneath != nil", false},
+	{"LUKS inside a reused LUKS volume", "install/volumes.go", "]\n\tif ", "wipe", false},
+	{"a device among options", "install/volumes.go", "if ", "!reused", false},
 	{"formatting a saved partition", "install/bind.go", "true\n\tif ", "s.saved", false},
 	{"wiping a saved partition's table", "install/bind.go", "d.slots {\n\t\tif ", "s.saved", false},
 	{"kernel names swap", "install/names.go", "|| ", "other == family", false},

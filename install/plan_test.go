@@ -131,6 +131,27 @@ func TestLeftovers(t *testing.T) {
 	}
 }
 
+func TestWarnings(t *testing.T) {
+	tank := disk("sda", "DATA", part("store", xfs("tank")))
+	installed := machine(disk("nvme0n1", "OS", coreOS, stamped(tank)), tank)
+	const again, format = "\ninstall: {generation: 2}", "filesystems: [{device: /dev/disk/by-partlabel/store, format: xfs, wipe_filesystem: true}]"
+	mute := disk("sda", "DATA", func(d *inspect.Disk) { d.Unprobed, d.Content = true, inspect.Data })
+	for _, c := range []struct {
+		rule, storage, warning string
+		facts                  *inspect.Facts
+	}{
+		{dataRole("own") + again, format, "after a power cut", installed},
+		{dataRole("any") + again, format, "", installed},
+		{dataRole("never"), "", "sda could hold anything", machine(disk("nvme0n1", "OS"), mute)},
+	} {
+		p := planFor(t, c.facts, c.rule, c.storage)
+		wantRefusal(t, p, "")
+		if got := p.Problems.Error(); !strings.Contains(got, c.warning) || c.warning == "" && got != "" {
+			t.Errorf("%s: got %q, want %q", c.rule, got, c.warning)
+		}
+	}
+}
+
 func TestRefusedReinstallKeeps(t *testing.T) {
 	ceph := disk("sda", "DATA", whole(inspect.Volume{FSType: "ceph_bluestore"}))
 	p := planFor(t, machine(disk("nvme0n1", "OS", coreOS, stamped(ceph)), ceph),

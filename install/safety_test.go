@@ -51,7 +51,7 @@ func (b blow) fsType() string {
 func (w *world) configBlows(t *testing.T, config []byte, target *truth) (blows []blow) {
 	type entry struct {
 		Device, Format, Name                  string
-		Devices                               []string
+		Devices, Options                      []string
 		WipeTable, WipeFilesystem, WipeVolume bool
 		Partitions                            []struct{ Number int }
 	}
@@ -82,11 +82,16 @@ func (w *world) configBlows(t *testing.T, config []byte, target *truth) (blows [
 		}
 	}
 	for _, e := range c.Storage.Luks {
-		inner := slices.ContainsFunc(c.Storage.Filesystems, func(fs entry) bool { return fs.Device == "/dev/mapper/"+e.Name && fs.WipeFilesystem })
+		inner := slices.ContainsFunc(slices.Concat(c.Storage.Filesystems, c.Storage.Luks), func(above entry) bool {
+			return above.Device == "/dev/mapper/"+e.Name && (above.WipeFilesystem || above.WipeVolume)
+		})
 		add(e.Device, func(b *blow) bool { return e.WipeVolume || inner || b.fsType() == "" })
 	}
 	for _, e := range c.Storage.Filesystems {
 		add(e.Device, func(b *blow) bool { return e.WipeFilesystem || b.fsType() == "" })
+		for _, device := range e.Options {
+			add(device, func(*blow) bool { return true })
+		}
 	}
 	return blows
 }

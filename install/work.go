@@ -115,6 +115,10 @@ func (p *planner) planOther(d *drive) {
 		p.refuse("%s holds a filesystem labelled boot, and CoreOS cannot start beside a second one; "+
 			"remove or relabel it, or have a template wipe %s within its role's erase", boot, d.Name)
 	}
+	if d.Unprobed && !d.Live && d.Size > 0 && !d.written {
+		// No refusal, or one failed disk would stop an install that never touches it.
+		p.problems.Add(problem.Advice, problem.Pos{}, "%s could hold anything, and an older install on it would stop the new one from starting; check the disk", d.Name)
+	}
 	if !d.written {
 		return
 	}
@@ -122,6 +126,10 @@ func (p *planner) planOther(d *drive) {
 	switch {
 	case !d.replaced:
 		p.effect(d, "the config writes to it at first boot")
+		if p.needsOldStamp(d) {
+			p.problems.Add(problem.Advice, problem.Pos{}, "only the old stamp lets the config change part of %s, so after a power cut "+
+				"this reinstall would be refused; wipe all of that disk, or set erase: any for it", d.Name)
+		}
 	case boot != "":
 		// Afterwards, since the old stamp may be here and still be needed.
 		p.planRelease(d)

@@ -24,7 +24,7 @@ func (d *Decision) MayWrite(disk inspect.Disk) error {
 	case it.role == "" && it.guarded != "":
 		return fmt.Errorf("%s has no role, and %s", it.name, it.guarded)
 	case disk.Unprobed:
-		return fmt.Errorf("udev has no record of %s, so it could hold anything; check the disk and boot again", it.name)
+		return fmt.Errorf("%s could hold anything: udev has no record of it, it cannot be read, or multipath claims it and has no map; check the disk and boot again", it.name)
 	case whose != "":
 		return fmt.Errorf("%s carries %s", it.name, whose)
 	case d.Fleet.ownStamp(d.scope.machine, disk) || d.listed(OS, disk) && disk.Content == inspect.CoreOS:

@@ -124,7 +124,7 @@ func (p *Page) verdict(plan *install.Plan) {
 		}
 		os, place := d.Disks[rules.OS].Disks, "on "
 		for _, disk := range os {
-			p.Line(margin, place+nameDisk(disk)+overwriting(disk))
+			p.Line(margin, place+nameDisk(disk)+overwriting(disk, d.Settings))
 			place = "mirrored to "
 		}
 		var others []string
@@ -151,14 +151,18 @@ func (p *Page) verdict(plan *install.Plan) {
 	}
 }
 
-func overwriting(disk inspect.Disk) string {
-	switch disk.Content {
+func overwriting(disk inspect.Disk, settings rules.Settings) string {
+	text := ", ERASING the data on it"
+	switch disk.ContentWithout(settings.Saves) {
 	case inspect.Empty:
-		return ", which is empty"
+		text = ", which is empty"
 	case inspect.CoreOS:
-		return ", ERASING the CoreOS on it"
+		text = ", ERASING the CoreOS on it"
 	}
-	return ", ERASING the data on it"
+	if slices.ContainsFunc(disk.Partitions, settings.Saves) {
+		text += " but for what is saved"
+	}
+	return text
 }
 
 // join puts sep between those parts that are not empty.

@@ -57,3 +57,18 @@ func TestManyDisksAndRulesDoNotBuryTheVerdict(t *testing.T) {
 		t.Errorf("the long form has %d of 1000 rules", n)
 	}
 }
+
+func TestSavedPartitionsAreNotSaidToBeErased(t *testing.T) {
+	data := inspect.Partition{Label: "data", Volume: inspect.Volume{FSType: "xfs"}}
+	for want, partitions := range map[string][]inspect.Partition{
+		", which is empty but for what is saved":           {data},
+		", ERASING the CoreOS on it but for what is saved": {{Number: 3, Label: "boot"}, {Number: 4, Label: "root"}, data},
+		", ERASING the data on it but for what is saved":   {{Label: "other"}, data},
+		", ERASING the data on it":                         {{Label: "other"}},
+	} {
+		disk := inspect.Disk{Content: inspect.Data, Table: "gpt", Partitions: partitions}
+		if got := overwriting(disk, rules.Settings{SavePartitions: []string{"data"}}); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
