@@ -48,23 +48,29 @@ func (h *host) openTable(name string) (*device, table, error) {
 	return dev, t, nil
 }
 
-// keepFlushed syncs the disk over and over while the installer writes to it.
+// flushImage is called over and over while the installer writes to the disk.
 // The installer writes the partition table last but syncs only afterwards, and
 // the kernel then starts at offset 0: on its own, the table would be on the
 // disk many seconds before the boot filesystem that it points to.
 // The table itself is left alone: the installer writes it piece by piece, and
 // a sync in between would put a torn one on the disk.
-func (d *device) keepFlushed() (stop func()) {
+func (d *device) flushImage() {
+	// The installer's own sync reports a failure too.
+	_ = unix.SyncFileRange(int(d.Fd()), headSize, 0, unix.SYNC_FILE_RANGE_WRITE_AND_WAIT)
+}
+
+// repeat calls do after each pause, and a last time when it is stopped.
+func repeat(pause time.Duration, do func()) (stop func()) {
 	quit, done := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(done)
 		for {
 			select {
 			case <-quit:
+				do()
 				return
-			case <-time.After(100 * time.Millisecond):
-				// The installer's own sync reports a failure too.
-				_ = unix.SyncFileRange(int(d.Fd()), headSize, 0, unix.SYNC_FILE_RANGE_WRITE_AND_WAIT)
+			case <-time.After(pause):
+				do()
 			}
 		}
 	}()

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -38,6 +39,7 @@ type run struct {
 	plan    *Plan
 	args    []string // the installer's, with those forwarded
 	written bool     // writing has begun
+	bios    *biosHold
 }
 
 func newRun(p *Plan, opts Options) *run {
@@ -109,6 +111,7 @@ func (r *run) install(ctx context.Context) error {
 	if uefi {
 		undo = r.returnAfterCut()
 	}
+	defer func() { r.bios.close() }()
 	if err := r.write(ctx); err != nil {
 		if !r.written {
 			undo()
@@ -179,11 +182,19 @@ func (r *run) write(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	stopHolding := func() {}
+	if r.plan.Decision.Facts.Firmware.Mode == "bios" {
+		if r.bios, err = r.holdBIOS(installDevice(w.target), before, len(w.saved)); err != nil {
+			return err
+		}
+		stopHolding = repeat(10*time.Millisecond, r.bios.renew)
+	}
 	r.log.Info().Msg(installer + " " + strings.Join(r.args, " "))
 	r.Progress("write", 0)
-	stopFlushing := dev.keepFlushed()
+	stopFlushing := repeat(100*time.Millisecond, dev.flushImage)
 	err = r.runInstaller(r.args, func(percent int) { r.Progress("write", percent) })
 	stopFlushing()
+	stopHolding()
 	// The installer's first write is a new partition table, with a random GUID.
 	after, readErr := dev.head()
 	r.written = r.written || err == nil || readErr != nil || !bytes.Equal(before, after)
@@ -220,9 +231,10 @@ func (r *run) finish(ctx context.Context, uefi bool) error {
 	if uefi {
 		entry, entryErr = r.bootEntry(ctx, installDevice(target), true)
 	}
-	if err := r.writeStamp(ctx, installDevice(target), r.plan.Decision.Stamp()); err != nil {
+	if err := r.writeStamp(ctx, installDevice(target), r.plan.Decision.Stamp(), r.bios.lift); err != nil {
 		return fmt.Errorf("writing the stamp: %w", err)
 	}
+	r.bios.close() // before the last wait for udev, which then reads the table anew
 	if uefi && entryErr == nil {
 		entryErr = r.efivars().set(bootNext, words(entry))
 	}

@@ -15,7 +15,8 @@ import (
 
 // writeStamp puts the stamp on a new install's boot filesystem. A mirror's first
 // boot copies that filesystem into the array, and so to both halves.
-func (h *host) writeStamp(ctx context.Context, name string, stamp inspect.Stamp) error {
+// It calls last at the last moment at which the disk has no stamp.
+func (h *host) writeStamp(ctx context.Context, name string, stamp inspect.Stamp, last func() error) error {
 	data, err := json.MarshalIndent(stamp, "", "  ")
 	if err != nil {
 		return err
@@ -47,6 +48,9 @@ func (h *host) writeStamp(ctx context.Context, name string, stamp inspect.Stamp)
 			if err := unix.Mount("", dir, "", unix.MS_REMOUNT|flags, ""); err != nil {
 				return os.NewSyscallError("remount", err)
 			}
+		}
+		if err := last(); err != nil {
+			return err
 		}
 		return os.Rename(draft, folder)
 	})

@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"example.com/piezo/internal/lab"
+	"example.com/piezo/internal/vm"
 )
 
 // A cut is a moment to kill QEMU: a delay after a line on the console, or
@@ -63,12 +65,13 @@ type cutRig struct {
 	installGuest
 	s          *lab.Session
 	reinstall  bool
+	image      string
 	generation int
 	bystander  func()
 }
 
 func newCutRig(t *testing.T, reinstall bool) *cutRig {
-	r := &cutRig{installGuest: newInstallGuest(t, "OS", "DATA", "BYSTANDER"), reinstall: reinstall}
+	r := &cutRig{installGuest: newInstallGuest(t, "OS", "DATA", "BYSTANDER"), reinstall: reinstall, image: smallImage}
 	r.bystander = r.withData("BYSTANDER")
 	if reinstall {
 		r.withSavedPartition("OS")
@@ -97,7 +100,7 @@ func (r *cutRig) fleetName() string { return fmt.Sprint("gen", r.generation) }
 
 func (r *cutRig) nextFleet() {
 	r.generation++
-	install := fmt.Sprintf("%s, generation: %d, kargs: [a=b], save_partitions: ['data*']", smallImage, r.generation)
+	install := fmt.Sprintf("%s, generation: %d, kargs: [a=b], save_partitions: ['data*']", r.image, r.generation)
 	r.fleet(r.fleetName(), "os: {match: {serial: OS}}, data: {match: {serial: DATA}, erase: own}", install, wipeDataDisk)
 }
 
@@ -114,26 +117,24 @@ func (r *cutRig) begin(c cut) {
 	disk, err := os.Open(r.Disk("OS"))
 	r.check(err)
 	defer func() { _ = disk.Close() }()
-	last, changes := map[int64][512]byte{}, map[int64]int{}
+	last, changes := [512]byte{}, 0
 	watch := func() {
-		for _, at := range []int64{gptSector, bootSector} {
-			var sector [512]byte
-			_, err := disk.ReadAt(sector[:], at)
-			r.check(err)
-			if was, ok := last[at]; ok && was != sector {
-				changes[at]++
-			}
-			last[at] = sector
+		var sector [512]byte
+		_, err := disk.ReadAt(sector[:], c.sector)
+		r.check(err)
+		if sector != last {
+			last, changes = sector, changes+1
 		}
 	}
 	watch()
+	changes = 0
 	from := len(r.s.Console())
 	r.s.Send("piezo install --after stay --fleet " + r.fleetName() + "\n")
 	var due time.Time
 	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(ms) {
 		watch()
 		console := r.s.Console()[from:]
-		if due.IsZero() && (c.line != "" && strings.Contains(console, c.line) || c.line == "" && changes[c.sector] >= c.nth) {
+		if due.IsZero() && (c.line != "" && strings.Contains(console, c.line) || c.line == "" && changes >= c.nth) {
 			due = time.Now().Add(c.delay)
 		}
 		if !due.IsZero() && !time.Now().Before(due) || strings.Contains(console, cutPrompt) {
@@ -154,7 +155,18 @@ func (r *cutRig) finish(after any) {
 	if r.reinstall {
 		r.wantFile("OS", "data1", "/precious", "ten years of photos")
 	}
+	if r.bootCode(r.Disk("OS")) != r.bootCode(lab.File(r.t, "small.raw")) {
+		r.t.Error("the disk lacks the image's boot code")
+	}
 	r.bystander()
+}
+
+func (r *cutRig) bootCode(file string) (code [440]byte) {
+	f, err := os.Open(file)
+	r.check(err)
+	_, err = f.ReadAt(code[:], 0)
+	r.check(errors.Join(err, f.Close()))
+	return code
 }
 
 func (r *cutRig) check(err error) {
@@ -189,4 +201,31 @@ func TestPowerCuts(t *testing.T) {
 			}
 		}
 	})
+}
+
+// startsFromDisk boots a BIOS whose only device is the target. One that hangs fails the test.
+func (r *cutRig) startsFromDisk() bool {
+	defer func(limit time.Duration) { r.Limit = limit }(r.Limit)
+	r.Limit = 2 * time.Minute
+	s := r.Start(vm.Boot{Order: []string{"OS"}, NoReboot: true, Extra: []string{"-boot", "strict=on,reboot-timeout=0"}})
+	return strings.Contains(s.Wait(), "the small image has started")
+}
+
+func TestBIOSPassesOverAHalfMadeDisk(t *testing.T) {
+	t.Parallel()
+	lab.Full(t)
+	const midway = 40 << 20
+	r := newCutRig(t, true)
+	r.onHost("OS", fmt.Sprintf("cp %s long.raw; truncate -s %d long.raw; echo midway >> long.raw; truncate -s 63M long.raw", lab.File(t, "small.raw"), midway))
+	r.image = "image: {file: /mnt/long.raw, insecure: true}"
+	for _, c := range []cut{{sector: midway, nth: 1}, {line: "Modifying kernel arguments"}} {
+		if r.begin(c); r.startsFromDisk() {
+			t.Errorf("%v: the half-made disk has started", c)
+		}
+		r.powerOn()
+		r.finish(c)
+	}
+	if r.s.Kill(); !r.startsFromDisk() {
+		t.Error("the whole install does not start")
+	}
 }
