@@ -48,7 +48,7 @@ func installerArgs(s rules.Settings, config *render.Config, w work) []string {
 	add("--console", s.Console...)
 	add("--append-karg", config.Kargs...)
 	if isMultipath(w.target) {
-		for _, karg := range multipathKargs {
+		for _, karg := range multipathKargs(config) {
 			if !slices.Contains(config.Kargs, karg) {
 				add("--append-karg", karg)
 			}

@@ -78,8 +78,11 @@ func (b *binder) resolve(e entry) []*slot {
 		for i, s := range slots {
 			names[i] = s.String()
 		}
-		b.refuse(e, "the config names %s, which at first boot could be any of %s; "+
-			"name the disk by a role, as in {{ .disks.data.path }}", e.device, strings.Join(names, ", "))
+		remedy := "name the disk by a role, as in {{ .disks.data.path }}"
+		if slices.ContainsFunc(slots, func(s *slot) bool { return s.fresh && s.drive.target }) && strings.Contains(e.device, "label/") {
+			remedy = "give one of them another label"
+		}
+		b.refuse(e, "the config names %s, which at first boot could be any of %s; %s", e.device, strings.Join(names, ", "), remedy)
 		return nil
 	}
 	return slots
@@ -104,6 +107,9 @@ func (b *binder) writeInside(e entry, verb string) {
 func (b *binder) write(e entry, s *slot, verb string) {
 	d := s.drive
 	first := !d.written
+	if s != d.whole && s.Name != "" {
+		d.changed = append(d.changed, s.Name)
+	}
 	d.written = true
 	if s.saved {
 		b.refuse(e, "the config %s %s (%q), which save_partitions keeps; drop one or the other", verb, s, s.Label)

@@ -46,7 +46,8 @@ func TestEraseBindsEveryWriteUnderEveryName(t *testing.T) {
 		"disks: [{device: '%s', partitions: [{number: 1, should_exist: false, wipe_partition_entry: true}]}]",
 		"disks: [{device: '%s', partitions: [{number: 1, size_mib: 100, resize: true}]}]",
 		"disks: [{device: '%s', partitions: [{number: 1, size_mib: 0, wipe_partition_entry: true}]}]",
-		"filesystems: [{device: '%s', format: ext4}]", // Ignition sees no filesystem on a partitioned disk
+		"filesystems: [{device: '%s', format: ext4}]",          // Ignition sees no filesystem on a partitioned disk
+		"filesystems: [{device: '%s', format: none, uuid: x}]", // and runs wipefs unless all that it is given matches
 	}
 	try := func(writes, names []string) {
 		for _, write := range writes {
@@ -109,7 +110,17 @@ func TestBinding(t *testing.T) {
 			"among its options sda", machine(os, tank, disk("sdb", "NEW"))},
 		{"a disk among mdadm's options", dataRole("never"), "raid: [{name: r, level: raid0, devices: [/dev/disk/by-id/ata-NEW], options: [--write-journal=/dev/disk/by-id/ata-DATA]}]",
 			"among its options sda", machine(os, tank, disk("sdb", "NEW"))},
-		{"reusing an old array's filesystem", dataRole("never"), "filesystems: [{device: /dev/md/data, format: xfs}]", "", machine(os, member)},
+		{"reusing an old array's filesystem", dataRole("never"), "filesystems: [{device: /dev/disk/by-label/data, format: xfs}]", "", machine(os, member)},
+		{"by the array's name, it may be formatted", dataRole("never"), "filesystems: [{device: /dev/md/data, format: xfs}]", "may lie on sda", machine(os, member)},
+		{"which erase can allow", dataRole("any"), "filesystems: [{device: /dev/md/data, format: xfs}]", "", machine(os, member)},
+		{"but not for a disk among its options", dataRole("any"), "filesystems: [{device: /dev/md/data, format: xfs, options: [-l, logdev=/dev/disk/by-id/ata-LOG]}]",
+			"among its options sdb", machine(os, member, disk("sdb", "LOG", whole(xfs("log"))))},
+		{"no format is no write", dataRole("never"), "filesystems: [{device: /dev/sda, format: none}]", "", machine(os, tank)},
+		{"no format over a filesystem cannot boot", dataRole("any"), "filesystems: [{device: /dev/sda1, format: none}]", "holds xfs", machine(os, tank)},
+		{"a second boot beside a mirror", "disks: {os: {count: 2, match: {transport: nvme}}}", "filesystems: [{device: /dev/sda, format: ext4, label: boot}]",
+			"a second filesystem labelled boot", machine(os, disk("nvme1n1", "OS2"), disk("sda", "DATA"))},
+		{"a second boot after CoreOS's own", dataRole("never"), "filesystems: [{device: /dev/disk/by-label/boot, format: ext4, label: boot}, {device: /dev/sda, format: ext4, label: boot}]",
+			"labelled boot on /dev/sda", machine(os, disk("sda", "DATA"))},
 		{"wiping it", dataRole("never"), "filesystems: [{device: /dev/md/data, format: xfs, wipe_filesystem: true}]", "/dev/md/data", machine(os, member)},
 		{"a second filesystem labelled boot", dataRole("never"), "filesystems: [{device: /dev/sda, format: ext4, label: boot}]", "a second filesystem labelled boot", machine(os, disk("sda", "DATA"))},
 		{"partitions that do not fit", dataRole("never"), "disks: [{device: /dev/sda, partitions: [{label: a, size_mib: 90000000}]}]", "do not fit", machine(os, disk("sda", "DATA"))},
@@ -126,7 +137,7 @@ func TestBinding(t *testing.T) {
 			"disks: [{device: /dev/disk/by-id/coreos-boot-disk, partitions: [{label: store, start_mib: 9000}]}]\n" +
 				"filesystems: [{device: /dev/disk/by-partlabel/store, format: xfs, wipe_filesystem: true}]", "could be any of", machine(os, tank)},
 		{"root encryption beside another partition named root", "disks: {os: {match: {serial: OS}, luks: {tpm2: true}}}", "",
-			"could be any of", machine(os, disk("sda", "DATA", part("root", xfs("debian"))))},
+			"give one of them another label", machine(os, disk("sda", "DATA", part("root", xfs("debian"))))},
 		{"a name that leads nowhere", "", wipe("/dev/disk/by-id/ata-GONE"), "will not have", machine(os)},
 		{"a kernel name that leads nowhere", dataRole("any"), wipe("/dev/sdz"), "will not have", machine(os, tank)},
 		{"a kernel name may swap with the live stick", dataRole("any"), wipe("/dev/sda"), "could be any of sda, sdb", machine(os, tank, stick)},

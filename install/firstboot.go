@@ -1,14 +1,11 @@
 package install
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/coreos/ignition/v2/config/util"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 
-	"example.com/piezo/inspect"
 	"example.com/piezo/internal/problem"
 )
 
@@ -25,11 +22,12 @@ func (b *binder) checkFirstBoot(s storage) {
 	made := func(label string) int {
 		return slices.IndexFunc(s.Filesystems, func(fs types.Filesystem) bool { return value(fs.Label) == label })
 	}
-	if i := made("boot"); i >= 0 && !target.replaced {
-		device := s.Filesystems[i].Device
-		if !slices.ContainsFunc(resolve(b.drives, device), func(at *slot) bool { return at.drive.target && at.FSLabel == "boot" }) {
-			b.refuse(s.entry(device), "the config makes a second filesystem labelled boot on %s, and CoreOS cannot start beside one; "+
-				"relabel it, or for a mirror give the os role count: 2", device)
+	for i, fs := range s.Filesystems {
+		moved := target.replaced && i == made("boot")
+		own := func(at *slot) bool { return at.drive.target && at.FSLabel == "boot" }
+		if value(fs.Label) == "boot" && !moved && (target.replaced || !slices.ContainsFunc(resolve(b.drives, fs.Device), own)) {
+			b.refuse(s.entry(fs.Device), "the config makes a second filesystem labelled boot on %s, and CoreOS cannot start beside one; "+
+				"relabel it, or for a mirror give the os role count: 2", fs.Device)
 		}
 	}
 	if target.replaced && (made("boot") < 0 || made("root") < 0) {
@@ -67,16 +65,4 @@ func (b *binder) checkClear(e entry, d *drive, part types.Partition) {
 				*part.SizeMiB, s, s.Label, size(s.Start))
 		}
 	}
-}
-
-var assembledName = regexp.MustCompile(`^/dev/(md/|mapper/|disk/by-id/(md|dm)-)`)
-
-// mayAssemble reports whether a name could be an array or logical volume that
-// the machine has already. The facts show only its members.
-func (b *binder) mayAssemble(device string) bool {
-	_, own := b.stacked[device]
-	return !own && assembledName.MatchString(device) && len(resolve(b.drives, device)) == 0 &&
-		slices.ContainsFunc(b.drives, func(d *drive) bool {
-			return !d.target && !d.replaced && slices.ContainsFunc(volumes(d.Disk), func(v inspect.Partition) bool { return strings.HasSuffix(v.FSType, "_member") })
-		})
 }

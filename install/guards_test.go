@@ -43,7 +43,8 @@ var guards = []struct {
 	{"a second boot label", "install/work.go", "&& ", "!d.replaced", false},
 	{"clearing a second boot label", "install/work.go", "case ", `boot != ""`, false},
 	{"mounted", "install/holders.go", "if ", "len(v.Mounts) > 0", false},
-	{"holders of kept disks", "install/holders.go", "case ", `kept != ""`, false},
+	{"holders of kept disks", "install/holders.go", "; ", `kept != ""`, false},
+	{"what the config wipes is free", "install/holders.go", "&& !", "d.loses(v)", false},
 }
 
 const guardSwitch = `package %s

@@ -11,28 +11,25 @@ import (
 	"example.com/piezo/inspect"
 )
 
-// planRelease frees a disk that piezo is about to write to: it lists the md
-// and device-mapper devices on it, provided that they touch nothing that stays.
-func (p *planner) planRelease(d *drive) {
+// checkFree refuses to overwrite what is mounted, or shares an md or
+// device-mapper device with something that stays.
+func (p *planner) checkFree(d *drive) {
 	if p.decision.MayWrite(d.Disk) != nil {
 		return // refused already
 	}
 	explained := false
 	for _, v := range volumes(d.Disk) {
 		explained = explained || len(v.Mounts)+len(v.Holders) > 0
+		if !d.target && !d.loses(v) {
+			continue
+		}
 		if len(v.Mounts) > 0 {
 			p.refuse("%s is mounted at %s; unmount it, or choose another disk", v.Name, strings.Join(v.Mounts, ", "))
 			continue
 		}
 		for _, holder := range v.Holders {
-			switch kept := p.keptUnder(holder); {
-			case kept != "":
+			if kept := p.keptUnder(holder); kept != "" {
 				p.refuse("%s is held by %s, which uses %s, and that must be kept; stop %s by hand, or choose another disk", v.Name, holder, kept, holder)
-			case !strings.HasPrefix(holder, "dm-") && !strings.HasPrefix(holder, "md"):
-				p.refuse("%s is held by %s, which piezo cannot stop; stop it by hand", v.Name, holder)
-			case !slices.Contains(p.release, holder):
-				p.release = append(p.release, holder)
-				p.effect(d, "%s, which holds it, is stopped", holder)
 			}
 		}
 	}
@@ -41,11 +38,26 @@ func (p *planner) planRelease(d *drive) {
 	}
 }
 
+// planRelease lists the holders of a disk that is written to before the reboot.
+func (p *planner) planRelease(d *drive) {
+	for _, v := range volumes(d.Disk) {
+		for _, holder := range v.Holders {
+			switch {
+			case !strings.HasPrefix(holder, "dm-") && !strings.HasPrefix(holder, "md"):
+				p.refuse("%s is held by %s, which piezo cannot stop; stop it by hand", v.Name, holder)
+			case !slices.Contains(p.release, holder):
+				p.release = append(p.release, holder)
+				p.effect(d, "%s, which holds it, is stopped", holder)
+			}
+		}
+	}
+}
+
 // keptUnder names a disk or partition beneath a holder that outlives the install.
 func (p *planner) keptUnder(holder string) string {
 	for _, d := range p.drives {
 		for _, v := range volumes(d.Disk) {
-			erased := (d.target || d.replaced) && !p.decision.Settings.Saves(v)
+			erased := (d.target || d.loses(v)) && !p.decision.Settings.Saves(v)
 			if !erased && slices.Contains(v.Holders, holder) {
 				return v.Name
 			}

@@ -6,9 +6,22 @@ import (
 	"os"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/render"
 )
 
-var multipathKargs = []string{"rd.multipath=default", "root=/dev/disk/by-label/dm-mpath-root", "rw"}
+// multipathKargs names the root only where it lies on the map itself. CoreOS
+// works out an encrypted one's arguments, unless it finds a root= there.
+func multipathKargs(config *render.Config) []string {
+	kargs := []string{"rd.multipath=default", "root=/dev/disk/by-label/dm-mpath-root", "rw"}
+	for _, storage := range config.Storage {
+		for _, fs := range storage.Filesystems {
+			if value(fs.Label) == "root" && assembledName.MatchString(fs.Device) {
+				return kargs[:1]
+			}
+		}
+	}
+	return kargs
+}
 
 func isMultipath(disk inspect.Disk) bool { return len(disk.Paths) > 0 && disk.WWID != "" }
 

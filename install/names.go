@@ -30,8 +30,14 @@ type drive struct {
 	slots  []*slot // its partitions
 	whole  *slot
 
-	written  bool // the config writes to it
-	replaced bool // the config leaves nothing of what it holds
+	written  bool     // the config writes to it
+	replaced bool     // the config leaves nothing of what it holds
+	changed  []string // the kernel's names of the partitions that the config writes to
+}
+
+// loses reports whether the config overwrites that volume of the drive.
+func (d *drive) loses(v inspect.Partition) bool {
+	return d.replaced || slices.Contains(d.changed, v.Name)
 }
 
 // A slot is a whole disk or one of its partitions.

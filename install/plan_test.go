@@ -48,6 +48,8 @@ func TestInstallerArgs(t *testing.T) {
 		{"one LUN, two paths", "disks: {os: {match: {transport: fc}}}",
 			"--offline " + config + "--append-karg rd.multipath=default --append-karg root=/dev/disk/by-label/dm-mpath-root --append-karg rw " +
 				"/dev/disk/by-id/dm-uuid-mpath-36001405a1b2", machine(lun)},
+		{"an encrypted LUN", "disks: {os: {match: {transport: fc}, luks: {tpm2: true}}}",
+			"--offline " + config + "--append-karg rd.multipath=default /dev/disk/by-id/dm-uuid-mpath-36001405a1b2", machine(lun)},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			p := planFor(t, c.facts, c.rule)
@@ -92,6 +94,7 @@ func TestLeftovers(t *testing.T) {
 	lvm := part("", inspect.Volume{FSType: "LVM2_member", Holders: []string{"dm-0"}})
 	otherLVM := part("", inspect.Volume{FSType: "LVM2_member", Holders: []string{"dm-1"}})
 	ceph := disk("sda", "DATA", whole(inspect.Volume{FSType: "ceph_bluestore"}))
+	mounted := part("", inspect.Volume{FSType: "xfs", Mounts: []string{"/srv"}})
 	small := func(d *inspect.Disk) { d.Size = 7 << 30 }
 	for _, c := range []struct {
 		name, rule, storage, refusal, steps string
@@ -106,10 +109,22 @@ func TestLeftovers(t *testing.T) {
 		{"a holder that spans a kept disk", eraseAny, "", "uses sdb1, and that must be kept", "", machine(disk("sda", "OS", md), disk("sdb", "OTHER", md))},
 		{"a holder that spans both halves of a mirror", "disks: {os: {count: 2, erase: any}}", "", "", "release[md127] scrub",
 			machine(disk("sda", "A", md), disk("sdb", "B", md))},
+		{"a mirror's second half that shares a holder", "disks: {os: {count: 2, match: {serial: [A, B]}, erase: any}}", "", "uses sdc1, and that must be kept", "",
+			machine(disk("sda", "A"), disk("sdb", "B", lvm), disk("sdc", "OTHER", lvm))},
+		{"a mounted disk that the config wipes", dataRole("any"), wipeData, "/srv", "", machine(os, disk("sda", "DATA", mounted))},
+		{"a mounted partition that it formats", dataRole("any"), "filesystems: [{device: /dev/sda1, format: xfs, wipe_filesystem: true}]", "/srv", "",
+			machine(os, disk("sda", "DATA", mounted))},
+		{"a mounted partition beside the one that it formats", dataRole("any"), "filesystems: [{device: /dev/sda2, format: xfs, wipe_filesystem: true}]", "", "",
+			machine(os, disk("sda", "DATA", mounted, part("", xfs("scratch"))))},
+		{"a second boot label on an array", dataRole("any"), "", "sda1 holds a filesystem labelled boot", "",
+			machine(os, disk("sda", "DATA", part("", inspect.Volume{FSType: "linux_raid_member", Holders: []string{"md127"}, HolderLabels: []string{"boot"}})))},
+		{"a saved filesystem labelled root", eraseAny + "\ninstall: {save_partitions: [data]}", "", "needs for itself", "", machine(disk("sda", "OS", coreOS, part("data", xfs("root"))))},
+		{"a mirror of LUNs", "disks: {os: {count: 2}}", "", "does not mirror", "",
+			machine(os, disk("sda", "LUN", func(d *inspect.Disk) { d.Paths, d.WWID = []string{"sda", "sdb"}, "36001405a1b2" }))},
 		{"a holder on a saved partition", eraseAny + "\ninstall: {save_partitions: [data]}", "", "must be kept", "",
 			machine(disk("sda", "OS", coreOS, part("data", inspect.Volume{FSType: "LVM2_member", Holders: []string{"dm-0"}})))},
 		{"a holder of another kind", eraseAny, "", "cannot stop", "", machine(disk("sda", "OS", whole(inspect.Volume{FSType: "bcache", Holders: []string{"bcache0"}})))},
-		{"mounted", eraseAny, "", "/srv", "", machine(disk("sda", "OS", part("", inspect.Volume{FSType: "xfs", Mounts: []string{"/srv"}})))},
+		{"mounted", eraseAny, "", "/srv", "", machine(disk("sda", "OS", mounted))},
 		{"firmware RAID's signature is past the image", eraseAny, "", "", "scrub", machine(disk("nvme0n1", "OS", whole(inspect.Volume{FSType: "isw_raid_member"})))},
 		{"Ceph survives a reinstall", dataRole("never") + again, "", "", "", machine(disk("nvme0n1", "OS", coreOS, stamped(ceph)), ceph)},
 		{"a reinstall that needs the old stamp", dataRole("own") + again, wipeData, "", "before[sda]", machine(disk("nvme0n1", "OS", coreOS, stamped(ceph)), ceph)},

@@ -161,6 +161,10 @@ func (w *world) judge(t *testing.T, p *Plan) string {
 	}
 	for _, d := range w.disks {
 		erased := d == target || slices.ContainsFunc(blows, func(b blow) bool { return b.disk == d && b.partition == 0 })
+		// Each disk with a holder has one partition, and only resizing or deleting it leaves no blow of its own.
+		lost := erased || slices.ContainsFunc(blows, func(b blow) bool {
+			return b.disk == d && (b.partition == 1 || strings.Contains(w.storage, "number: 1"))
+		})
 		if d.owner == "us" && !w.again {
 			return "an installed machine is installed again"
 		}
@@ -168,9 +172,9 @@ func (w *world) judge(t *testing.T, p *Plan) string {
 			switch {
 			case part.FSLabel == "boot" && d != target && !slices.Contains(cleared, d.Name):
 				return part.Name + " stays as a second boot filesystem"
-			case len(part.Mounts) > 0 && d == target:
+			case len(part.Mounts) > 0 && lost:
 				return part.Name + " is mounted"
-			case len(part.Holders) > 0 && len(p.work.release) > 0 && !erased:
+			case len(part.Holders) > 0 && len(p.work.release) > 0 && !lost:
 				return "the holder of " + part.Name + " is stopped"
 			}
 		}

@@ -5,9 +5,12 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/coreos/ignition/v2/config/util"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
+
+	"example.com/piezo/internal/problem"
 )
 
 func (b *binder) luks(e entry, luks types.Luks) {
@@ -36,18 +39,58 @@ func (b *binder) filesystem(e entry, fs types.Filesystem) {
 	wipe, format := util.IsTrue(fs.WipeFilesystem), value(fs.Format)
 	if wipe {
 		b.writeInside(e, "formats")
-	} else if b.mayAssemble(e.device) {
-		return // Ignition reuses the filesystem there, or stops
+	} else if b.inOldVolume(e, fs) {
+		return
 	}
 	reused := false
 	for _, s := range b.resolve(e) {
-		if wipe || format != "" && format != "none" {
+		// To Ignition, none is there already only on a device without a signature or a label.
+		satisfied := format == "none" && s.FSType == "" && fs.Label == nil && fs.UUID == nil
+		if wipe || format != "" && !satisfied {
 			reused = b.format(e, s, volume{format, fs.Label, fs.UUID, wipe})
 		}
 	}
 	if !reused {
 		claimOptions(b, e, fs.Options)
 	}
+}
+
+var (
+	assembledName = regexp.MustCompile(`^/dev/(md/|mapper/|disk/by-id/(md|dm)-)`)
+	contentName   = regexp.MustCompile(`^/dev/disk/by-(label|uuid)/`)
+)
+
+// inOldVolume plays an entry that may mean an array or logical volume which the
+// machine has already, and reports whether it does. The facts show only the members.
+func (b *binder) inOldVolume(e entry, fs types.Filesystem) bool {
+	var members []*slot
+	for _, d := range b.drives {
+		for _, s := range append([]*slot{d.whole}, d.slots...) {
+			if !s.fresh && strings.HasSuffix(s.FSType, "_member") {
+				members = append(members, s)
+			}
+		}
+	}
+	device := path.Clean(e.device)
+	switch _, own := b.stacked[device]; {
+	case own || members == nil || len(resolve(b.drives, device)) > 0:
+		return false
+	case contentName.MatchString(device):
+		// Only a filesystem has such a name, and Ignition reuses it or stops.
+		b.problems.Add(problem.Advice, e.pos, "no disk has %s, so the first boot fails unless an old array or volume does; check the name", e.device)
+	case assembledName.MatchString(device):
+		for _, s := range members {
+			if err := b.decision.MayWrite(s.drive.Disk); err != nil || s.saved {
+				b.refuse(e, "the config names %s, which Ignition formats if it holds no filesystem, and which may lie on %s; "+
+					"name the filesystem under /dev/disk/by-label or by-uuid", e.device, s)
+			}
+			s.drive.written = true
+		}
+		claimOptions(b, e, fs.Options)
+	default:
+		return false
+	}
+	return true
 }
 
 // A volume is a filesystem or LUKS header that the config asks for.

@@ -77,10 +77,14 @@ func (p *planner) checkTarget() {
 		if ownImage && disk.Size < minRoot {
 			p.refuse("%s has %s and CoreOS needs %s; choose a larger disk", disk.Name, size(disk.Size), size(minRoot))
 		}
+		if len(p.role.Disks) > 1 && isMultipath(disk) {
+			p.refuse("%s has several paths, and piezo does not mirror those; give os a count of 1, or match local disks", disk.Name)
+		}
 	}
+	reserved := []string{"boot", "root", "EFI-SYSTEM"}
 	for _, part := range p.saved {
 		switch {
-		case part.FSLabel == "boot" || slices.Contains([]string{"boot", "root", "EFI-SYSTEM"}, part.Label):
+		case slices.Contains(reserved, part.FSLabel) || slices.Contains(reserved, part.Label):
 			p.refuse("save_partitions keeps %s (%q), whose label CoreOS needs for itself; narrow the pattern, or relabel it", part.Name, part.Label)
 		case ownImage && part.Start != 0 && part.Start < minRoot:
 			p.refuse("saved partition %s (%q) starts at %s and CoreOS needs the first %s; move its data, or drop it from save_partitions",
@@ -91,6 +95,7 @@ func (p *planner) checkTarget() {
 
 func (p *planner) planTarget(d *drive) {
 	p.written = append(p.written, d.Disk)
+	p.checkFree(d)
 	p.planRelease(d)
 	p.effect(d, "CoreOS is written to it")
 	for _, part := range p.saved {
@@ -112,8 +117,11 @@ func (p *planner) planTarget(d *drive) {
 func (p *planner) planOther(d *drive) {
 	boot := bootVolume(d.Disk)
 	if boot != "" && !d.replaced {
-		p.refuse("%s holds a filesystem labelled boot, and CoreOS cannot start beside a second one; "+
-			"remove or relabel it, or have a template wipe %s within its role's erase", boot, d.Name)
+		remedy := ", or have a template wipe " + d.Name + " within its role's erase"
+		if d.Live || d.ReadOnly {
+			remedy = ""
+		}
+		p.refuse("%s holds a filesystem labelled boot, and CoreOS cannot start beside a second one; remove or relabel it%s", boot, remedy)
 	}
 	if d.Unprobed && !d.Live && d.Size > 0 && !d.written {
 		// No refusal, or one failed disk would stop an install that never touches it.
@@ -123,6 +131,7 @@ func (p *planner) planOther(d *drive) {
 		return
 	}
 	p.written = append(p.written, d.Disk)
+	p.checkFree(d)
 	switch {
 	case !d.replaced:
 		p.effect(d, "the config writes to it at first boot")
@@ -160,7 +169,7 @@ func (p *planner) needsOldStamp(d *drive) bool {
 func bootVolume(disk inspect.Disk) string {
 	for _, v := range volumes(disk) {
 		// The boot loader reads half of a mirror as a plain filesystem.
-		if v.FSLabel == "boot" || v.FSType == "linux_raid_member" && strings.HasSuffix(v.FSLabel, "md-boot") {
+		if v.FSLabel == "boot" || slices.Contains(v.HolderLabels, "boot") || v.FSType == "linux_raid_member" && strings.HasSuffix(v.FSLabel, "md-boot") {
 			return v.Name
 		}
 	}

@@ -180,6 +180,26 @@ func TestInstallOnAwkwardDisks(t *testing.T) {
 	unchanged()
 }
 
+// A new boot shows the LUN as two paths with partitions and no map.
+func TestReinstallOnALUN(t *testing.T) {
+	t.Parallel()
+	lab.Full(t)
+	g := newInstallGuest(t, "LUN")
+	g.Facts.Disks[0].Transport, g.Facts.Disks[0].Paths, g.Facts.Disks[0].WWN = "scsi", []string{"a", "b"}, "0x5000c500a1b2c3d4"
+	g.fleet("first", "", smallImage, "")
+	g.fleet("again", "os: {erase: any}", smallImage+", generation: 2", "")
+	g.Run(installJob + `
+		apply first
+		multipath -F; udevadm settle
+		apply hidden again
+	`)
+	g.wantResult("first", 0, "Install complete")
+	g.wantResult("hidden", 4, "multipath claims it and has no map")
+	g.Run(installJob + `apply again`)
+	g.wantResult("again", 0, "generation 2 replaces 1", "making the multipath map", "Install complete")
+	g.wantInstall("LUN", "again")
+}
+
 func TestInstallOfAMirror(t *testing.T) {
 	t.Parallel()
 	g := newInstallGuest(t, "HALF1", "HALF2", "OLDBOOT")
