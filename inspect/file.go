@@ -85,6 +85,9 @@ func nameEach[T any](file, kind string, devices []T, nameOf func(*T) *string) er
 // decodeRecorded is the quick way, for JSON as piezo writes it. All else, faults
 // included, is left to decodeTyped, which knows lines.
 func decodeRecorded(data []byte, facts *Facts) bool {
+	if bytes.Count(data, []byte(",")) > maxEntries {
+		return false
+	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	if decoder.Decode(facts) != nil || facts.Version != Version || len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0 {

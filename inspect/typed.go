@@ -14,6 +14,9 @@ import (
 	"example.com/piezo/internal/yamldoc"
 )
 
+// maxEntries bounds each list of facts, whose entries take far more memory than text.
+const maxEntries = 10_000
+
 // A typedDecoder reads facts as people type them. YAML's own decoder would not
 // do: it knows no JSON tags, and its errors name no key.
 type typedDecoder struct{ file string }
@@ -54,6 +57,9 @@ func (d *typedDecoder) decode(key string, n *yaml.Node, v reflect.Value) error {
 		items := n.Content
 		if n.Kind != yaml.SequenceNode {
 			items = []*yaml.Node{n}
+		}
+		if len(items) > maxEntries {
+			return d.fault(n, "%s has more than the limit of %d entries; is this a facts file?", key, maxEntries)
 		}
 		for _, item := range items {
 			v.Set(reflect.Append(v, reflect.Zero(v.Type().Elem())))

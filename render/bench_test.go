@@ -65,7 +65,7 @@ func BenchmarkRender(b *testing.B) {
 	b.Run("Butane library on one template", func(b *testing.B) {
 		b.ReportAllocs()
 		t, _ := expand.Parse(benchNode)
-		text, _, _ := t.Text(data(0, "a"))
+		text, _, _ := t.Text(data(0, "a"), &expand.Tally{})
 		for b.Loop() {
 			if _, _, err := butane.TranslateBytes([]byte(text), common.TranslateBytesOptions{}); err != nil {
 				b.Fatal(err)

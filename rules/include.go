@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -24,6 +25,7 @@ type party struct {
 	url      string // of that checkout, ending in //, unless it is the fleet's own
 	defaults *layer
 	includes []inclusion // that lead here
+	barriers map[permission]*inclusion
 	loading  bool
 }
 
@@ -35,16 +37,25 @@ type inclusion struct {
 }
 
 // barrier returns an inclusion on the way to the party that does not grant p, or nil.
-func (q *party) barrier(p permission) *inclusion {
+func (q *party) barrier(p permission) *inclusion { return q.barriers[p] }
+
+// findBarriers runs once a party, however many ways lead to it.
+func (q *party) findBarriers() {
+	if q.barriers != nil {
+		return
+	}
+	q.barriers = map[permission]*inclusion{}
 	for i, in := range q.includes {
-		if !slices.Contains(in.allow, p) {
-			return &q.includes[i]
-		}
-		if above := in.by.barrier(p); above != nil {
-			return above
+		in.by.findBarriers()
+		for _, name := range mayErase.values() {
+			p := permission(name)
+			found := in.by.barrier(p)
+			if !slices.Contains(in.allow, p) {
+				found = &q.includes[i]
+			}
+			q.barriers[p] = cmp.Or(q.barriers[p], found)
 		}
 	}
-	return nil
 }
 
 // remote matches a URL, or git's user@host:path.

@@ -39,6 +39,9 @@ func Load(c Checkout, fetch func(source string) (Checkout, error)) *Fleet {
 			l.machines = loadMachines(file, data, &l.Problems)
 		}
 	}
+	for _, p := range l.parties {
+		p.findBarriers()
+	}
 	l.link()
 	l.checkAllowed()
 	l.checkVarUses()

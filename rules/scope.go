@@ -25,7 +25,8 @@ type scope struct {
 	data     expand.Data
 	problems problem.List
 	steps    map[string]step
-	misses   int // values that were written but could not be had
+	tally    expand.Tally // all settings share the limits of one template
+	misses   int          // values that were written but could not be had
 
 	varSetters map[string][]setter[*variable]
 	hostname   string
@@ -111,8 +112,13 @@ func (s *scope) expand(t *template) (string, expand.Origin, bool) {
 			circle = " (." + key + " depends on this value in turn)"
 		}
 	}
-	text, origin, err := t.parsed.Text(s.data)
+	if s.tally.Spent() {
+		return "", 0, false
+	}
+	text, origin, err := t.parsed.Text(s.data, &s.tally)
 	switch {
+	case s.tally.Spent():
+		s.invalid(t.pos, "%v (the limit is for all of a machine's settings together)", err)
 	case err != nil:
 		s.invalid(t.pos, "%v%s", err, circle)
 	case strings.Trim(text, " \t\n"+fenceOpen+fenceClose) == "":

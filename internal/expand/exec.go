@@ -24,13 +24,14 @@ type variable struct {
 }
 
 type state struct {
-	template           *Template
-	secret             func(string) (string, error)
-	vars               []variable
-	out                *Output
-	text               strings.Builder
-	failures           []*Error
-	steps, size, depth int
+	*Tally
+	template *Template
+	secret   func(string) (string, error)
+	vars     []variable
+	out      *Output
+	text     strings.Builder
+	failures []*Error
+	depth    int
 }
 
 const maxFailures = 20

@@ -26,7 +26,7 @@ func run(text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	filled, _, err := t.Text(machine)
+	filled, _, err := t.Text(machine, &Tally{})
 	return filled, err
 }
 

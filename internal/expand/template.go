@@ -92,10 +92,16 @@ func locate(text string, offset int) (line, column int) {
 // Static reports whether the template has no actions, so that data cannot change its result.
 func (t *Template) Static() bool { return !strings.Contains(t.source, "{{") }
 
+// A Tally lets several runs share the limits of one.
+type Tally struct{ steps, size int }
+
+// Spent reports whether a run has passed a limit.
+func (t Tally) Spent() bool { return t.steps > maxSteps || t.size > maxOutput }
+
 // Text runs the template for a setting's value, and says what that was made
 // from. A [Cell] may be the whole result only.
-func (t *Template) Text(data Data) (string, Origin, error) {
-	out, err := t.Run(data, nil)
+func (t *Template) Text(data Data, tally *Tally) (string, Origin, error) {
+	out, err := t.run(data, nil, tally)
 	if err != nil {
 		return "", 0, err
 	}
@@ -121,8 +127,12 @@ func (o Origin) Leaf(text string) any {
 // Run executes the template, leaving a token in place of each value. The
 // function secret answers calls of that name; without it they are errors.
 func (t *Template) Run(data Data, secret func(name string) (string, error)) (*Output, error) {
+	return t.run(data, secret, &Tally{})
+}
+
+func (t *Template) run(data Data, secret func(name string) (string, error), tally *Tally) (*Output, error) {
 	root := value{v: data, root: true}
-	s := state{template: t, secret: secret, vars: []variable{{"$", root}}, out: &Output{source: t.source}}
+	s := state{Tally: tally, template: t, secret: secret, vars: []variable{{"$", root}}, out: &Output{source: t.source}}
 	s.text.Grow(min(len(t.source), 64<<10))
 	if err := s.list(root, t.root); err != nil {
 		s.record(err)
@@ -137,7 +147,7 @@ func (t *Template) Run(data Data, secret func(name string) (string, error)) (*Ou
 // Outline is the output that any data would give, with empty values. It is nil
 // if the template branches or loops.
 func (t *Template) Outline() *Output {
-	s := state{template: t, out: &Output{source: t.source}}
+	s := state{Tally: &Tally{}, template: t, out: &Output{source: t.source}}
 	for _, node := range t.root.Nodes {
 		var err error
 		switch n := node.(type) {

@@ -144,19 +144,12 @@ func (t *Table) checkHeader() (*Table, problem.List) {
 	return t, nil
 }
 
-func (t *Table) reader(text []byte) *csv.Reader {
-	r := csv.NewReader(bytes.NewReader(text))
-	r.Comma, r.FieldsPerRecord, r.ReuseRecord = t.Comma, -1, true
-	r.TrimLeadingSpace = t.Comma != '\t'
-	return r
-}
-
 // next reads a row from a reader whose text starts at that place.
-func (t *Table) next(r *csv.Reader, start Place) (Row, error) {
-	row := Row{file: t.name, reader: r, above: int(start.Line) - 1}
+func (t *Table) next(r *reader, start Place) (Row, error) {
+	row := Row{file: t.name, reader: r.Reader, above: int(start.Line) - 1}
 	row.Offset = start.Offset + int32(r.InputOffset())
 	var err error
-	if row.Cells, err = r.Read(); err != nil {
+	if row.Cells, err = r.row(); err != nil {
 		return row, err
 	}
 	for t.text[row.Offset] == '\n' {
@@ -186,6 +179,9 @@ func (t *Table) Rows(problems *problem.List) iter.Seq[Row] {
 			var syntax *csv.ParseError
 			switch {
 			case errors.Is(err, io.EOF):
+				return
+			case errors.Is(err, errWide):
+				problems.Add(problem.Invalid, problem.Pos{File: t.name, Line: 1 + bytes.Count(t.text[:row.Offset], []byte("\n"))}, "%v", err)
 				return
 			case errors.As(err, &syntax):
 				problems.Add(problem.Invalid, problem.Pos{File: t.name, Line: row.above + syntax.StartLine},

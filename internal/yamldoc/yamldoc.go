@@ -30,8 +30,12 @@ func Parse(name string, data []byte) ([]*yaml.Node, problem.List) {
 		return nil, r.problems
 	}
 	data = Text(data)
-	if bytes.Count(data, []byte(","))+bytes.Count(data, []byte("- "))+bytes.Count(data, []byte("-\n")) > maxItems {
-		r.problems.Add(problem.Invalid, problem.Pos{File: name}, "the YAML has more than the limit of a million list items and commas; split it")
+	items := 0
+	for _, mark := range []string{",", "- ", "-\n", ": ", ":\n", "? "} {
+		items += bytes.Count(data, []byte(mark))
+	}
+	if items > maxItems {
+		r.problems.Add(problem.Invalid, problem.Pos{File: name}, "the YAML has more than the limit of a million keys, list items and commas; split it")
 		return nil, r.problems
 	}
 	docs, err := decode(data)

@@ -66,7 +66,7 @@ func TestProblems(t *testing.T) {
 		{"<<: 1\n", "f:1:5", "only maps"},
 		{bomb, "f:6", "a million items"},
 		{"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 16) + "]", "f:2", "limit of 16 MiB"},
-		{"[" + strings.Repeat("x,", 4<<20) + "]", "f", "a million list items"},
+		{"[" + strings.Repeat("x,", 4<<20) + "]", "f", "a million keys, list items"},
 		{chain, "f:64", "limit of 64"},
 		{strings.Repeat("[", 65) + strings.Repeat("]", 65), "f:1:65", "limit of 64"},
 		{strings.Repeat("[", 1<<20), "f:1", "limit of 64"},

@@ -27,6 +27,14 @@ func inFile(actions string) string {
 	return header + files + "    - path: /etc/x\n      contents:\n        inline: |\n          " + actions + "\n"
 }
 
+func numbered(lines int, format string) string {
+	var text strings.Builder
+	for i := range lines {
+		fmt.Fprintf(&text, format+"\n", i)
+	}
+	return text.String()
+}
+
 // includes is a fleet that includes a folder, which includes another, and so on.
 func includes(depth int) map[string]string {
 	chain := map[string]string{}
@@ -83,6 +91,15 @@ func TestLimitsRefuseQuickly(t *testing.T) {
 		{name: "template that calls itself", want: `role.bu.*(steps|deep)`,
 			files: one(template, inFile(`{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}`))},
 
+		{name: "settings without end together", want: `x.yaml.*million steps.*together`,
+			files: one(rule, "name: x\nvars:\n"+numbered(3000, `  v%d: "a{{ range 900000 }}{{ end }}"`))},
+		{name: "settings that flood together", want: `x.yaml.*16 MiB.*together`,
+			files: one(rule, "name: x\nvars:\n"+numbered(400, `  v%d: '{{ printf "%%01000000d" 1 }}'`))},
+		{name: "a million keys", files: one(rule, "name: x\nvars:\n"+numbered(1_000_001, " k%d: 1")), want: `x.yaml.*million keys`},
+		{name: "a row without end", files: one("machines.csv", "serial,a\n"+strings.Repeat(",", 60<<20)), want: `machines.csv:2.*100,000 separators`},
+		{name: "disks without end", files: one(facts, `{"version": 1, "disks": [`+strings.Repeat("{},", 5<<20)+"{}]}"), want: `node-0.json.*million`},
+		{name: "too many disks", files: one(facts, `{"version": 1, "disks": [`+strings.Repeat("{},", 10_000)+"{}]}"), want: `node-0.json.*10000 entries`},
+
 		{name: "includes too deep", files: includes(9), want: `fleet.yaml.*limit of 8`},
 		{name: "includes in a circle", want: `fleet.yaml.*(circle|cycle|itself)`, files: map[string]string{
 			"fleet.yaml":     "version: 1\nname: a\ninclude: [{source: sub}]\n",
@@ -108,7 +125,12 @@ func TestLimitsRefuseQuickly(t *testing.T) {
 	}
 
 	t.Run("a sound fleet fits under the caps", func(t *testing.T) {
-		if r := measure(t, newFleet(t, 20, 20, 2), "sh", "-c", capped, "sh", piezo, "check"); r.code != 0 {
+		dir := newFleet(t, 20, 20, 2)
+		// Twenty ways into each of eight includes make 25 thousand million to the last.
+		for name, content := range includes(8) {
+			write(t, dir, name, text(strings.Replace(content, "{source: sub}", strings.Repeat("{source: sub, allow: erase},", 20), 1)))
+		}
+		if r := measure(t, dir, "sh", "-c", capped, "sh", piezo, "check"); r.code != 0 {
 			t.Errorf("exit code %d\n%.1000s", r.code, r.output)
 		}
 	})
