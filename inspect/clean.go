@@ -85,6 +85,7 @@ func (d *Disk) likelyWWID() string {
 func (v *Volume) clean() {
 	apply(text, &v.FSType, &v.FSLabel, &v.FSUUID)
 	applyEach(text, v.Holders)
+	applyEach(text, v.HolderLabels)
 	applyEach(text, v.Mounts)
 }
 

@@ -54,7 +54,7 @@ func (m *machine) assemble(l lun, mapped *block) Disk {
 		d.WWID = l[0].wwid()
 		for _, b := range l {
 			d.Paths = append(d.Paths, b.name)
-			d.Serial = cmp.Or(d.Serial, b.disk.Serial)
+			d.Serial, d.Size = cmp.Or(d.Serial, b.disk.Serial), max(d.Size, b.disk.Size)
 		}
 	}
 	if mapped != nil {
@@ -130,8 +130,11 @@ func (v *Volume) addUsers(b, mapped *block) {
 	for _, h := range others.above() {
 		v.Holders = append(v.Holders, h.name)
 		v.Mounts = append(v.Mounts, h.mounts...)
+		if label := h.volume().FSLabel; label != "" {
+			v.HolderLabels = append(v.HolderLabels, label)
+		}
 	}
-	v.Holders, v.Mounts = sortedSet(v.Holders), sortedSet(v.Mounts)
+	v.Holders, v.HolderLabels, v.Mounts = sortedSet(v.Holders), sortedSet(v.HolderLabels), sortedSet(v.Mounts)
 }
 
 func (v *Volume) inUse() bool { return len(v.Holders)+len(v.Mounts) > 0 }

@@ -104,6 +104,8 @@ type Volume struct {
 	// Holders has the kernel names of the md and device-mapper devices stacked on
 	// it, at any height. A multipath disk's own map and partition maps are not holders.
 	Holders []string `json:"holders,omitempty"`
+	// HolderLabels has the labels of the filesystems on those.
+	HolderLabels []string `json:"holder_labels,omitempty"`
 	// Mounts is where it or a holder is mounted; "[SWAP]" for swap.
 	Mounts []string `json:"mounts,omitempty"`
 }

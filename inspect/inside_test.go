@@ -33,6 +33,10 @@ func TestBadStampsStillOwnTheDisk(t *testing.T) {
 	}
 }
 
+func TestStampWithoutAGenerationHasTheFirst(t *testing.T) {
+	equal(t, parseStamp([]byte(`{"version": 1, "fleet": "dc1"}`)).Generation, 1)
+}
+
 // bootImage makes a real ext4 filesystem that holds these "name=text" files.
 func bootImage(t testing.TB, options string, files ...string) string {
 	if _, err := exec.LookPath("mke2fs"); err != nil && testing.Short() {

@@ -43,7 +43,9 @@ func (b *block) sameDisk(c *block) bool {
 		return true
 	}
 	x, y := &b.disk, &c.disk
-	if x.WWN != y.WWN || x.Size != y.Size || x.Size == 0 {
+	// On a SAN, a path that has not seen its LUN grow, or is on standby, has another size.
+	resized := slices.Contains(sanTransports, x.Transport) && x.Serial != "" && x.Serial == y.Serial
+	if x.WWN != y.WWN || !resized && (x.Size != y.Size || x.Size == 0) || b.defaultTarget() != c.defaultTarget() {
 		return false
 	}
 	// A path that is on standby may have no signatures to show, but never other ones.
@@ -52,6 +54,18 @@ func (b *block) sameDisk(c *block) bool {
 	}
 	return b.wwid() != "" && b.wwid() == c.wwid() && !differ("ID_PART_TABLE_UUID") && !differ("ID_FS_UUID") &&
 		(x.HCTL == "" || scsiTarget(x.HCTL) != scsiTarget(y.HCTL))
+}
+
+var sanTransports = []string{"fc", "iscsi", "srp", "nvme-of"}
+
+// defaultTarget is the iSCSI target of a LUN whose id is the one that Linux's
+// tgt and IET give to every such LUN, on every server. For others it is empty.
+func (b *block) defaultTarget() string {
+	if !strings.HasPrefix(b.disk.WWN, "0x60000000000000000e0000") && !strings.HasPrefix(b.props["ID_SERIAL_SHORT"], "IET_") {
+		return ""
+	}
+	_, target, _ := strings.Cut(b.props["ID_PATH"], "-iscsi-")
+	return target
 }
 
 func scsiTarget(hctl string) string { return hctl[:strings.LastIndex(hctl, ":")+1] }
@@ -67,6 +81,9 @@ func (b *block) wwid() string {
 			return d.WWN
 		}
 	case "sas", "scsi", "fc", "iscsi", "srp":
+		if d.Serial != "" && Placeholder(d.Serial) && !slices.Contains(sanTransports, d.Transport) {
+			return "" // a maker that numbers no disk gives them all one WWN too
+		}
 		if !bogusWWN(d.WWN) {
 			return "3" + strings.TrimPrefix(d.WWN, "0x")
 		}
@@ -115,7 +132,7 @@ func (b *block) mappedPartition() int {
 // clearest is the path that shows most of what the disk holds.
 func (l lun) clearest() *block {
 	signs := func(b *block) (n int) {
-		for _, sign := range []bool{b.probed(), b.props["ID_PART_TABLE_TYPE"] != "", b.props["ID_FS_TYPE"] != ""} {
+		for _, sign := range []bool{b.size > 0, b.probed(), b.props["ID_PART_TABLE_TYPE"] != "", b.props["ID_FS_TYPE"] != ""} {
 			if sign {
 				n++
 			}

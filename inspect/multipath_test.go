@@ -55,6 +55,17 @@ func TestAnyPathSpeaksForTheDisk(t *testing.T) {
 	r.expect("sdb fc data unprobed sdb+sda")
 }
 
+func TestPathsOfDifferentSizes(t *testing.T) {
+	for _, size := range []string{"size=0", "size=5000"} {
+		r := newRig(t)
+		stale, grown := r.twoPaths("rport-1:0-0")
+		stale.set(size)
+		grown.udev("ID_FS_TYPE=gfs2")
+		r.expect("sda fc data sdb+sda")
+		equal(t, r.disk("sda").Size, 100*gb)
+	}
+}
+
 func TestMultipathWithItsMap(t *testing.T) {
 	r := newRig(t)
 	mapped := r.multipath(r.twoPaths("rport-1:0-0", "ID_FS_TYPE=mpath_member"))
@@ -66,9 +77,10 @@ func TestMultipathWithItsMap(t *testing.T) {
 
 	root := r.mappedParts(mapped, plainCoreOS...)
 	r.expect("dm-0 fc coreos sdb+sda")
-	r.stacked("dm-9", root).mount("/sysroot")
+	r.stacked("dm-9", root).udev("ID_FS_LABEL=root").mount("/sysroot")
 	r.expect("dm-0 fc coreos busy sdb+sda")
 	equal(t, r.disk("dm-0").Partitions[3].Holders, []string{"dm-9"})
+	equal(t, r.disk("dm-0").Partitions[3].HolderLabels, []string{"root"})
 }
 
 func TestMapWithOnePathLeft(t *testing.T) {
@@ -105,6 +117,14 @@ func TestSharedIDsMakeNoMultipath(t *testing.T) {
 		"two LUNs of one target": func(r *rig) {
 			r.scsi("sda", 1, "", lunWWN)
 			r.device("pci0000:3a/0000:3b:00.1/host1/target1:0:0/1:0:0:1/block", "sdb", 100*gb, withWWN(lunWWN)...)
+		},
+		"one WWN, and filler for serials": func(r *rig) {
+			r.scsi("sda", 1, "end_device-1:0", lunWWN, "ID_SCSI_SERIAL=0123456789")
+			r.scsi("sdb", 2, "end_device-2:0", lunWWN, "ID_SCSI_SERIAL=0123456789")
+		},
+		"two iSCSI servers with their default ids": func(r *rig) {
+			r.scsi("sda", 1, "session1", "60000000000000000e00000000010001", "ID_PATH=ip-192.0.2.1:3260-iscsi-iqn.2001-04.com.example:a-lun-1")
+			r.scsi("sdb", 2, "session2", "60000000000000000e00000000010001", "ID_PATH=ip-192.0.2.2:3260-iscsi-iqn.2001-04.com.example:b-lun-1")
 		},
 		"zero WWN": func(r *rig) { r.scsi("sda", 1, "", "0000000000000000"); r.scsi("sdb", 2, "", "0000000000000000") },
 		"no ids":   func(r *rig) { r.scsi("sda", 1, "", ""); r.scsi("sdb", 2, "", "") },

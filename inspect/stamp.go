@@ -62,6 +62,9 @@ func unreadable(format string, args ...any) *Stamp {
 func (s *Stamp) clean() {
 	apply(text, &s.Fleet, &s.Source, &s.Hostname, &s.Unreadable)
 	apply(id, &s.Machine.Serial, &s.Machine.BoardSerial, &s.Machine.UUID)
+	if s.Fleet != "" {
+		s.Generation = max(s.Generation, 1) // below that, every fleet would reinstall it
+	}
 	s.Machine.UUID = lower(s.Machine.UUID)
 	for i, mac := range s.Machine.MACs {
 		s.Machine.MACs[i], _ = canonicalMAC(mac)

@@ -106,6 +106,13 @@ func (d *Decision) checkAllowed() {
 		}
 	}
 	own, last := s.without(mayErase)
+	if own != nil {
+		for _, glob := range own.savePartitions() {
+			if !slices.Contains(d.Settings.SavePartitions, glob) {
+				blame(mayErase, nil, last, problem.Pos{}, "loosens erase: save_partitions loses %s", quote(glob))
+			}
+		}
+	}
 	for name, role := range d.Disks {
 		if own == nil || role.Erase == EraseNever {
 			continue

@@ -15,6 +15,8 @@ var notADisk = regexp.MustCompile(`^(sr|scd|fd|loop|ram|zram|nbd|dm-|md)\d`)
 // guardedTransports may reach another machine's data, or a stick that someone left in.
 var guardedTransports = []string{"usb", "fc", "fcoe", "iscsi", "nvme-of", "srp", "aoe"}
 
+var transports = append([]string{"nvme", "sata", "sas", "scsi", "virtio", "xen", "mmc", "dasd", "pmem"}, guardedTransports...)
+
 // unusable says why nothing may ever be written to a disk.
 func unusable(disk inspect.Disk) string {
 	switch {

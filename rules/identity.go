@@ -48,10 +48,15 @@ func (f *Fleet) identify(facts *inspect.Facts) (*row, problem.List) {
 	case len(fits) == 1:
 		r := m.row(fits[0])
 		for i, keys := range r.ids {
+			keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return m.common(table.IDs[i], key, facts) })
 			if len(keys) > 0 && len(have[i]) > 0 && !overlap(keys, have[i]) {
 				problems.Add(problem.Unsafe, r.pos, "this row has the machine's %s but another %s (the machine has %s); correct the row",
 					by[0], table.IDs[i], shownIDs(facts)[i])
 			}
+		}
+		if len(m.lookup("was", strings.ToLower(r.was))) > 1 || len(m.lookup("serial", ident.SerialKey(r.was))) > 1 {
+			problems.Add(problem.Advice, r.pos, "several rows have %s, so as was it identifies nothing; give the old board's serial or UUID", quote(r.was))
+			r.was = ""
 		}
 		return r, problems
 	case !f.allowUnlisted:
@@ -61,6 +66,15 @@ func (f *Fleet) identify(facts *inspect.Facts) (*row, problem.List) {
 		problems.Add(problem.Unsafe, m.pos(shared[0]), "this machine fits the rows in lines %s, which have no id of their own; add a mac or uuid, or remove a row", brief(m.sharers(have)))
 	}
 	return nil, problems
+}
+
+// common reports whether a row's id is one that the machine has and others do
+// too: its BMC's MAC, or a chassis's serial. Such an id contradicts nothing.
+func (m *machines) common(column, key string, facts *inspect.Facts) bool {
+	if column == "mac" {
+		return slices.ContainsFunc(facts.NICs, func(nic inspect.NIC) bool { return nic.BMC && ident.MACKey(nic.MAC) == key })
+	}
+	return column == "serial" && key == ident.SerialKey(facts.System.ChassisSerial) && len(m.lookup(column, key)) > 1
 }
 
 func shownIDs(facts *inspect.Facts) [3]string {

@@ -40,6 +40,9 @@ func TestIdentity(t *testing.T) {
 		{"a repeated row is no licence", rows("serial\n7XK2P93\n7XK2P93") + allow, nil, "refuse 4", "fits the rows in lines 2, 3"},
 		{"two rows", rows("serial,mac\n7XK2P93,\n,525400123456"), nil, "refuse 4", "machines.csv:2: this machine fits two rows, this one by serial and machines.csv:3 by mac"},
 		{"a contradiction", rows("serial,mac\nOTHER1,525400123456"), nil, "refuse 4", "the machine's mac but another serial"},
+		{"the BMC's MAC is none", rows("serial,mac\n7XK2P93,be:3a:f2:b6:05:9f"), nil, found, ""},
+		{"nor is the serial of the rows' chassis", rows("serial,mac\nCH77,525400123456\nCH77,020000000001"), system(inspect.System{Serial: "SLED1", ChassisSerial: "CH77"}), found, ""},
+		{"but another chassis's is", rows("serial,mac\nCH77,525400123456\nCH77,020000000001"), system(inspect.System{Serial: "SLED1", ChassisSerial: "CH78"}), "refuse 4", "another serial"},
 		{"a repeated hostname", rows("serial,hostname\n7XK2P93,a\nB2,A"), nil, found, "machines.csv:3: warning: the hostname A is in line 2 too"},
 
 		{"exponent form", rows("hostname,serial\na,7.12033E+18"), nil, "refuse 2", "machines.csv:2:3: serial: a spreadsheet has turned"},

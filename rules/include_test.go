@@ -35,6 +35,7 @@ func TestIncludes(t *testing.T) {
 		{"erase, through its defaults", including("", "", "") + "-- team/fleet.yaml --\ndefaults: {disks: {os: {erase: any}}}\n", nil, "refuse 2", "the defaults of team"},
 		{"erase, granted by one who lacks it", including("", "", "") + "-- team/fleet.yaml --\ninclude: [{source: sub, allow: erase}]\n-- team/sub/rules/a.yaml --\n{name: s, disks: {os: {erase: any}}}\n",
 			nil, "refuse 2", "at fleet.yaml:3:20"},
+		{"save_partitions, through a var", including("vars: {s: data}, install: {save_partitions: '{{ .vars.s }}'}", "", "vars: {s: none}"), nil, "refuse 2", `save_partitions loses "data"`},
 		{"protect may be added to", including(eraseSmall, "", "protect: {serial: sda}"), two, "install os=sdb", ""},
 		{"protect, through a var", including("vars: {p: sda}, protect: {serial: '{{ .vars.p }}'}", "", "vars: {p: sdb}"), two, "refuse 2", "loosens protect: sda"},
 		{"take_over", including("install: {take_over: a}", "", "install: {take_over: b}"), nil, "refuse 2", "loosens take_over"},

@@ -93,6 +93,9 @@ func loadMachines(file string, data []byte, problems *problem.List) *machines {
 		if r.hostname != "" {
 			add("hostname", strings.ToLower(string(r.hostname)))
 		}
+		if r.was != "" {
+			add("was", strings.ToLower(r.was))
+		}
 		m.rows = append(m.rows, cells.Place)
 	}
 	slices.SortFunc(m.index, func(a, b entry) int { return cmp.Or(cmp.Compare(a.hash, b.hash), cmp.Compare(a.row, b.row)) })

@@ -137,27 +137,3 @@ func (m match) mentions(name string) bool {
 		return false
 	})
 }
-
-// strangers are values that no real disk has, by the facts that can ask for a disk.
-var strangers = map[string][]string{
-	"transport": {"zq9"},
-	"serial":    {"zq9"},
-	"wwn":       {"zq9"},
-	"path":      {"zq9", "/dev/disk/by-id/zq9", "/dev/disk/by-path/zq9"},
-}
-
-// asksFor reports whether the match picks this disk out by its transport or an id.
-// A matcher that any value would pass, such as "*" or {not: nvme}, asks for nothing.
-func (m match) asksFor(disk *subject) bool {
-	return slices.ContainsFunc(m, func(c condition) bool {
-		switch c := c.(type) {
-		case factCondition:
-			values := strangers[c.fact.name]
-			return values != nil && len(disk.atoms(c.fact)) > 0 &&
-				!slices.ContainsFunc(values, func(v string) bool { return c.want.holds([]atom{c.fact.atom(v)}) })
-		case anyCondition:
-			return slices.ContainsFunc(c, func(m match) bool { return m.holds(disk) && m.asksFor(disk) })
-		}
-		return false
-	})
-}

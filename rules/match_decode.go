@@ -112,8 +112,8 @@ func (c *compiler) conditions(of *catalog, prefix string, key, n *yaml.Node) mat
 		return c.match(of, name+".", n)
 	case f.kind == kindList:
 		return c.combine("any", n, func(child *yaml.Node) match { return c.count(f, child) })
-	case of == diskFacts && name == "name":
-		c.warn(key, "a disk's kernel name changes between boots; match its serial, wwn, path or location")
+	case of == diskFacts:
+		c.warnOfDiskValues(name, key, n)
 	}
 	if of == nicFacts {
 		c.mentions.scan("." + name)
@@ -122,6 +122,19 @@ func (c *compiler) conditions(of *catalog, prefix string, key, n *yaml.Node) mat
 		return match{factCondition{f, want}}
 	}
 	return nil
+}
+
+// warnOfDiskValues finds what will not match the disk that was meant, which in a protect would go unnoticed.
+func (c *compiler) warnOfDiskValues(name string, key, n *yaml.Node) {
+	if name == "name" || name == "path" && slices.ContainsFunc(items(n), func(v *yaml.Node) bool { return kernelPath.MatchString(v.Value) }) {
+		c.warn(key, "a disk's kernel name changes between boots; match its serial, wwn, location, or a path under /dev/disk")
+	}
+	for _, v := range items(n) {
+		typed := strings.ToLower(strings.TrimSpace(v.Value))
+		if name == "transport" && typed != "" && !strings.ContainsAny(typed, globSigns+"{") && !slices.Contains(transports, typed) {
+			c.warn(v, "piezo knows no transport %s; %s", quote(v.Value), problem.Suggest(typed, transports))
+		}
+	}
 }
 
 func (c *compiler) combine(word string, n *yaml.Node, each func(*yaml.Node) match) match {

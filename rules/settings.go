@@ -6,7 +6,7 @@ func (s *scope) settings() Settings {
 	set := Settings{
 		Kargs:          words(s, func(l *layer) []value[karg] { return l.Install.Kargs }),
 		Console:        unique(words(s, func(l *layer) []value[console] { return l.Install.Console })),
-		SavePartitions: unique(words(s, func(l *layer) []value[partitionGlob] { return l.Install.SavePartitions })),
+		SavePartitions: s.savePartitions(),
 		TakeOver:       s.takeOver(),
 		Generation:     s.generation(),
 		After:          string(single(s, "install.after", func(l *layer) *value[after] { return l.Install.After }).value.getOr(s, "reboot")),
@@ -18,6 +18,10 @@ func (s *scope) settings() Settings {
 		}
 	}
 	return set
+}
+
+func (s *scope) savePartitions() []string {
+	return unique(words(s, func(l *layer) []value[partitionGlob] { return l.Install.SavePartitions }))
 }
 
 func (s *scope) takeOver() []string {

@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/ident"
@@ -89,7 +90,15 @@ func (d *Decision) foreign(disk inspect.Disk) string {
 	case slices.Contains(d.Settings.TakeOver, stamp.Fleet):
 		return ""
 	case d.Fleet.owns(stamp):
-		id := cmp.Or(stamp.Machine.Serial, stamp.Machine.BoardSerial, stamp.Machine.UUID, brief(stamp.Machine.MACs), "no id")
+		// An id that this machine has too, as sleds share their chassis's, would not tell the two apart.
+		then, now := stamp.Machine, d.Facts.System
+		if strings.EqualFold(then.Serial, now.Serial) {
+			then.Serial = ""
+		}
+		if strings.EqualFold(then.BoardSerial, now.BoardSerial) {
+			then.BoardSerial = ""
+		}
+		id := cmp.Or(then.Serial, then.BoardSerial, then.UUID, brief(then.MACs), "no id")
 		return "the install of another machine of this fleet (" + id + "); after a board swap put that in the row's `was`, or to overwrite it set install.take_over: [" + stamp.Fleet + "]"
 	}
 	return "an install of the fleet " + quote(stamp.Fleet) + "; to take the machine over, set install.take_over: [" + stamp.Fleet + "]"

@@ -28,6 +28,9 @@ func TestStamps(t *testing.T) {
 		f.System.Serial, f.System.BoardSerial, f.System.UUID = "NEW1", "BRD2", "b1b2c3d4-e5f6-11eb-8000-020000aabb02"
 	})
 	other := installedServer(t, func(_ *inspect.Facts, s *inspect.Stamp) { s.Fleet = "old" })
+	sibling := installedServer(t, func(_ *inspect.Facts, s *inspect.Stamp) {
+		s.Machine.BoardSerial, s.Machine.UUID, s.Machine.MACs = "BRD2", "", []string{"02:00:00:00:00:01"}
+	})
 	const anything = "name: a\ndisks: {os: {pick: first, erase: any}}\n"
 	runScenarios(t, []scenario{
 		{"the same generation keeps", stampedRule("2"), same, "keep", ""},
@@ -51,6 +54,10 @@ func TestStamps(t *testing.T) {
 		{"another machine's", anything, newBoard, "refuse 4", "another machine of this fleet (7XK2P93)"},
 		{"was names the old serial", stampedRule("2") + "-- machines.csv --\nserial,was\nNEW1,7xk2p93\n", newBoard, "keep", ""},
 		{"was names the old UUID", stampedRule("2") + "-- machines.csv --\nserial,was\nNEW1,D4C3B2A1-F6E5-EB11-8000-020000AABB01\n", newBoard, "keep", ""},
+		{"a sibling sled is named by what differs", anything, sibling, "refuse 4", "another machine of this fleet (BRD2)"},
+		{"was cannot be a serial that rows share", stampedRule("3") + "-- machines.csv --\nserial,mac,was\n7XK2P93,525400123456,7XK2P93\n7XK2P93,020000000001,\n",
+			sibling, "refuse 4", "as was it identifies nothing"},
+		{"nor the was of several", stampedRule("3") + "-- machines.csv --\nserial,was\nNEW1,7XK2P93\nNEW2,7xk2p93\n", newBoard, "refuse 4", "as was it identifies nothing"},
 		{"most ids agree", stampedRule("2"), installedServer(t, func(f *inspect.Facts, _ *inspect.Stamp) { f.NICs[0].MAC, f.NICs = "02:00:00:00:00:01", f.NICs[:1] }), "keep", ""},
 		{"a tie is not most", anything, installedServer(t, func(_ *inspect.Facts, s *inspect.Stamp) {
 			s.Machine.BoardSerial, s.Machine.MACs = "BRD2", []string{"02:00:00:00:00:01"}

@@ -14,10 +14,15 @@ import (
 // afterDiskLoss warns of disks that only the stamp protects. The stamp dies with
 // the os disk, and the machine is then installed as if it were new.
 func afterDiskLoss(plan *install.Plan, r *render.Renderer) problem.List {
-	if len(plan.Disks[rules.OS]) != 1 {
-		return nil // either half of a mirror has the stamp
+	var problems problem.List
+	os := plan.Disks[rules.OS]
+	if len(os) == 1 { // either half of a mirror has the stamp
+		problems = whenReplaced(plan, r)
 	}
-	return append(whenReplaced(plan, r), whenMissing(plan.Decision)...)
+	for _, lost := range os {
+		problems = append(problems, whenMissing(plan.Decision, lost)...)
+	}
+	return problems.Sorted()
 }
 
 // whenReplaced finds the other disks that an install to a new os disk would write over.
@@ -29,13 +34,7 @@ func whenReplaced(plan *install.Plan, r *render.Renderer) problem.List {
 			continue
 		}
 		if plan.Action == rules.Keep {
-			blank := d.Disks[rules.OS].Disks[0]
-			blank.Content, blank.Stamp, blank.Busy = inspect.Empty, nil, false
-			blank.Volume, blank.Partitions = inspect.Volume{}, nil
-			facts := survivors(d)
-			facts.Disks = append(facts.Disks, blank)
-			slices.SortFunc(facts.Disks, inspect.CompareDisks)
-			plan = install.NewPlan(d.Fleet, r, facts)
+			plan = install.NewPlan(d.Fleet, r, survivors(d, ""))
 		}
 		var written []string
 		for _, disk := range role.Disks {
@@ -53,24 +52,29 @@ func whenReplaced(plan *install.Plan, r *render.Renderer) problem.List {
 }
 
 // whenMissing finds the disk that the os role would take instead.
-func whenMissing(d *rules.Decision) problem.List {
+func whenMissing(d *rules.Decision, lost inspect.Disk) problem.List {
 	if erase := d.Disks[rules.OS].Erase; erase != rules.EraseAny && erase != rules.EraseCoreOS {
 		return nil
 	}
-	next := d.Fleet.Decide(survivors(d))
+	next := d.Fleet.Decide(survivors(d, lost.Name))
 	if next.Action != rules.Install {
 		return nil
 	}
 	role := next.Disks[rules.OS]
-	if role.Disks[0].Content == inspect.Empty {
+	i := slices.IndexFunc(role.Disks, func(disk inspect.Disk) bool { return disk.Content != inspect.Empty })
+	if i < 0 {
 		return nil
 	}
+	event := "the os disk died"
+	if len(role.Disks) > 1 {
+		event = "half of the mirror died before a reinstall"
+	}
 	return problem.List{problem.New(problem.Advice, role.Pos,
-		`if the os disk died, %s would be erased to take its place; narrow the role's match, or list the disk under "protect"`, role.Disks[0].Name)}
+		`if %s, %s would be erased to take its place; narrow the role's match, or list the disk under "protect"`, event, role.Disks[i].Name)}
 }
 
-// survivors is the machine without its os disk, once the disks of other roles are in use.
-func survivors(d *rules.Decision) *inspect.Facts {
+// survivors is the machine once the disks of other roles are in use, with blank os disks and without the lost one.
+func survivors(d *rules.Decision, lost string) *inspect.Facts {
 	roles := map[string]string{}
 	for name, role := range d.Disks {
 		for _, disk := range role.Disks {
@@ -80,10 +84,13 @@ func survivors(d *rules.Decision) *inspect.Facts {
 	facts := *d.Facts
 	facts.Disks = nil
 	for _, disk := range d.Facts.Disks {
-		if roles[disk.Name] != "" && disk.Content == inspect.Empty {
+		if roles[disk.Name] == rules.OS {
+			disk.Content, disk.Stamp, disk.Busy = inspect.Empty, nil, false
+			disk.Volume, disk.Partitions = inspect.Volume{}, nil
+		} else if roles[disk.Name] != "" && disk.Content == inspect.Empty {
 			disk.Content = inspect.Data
 		}
-		if roles[disk.Name] != rules.OS {
+		if disk.Name != lost {
 			facts.Disks = append(facts.Disks, disk)
 		}
 	}
