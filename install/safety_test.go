@@ -159,12 +159,14 @@ func (w *world) judge(t *testing.T, p *Plan) string {
 			return fmt.Sprintf("%s destroys the saved partition of %s", b.by, b.disk.Name)
 		}
 	}
-	for _, d := range w.disks {
-		erased := d == target || slices.ContainsFunc(blows, func(b blow) bool { return b.disk == d && b.partition == 0 })
-		// Each disk with a holder has one partition, and only resizing or deleting it leaves no blow of its own.
-		lost := erased || slices.ContainsFunc(blows, func(b blow) bool {
-			return b.disk == d && (b.partition == 1 || strings.Contains(w.storage, "number: 1"))
+	// A disk that is mounted or held has one partition, which the configs resize or delete by number.
+	lost := func(d *truth) bool {
+		return d == target || slices.ContainsFunc(blows, func(b blow) bool {
+			return b.disk == d && (b.partition == 0 || b.partition == 1 || strings.Contains(w.storage, "number: 1"))
 		})
+	}
+	groupLost := slices.ContainsFunc(w.disks, func(d *truth) bool { return d.inGroup() && lost(d) })
+	for _, d := range w.disks {
 		if d.owner == "us" && !w.again {
 			return "an installed machine is installed again"
 		}
@@ -172,10 +174,10 @@ func (w *world) judge(t *testing.T, p *Plan) string {
 			switch {
 			case part.FSLabel == "boot" && d != target && !slices.Contains(cleared, d.Name):
 				return part.Name + " stays as a second boot filesystem"
-			case len(part.Mounts) > 0 && lost:
+			case len(part.Mounts) > 0 && lost(d):
 				return part.Name + " is mounted"
-			case len(part.Holders) > 0 && len(p.work.release) > 0 && !lost:
-				return "the holder of " + part.Name + " is stopped"
+			case d.inGroup() && (groupLost || len(p.work.release) > 0) && !lost(d):
+				return "the holder of " + part.Name + " is stopped, or loses a disk"
 			}
 		}
 	}

@@ -29,6 +29,9 @@ type truth struct {
 	listedAs string // its role in our stamp
 }
 
+// inGroup reports whether the disk is in the machine's one volume group.
+func (d *truth) inGroup() bool { return len(d.Partitions) == 1 && len(d.Partitions[0].Holders) > 0 }
+
 type roleSpec struct {
 	match, rest, erase string
 	asks               bool // its match may take USB and SAN disks
@@ -75,7 +78,11 @@ func (w *world) newDisk(i int) *truth {
 		d.Links = append(d.Links, "/dev/disk/by-id/wwn-0x0")
 	}
 	label := oneOf(w, "tank", "vol"+d.Serial)
-	switch w.IntN(16) {
+	kind := w.IntN(16)
+	if slices.ContainsFunc(w.disks, (*truth).inGroup) && w.chance(50) {
+		kind = 4 // a volume group often spans disks
+	}
+	switch kind {
 	case 0, 1:
 		d.holds = "data"
 		whole(xfs(label))(&d.Disk)
