@@ -24,6 +24,9 @@ type Guest struct {
 	Net *Net
 	// Limit is how long one boot may take, once it has left the queue.
 	Limit time.Duration
+	// CPUs is 1 at first. With more, QEMU 7.2 now and then runs code that the
+	// kernel has just patched in its old form, and the boot panics.
+	CPUs int
 
 	t testing.TB
 }
@@ -33,7 +36,7 @@ type Guest struct {
 func NewGuest(t testing.TB, facts inspect.Facts) *Guest {
 	t.Helper()
 	need(t, folder)
-	return &Guest{Machine: vm.Machine{Facts: facts, Dir: t.TempDir()}, Share: t.TempDir(), Limit: 20 * time.Minute, t: t}
+	return &Guest{Machine: vm.Machine{Facts: facts, Dir: t.TempDir()}, Share: t.TempDir(), Limit: 20 * time.Minute, CPUs: 1, t: t}
 }
 
 // Write puts a file into the shared folder.

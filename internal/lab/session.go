@@ -30,7 +30,7 @@ type Session struct {
 // Start waits for a turn among the machine's guests, and switches this one on.
 func (g *Guest) Start(boot vm.Boot) *Session {
 	g.t.Helper()
-	boot.Isolated = boot.Isolated || g.Net == nil
+	boot.Isolated, boot.CPUs = boot.Isolated || g.Net == nil, g.CPUs
 	command, err := g.Prepare(boot)
 	check(g.t, err)
 	if g.Net != nil {

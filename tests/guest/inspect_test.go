@@ -283,6 +283,7 @@ func BenchmarkInspect60Disks(b *testing.B) {
 	}
 	facts.NICs = []inspect.NIC{{Name: "a", MAC: "02:00:5e:10:00:01"}}
 	g := lab.NewGuest(b, facts)
+	g.CPUs = 2
 	g.Limit = 8 * time.Minute
 	g.Run(`cp "$(command -v piezo)" /run/piezo
 for round in 1 2 3 4 5 6 7; do

@@ -16,7 +16,7 @@ import (
 func BenchmarkInstall(b *testing.B) {
 	g := newInstallGuest(b, "OS")
 	g.Facts.Disks[0].Transport, g.Facts.Disks[0].Size = "virtio", 2<<30
-	g.Limit = time.Hour
+	g.Limit, g.CPUs = time.Hour, 2
 	lab.File(b, "os.raw")
 	g.fleet("fleet", "", "image: {file: /lab/os.raw, insecure: true}, kargs: [a=b]", "")
 	g.Run(installJob + `
