@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"example.com/piezo/internal/problem"
@@ -63,6 +64,9 @@ func Parse(name string, data []byte) (*Facts, error) {
 	); err != nil {
 		return nil, err
 	}
+	// Names break ties, and some are new.
+	slices.SortFunc(facts.Disks, CompareDisks)
+	slices.SortFunc(facts.NICs, CompareNICs)
 	return facts, nil
 }
 

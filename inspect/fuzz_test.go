@@ -31,6 +31,7 @@ func FuzzUdevRecord(f *testing.F) {
 func FuzzFactsFile(f *testing.F) {
 	f.Add(must(os.ReadFile(factsV1)))
 	f.Add([]byte(handWritten))
+	f.Add([]byte("disks: [{name: sda}, {}]\nnics: [{name: usb0}, {}]"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		facts, err := Parse("f", data)
 		if err != nil {
