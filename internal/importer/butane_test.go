@@ -100,7 +100,7 @@ func configWith(contents []byte, compress bool, unit string) []byte {
 	if compress {
 		contents, file.Contents.Compression = zipped(contents), new("gzip")
 	}
-	file.Contents.Source = new(dataurl.EncodeBytes(contents))
+	file.Contents.Source = new(dataurl.New(contents, "application/octet-stream").String())
 	config := types.Config{Ignition: types.Ignition{Version: "3.5.0"}}
 	config.Storage.Files = []types.File{file}
 	config.Passwd.Users = []types.PasswdUser{{Name: "core", Gecos: &unit}}
@@ -153,6 +153,7 @@ func FuzzIgnition(f *testing.F) {
 func FuzzContents(f *testing.F) {
 	f.Add([]byte("{{ a }}\n  b \n\n"), true)
 	f.Add([]byte("\ufdd0"), false)
+	f.Add([]byte("\x00\x01\x00\x00"), false)
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, contents []byte, compress bool) {
 		roundTrip(t, dir, configWith(contents, compress, ""))
