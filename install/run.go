@@ -187,7 +187,7 @@ func (r *run) write(ctx context.Context) error {
 		if r.bios, err = r.holdBIOS(installDevice(w.target), before, len(w.saved)); err != nil {
 			return err
 		}
-		stopHolding = repeat(10*time.Millisecond, r.bios.renew)
+		stopHolding = repeat(50*time.Millisecond, r.bios.renew)
 	}
 	r.log.Info().Msg(installer + " " + strings.Join(r.args, " "))
 	r.Progress("write", 0)

@@ -2,7 +2,6 @@ package guest
 
 import (
 	"fmt"
-	"math"
 	"regexp"
 	"strconv"
 	"testing"
@@ -11,9 +10,11 @@ import (
 	"example.com/piezo/internal/lab"
 )
 
-// BenchmarkInstall takes the best of three installs by piezo and by the bare
-// installer, in turns, in one guest. Run it with -benchtime 1x.
+// BenchmarkInstall takes the mean of nine installs by piezo and by the bare
+// installer, in turns, in one guest. The bare one's time varies by half, so the
+// best of a few is luck. Run it with -benchtime 1x.
 func BenchmarkInstall(b *testing.B) {
+	const rounds = 9
 	g := newInstallGuest(b, "OS")
 	g.Facts.Disks[0].Transport, g.Facts.Disks[0].Size = "virtio", 2<<30
 	g.Limit, g.CPUs = time.Hour, 2
@@ -33,7 +34,7 @@ func BenchmarkInstall(b *testing.B) {
 		# The agent's peak, without its children's, as it begins its last step.
 		mkdir /tmp/bin
 		printf '#!/bin/sh\ngrep VmHWM /proc/$PPID/status > /mnt/peak\nexec /usr/bin/udevadm "$@"\n' > /tmp/bin/udevadm && chmod +x /tmp/bin/*
-		for round in 1 2 3; do
+		for round in $(seq ` + strconv.Itoa(rounds) + `); do
 			timed bare$round coreos-installer install --image-file /lab/os.raw --insecure --ignition-file /tmp/config.ign --append-karg a=b $dev
 			timed piezo$round piezo install --after stay --fleet fleet
 		done
@@ -47,15 +48,15 @@ func BenchmarkInstall(b *testing.B) {
 		n, _ := strconv.ParseFloat(m[1], 64)
 		return n
 	}
-	bare, piezo, checking := math.Inf(1), math.Inf(1), math.Inf(1)
-	for round := 1; round <= 3; round++ {
+	var bare, piezo, checking float64
+	for round := 1; round <= rounds; round++ {
 		seconds := func(name string) float64 {
 			g.wantResult(fmt.Sprint(name, round), 0)
 			return number(g.Read(fmt.Sprint(name, round, ".seconds")), `([\d.]+)`)
 		}
 		checked := number(g.Result(fmt.Sprint("piezo", round)).Stderr, `checking the image took ([\d.]+)`)
 		b.Logf("bare %.1f s, piezo %.1f s, of which checking %.1f s", seconds("bare"), seconds("piezo"), checked)
-		bare, piezo, checking = min(bare, seconds("bare")), min(piezo, seconds("piezo")-checked), min(checking, checked)
+		bare, piezo, checking = bare+seconds("bare")/rounds, piezo+(seconds("piezo")-checked)/rounds, checking+checked/rounds
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(bare, "bare-s")
