@@ -8,7 +8,7 @@ import (
 // disk. Those of a pair have only their shape in common.
 var strangers = map[string][][2]string{
 	"transport": {{"zq9", "4kx"}},
-	"serial":    {{"ZQ9", "4KX"}, {"ZQ9X7K2M4W8R1T5Y", "4KXB3NC6VD0HJPLF"}},
+	"serial":    {{"zq9", "4kx"}, {"ZQ9", "4KX"}, {"ZQ9X7K2M4W8R1T5Y", "4KXB3NC6VD0HJPLF"}},
 	"wwn":       {{"0x1f9e7a2c4b8d1e5a", "0xe40b3dc6f50a9b27"}},
 	"path": {
 		{"/dev/disk/by-id/zq9", "/dev/disk/by-id/4kx"},

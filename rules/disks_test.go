@@ -38,6 +38,7 @@ func TestDiskRoles(t *testing.T) {
 		{"not asks for nothing", os("{match: {transport: {not: nvme}}}"), server(stick), "refuse 4", "a disk on usb needs a match that names"},
 		{"a star asks for nothing", os("{match: {serial: '*', path: '/dev/disk/by-id/*'}}"), server(stick), "refuse 4", "a disk on usb"},
 		{"nor does a pattern for any serial", os("{match: {serial: ['???*', {regex: '^[A-Z0-9]+$'}]}}"), server(stick), "refuse 4", "a disk on usb"},
+		{"in either letter case", os("{match: {serial: {regex: '^[a-z0-9]+$'}}}"), server(with(stick, func(d *inspect.Disk) { d.Serial = "a1b2" })), "refuse 4", "a disk on usb"},
 		{"nor one for any place", os("{match: {path: '/dev/disk/by-path/pci-*'}}"),
 			server(with(lun, func(d *inspect.Disk) { d.Path = "/dev/disk/by-path/pci-0000:3b:00.0-fc-0x5006-lun-1" })), "refuse 4", "a disk on fc"},
 		{"nor a long not", os("{match: {transport: {not: [sata, '*9', '4*']}}}"), server(lun), "refuse 4", "a disk on fc"},
