@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/vishvananda/netlink"
+
+	"example.com/piezo/internal/clock"
 )
 
 // askKernel adds what only netlink knows: permanent MACs, other names and addresses.
@@ -45,7 +47,7 @@ func askKernel(ctx context.Context, nics []NIC) error {
 func dump[T any](ctx context.Context, list func() ([]T, error)) ([]T, error) {
 	for attempt := 1; ; attempt++ {
 		items, err := list()
-		if !errors.Is(err, netlink.ErrDumpInterrupted) || attempt == 20 || pause(ctx, 50*time.Millisecond) != nil {
+		if !errors.Is(err, netlink.ErrDumpInterrupted) || attempt == 20 || clock.Sleep(ctx, 50*time.Millisecond) != nil {
 			return items, err
 		}
 	}
@@ -100,7 +102,7 @@ func (t tree) settleLinks(ctx context.Context, ports []string) error {
 			changed, quiet = time.Now(), linksQuiet
 		}
 		last = state
-		if err := pause(ctx, 250*time.Millisecond); err != nil {
+		if err := clock.Sleep(ctx, 250*time.Millisecond); err != nil {
 			return err
 		}
 	}

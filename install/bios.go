@@ -3,7 +3,6 @@ package install
 import (
 	"bytes"
 	"errors"
-	"io"
 	"os"
 )
 
@@ -19,7 +18,7 @@ const bootCodeSize = 440
 // Under other firmware it is nil.
 type biosHold struct {
 	// disk stays open: closing it would have udev drop the partitions under the installer.
-	disk   *os.File
+	disk   device
 	before []byte // the disk's head, before the installer ran
 	saved  int    // how many partitions are saved
 	code   []byte // the start of the image's boot code, while nextDevice stands there
@@ -30,7 +29,7 @@ func (h *host) holdBIOS(name string, before []byte, saved int) (*biosHold, error
 	if err != nil {
 		return nil, err
 	}
-	return &biosHold{disk: disk, before: before, saved: saved}, nil
+	return &biosHold{disk: device{disk}, before: before, saved: saved}, nil
 }
 
 // renew puts nextDevice back where the installer has written over it. A failure
@@ -59,7 +58,7 @@ func (b *biosHold) renew() {
 // tableIsNew reports whether the installer has written all of the table for
 // that stage. Before then, a sync could put a torn one on the disk.
 func (b *biosHold) tableIsNew(copying bool) bool {
-	head, err := io.ReadAll(io.NewSectionReader(b.disk, 0, headSize))
+	head, err := b.disk.head()
 	if err != nil || bytes.Equal(head, b.before) {
 		return false
 	}
@@ -82,6 +81,6 @@ func (b *biosHold) write(data []byte, at int) error {
 
 func (b *biosHold) close() {
 	if b != nil {
-		_ = b.disk.Close()
+		b.disk.close()
 	}
 }

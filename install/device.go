@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A device is a disk opened for reading.
+// A device is an open disk.
 type device struct{ *os.File }
 
 func (h *host) open(name string) (*device, error) {

@@ -35,6 +35,9 @@ type drive struct {
 	changed  []string // the kernel's names of the partitions that the config writes to
 }
 
+// all is the whole disk, then its partitions.
+func (d *drive) all() []*slot { return append([]*slot{d.whole}, d.slots...) }
+
 // loses reports whether the config overwrites that volume of the drive.
 func (d *drive) loses(v inspect.Partition) bool {
 	return d.replaced || slices.Contains(d.changed, v.Name)
@@ -149,7 +152,7 @@ func resolve(drives []*drive, device string) []*slot {
 	}
 	var found []*slot
 	for _, d := range drives {
-		for _, s := range append([]*slot{d.whole}, d.slots...) {
+		for _, s := range d.all() {
 			if is(s) {
 				found = append(found, s)
 			}

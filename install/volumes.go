@@ -65,7 +65,7 @@ var (
 func (b *binder) inOldVolume(e entry, fs types.Filesystem) bool {
 	var members []*slot
 	for _, d := range b.drives {
-		for _, s := range append([]*slot{d.whole}, d.slots...) {
+		for _, s := range d.all() {
 			if !s.fresh && strings.HasSuffix(s.FSType, "_member") {
 				members = append(members, s)
 			}

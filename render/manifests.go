@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"example.com/piezo/internal/ident"
 	"example.com/piezo/internal/problem"
 	"example.com/piezo/rules"
 )
@@ -46,12 +47,7 @@ func (c *Config) addManifests(d *rules.Decision) {
 		c.Manifests = append(c.Manifests, File{"machine-configuration.yaml", []byte(bootImageOptOut)})
 	}
 	system := d.Facts.System
-	machine := cmp.Or(d.Hostname, system.UUID, system.BoardSerial, system.Serial)
-	for _, nic := range d.Facts.NICs {
-		if !nic.BMC {
-			machine = cmp.Or(machine, nic.MAC)
-		}
-	}
+	machine := cmp.Or(d.Hostname, system.UUID, system.BoardSerial, system.Serial, cmp.Or(ident.MACs(d.Facts)...))
 	if machine = strings.ToLower(machine); d.Hostname == "" {
 		machine = strings.Trim(notInName.ReplaceAllString(machine, "-"), "-")
 	}

@@ -64,7 +64,7 @@ func (d *Decision) content(disk inspect.Disk, role string) (inspect.Content, str
 // Saves reports whether save_partitions names the partition.
 func (s Settings) Saves(p inspect.Partition) bool {
 	return p.Label != "" && slices.ContainsFunc(s.SavePartitions, func(glob string) bool {
-		ok, _ := path.Match(strings.ReplaceAll(glob, "[!", "[^"), p.Label)
+		ok, _ := path.Match(goGlob(glob), p.Label)
 		return ok
 	})
 }

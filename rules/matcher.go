@@ -112,9 +112,12 @@ const globSigns = `*?[\`
 
 var globEscapes = strings.NewReplacer(`*`, `\*`, `?`, `\?`, `[`, `\[`, `\`, `\\`)
 
+// goGlob respells a shell's negated class for [path.Match].
+func goGlob(glob string) string { return strings.ReplaceAll(glob, "[!", "[^") }
+
 func newGlob(f *fact, typed string) (matcher, error) {
 	key := f.fold(typed)
-	pattern := strings.ReplaceAll(key, "[!", "[^")
+	pattern := goGlob(key)
 	plain := !strings.ContainsAny(key, globSigns)
 	_, syntax := path.Match(pattern, "")
 	_, isMAC := ident.ParseMAC(typed)

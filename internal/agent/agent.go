@@ -11,6 +11,7 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
+	"example.com/piezo/internal/clock"
 	"example.com/piezo/internal/explain"
 	"example.com/piezo/internal/fetch"
 	"example.com/piezo/internal/watch"
@@ -50,7 +51,7 @@ type machine struct {
 
 // New returns the agent a, ready to act on this machine.
 func New(a Agent) *Agent {
-	a.machine = machine{inspect.Machine, install.Run, sleep, patience}
+	a.machine = machine{inspect.Machine, install.Run, clock.Sleep, patience}
 	return &a
 }
 

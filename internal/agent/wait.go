@@ -48,15 +48,6 @@ func (a *Agent) Wait(ctx context.Context) (*install.Plan, error) {
 	}
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // A waiter remembers the last plan, and how carrying it out went.
 type waiter struct {
 	text     string
