@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 )
 
 // Live is what a live system needs in order to run piezo.

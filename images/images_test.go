@@ -15,7 +15,7 @@ import (
 	"github.com/vincent-petithory/dataurl"
 	"pgregory.net/rapid"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/systemd"
 )
 

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strconv"
 
-	"example.com/piezo/internal/problem"
-	"example.com/piezo/internal/yamldoc"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/yamldoc"
 )
 
 // ReadFile reads recorded or hand-written facts, in JSON or YAML, and cleans

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 )
 
 // Options say which machine to inspect, and how patiently.

@@ -13,7 +13,7 @@ import (
 	"github.com/jaypipes/ghw"
 	"golang.org/x/sys/unix"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 )
 
 // platform reads identity, firmware, processors and memory.

@@ -6,7 +6,7 @@ import (
 	"github.com/coreos/ignition/v2/config/util"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 )
 
 // The checks here find configs that harm no other disk, but would stop the first

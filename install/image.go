@@ -10,7 +10,7 @@ import (
 	"os"
 	"time"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
 

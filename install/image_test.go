@@ -24,7 +24,7 @@ import (
 	"github.com/ulikunitz/xz"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
 

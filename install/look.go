@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 )
 
 // lastLook inspects the machine again, and refuses if the disks are no longer

@@ -6,7 +6,7 @@ package install
 
 import (
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
 )

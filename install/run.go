@@ -15,7 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
 )

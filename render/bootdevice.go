@@ -11,7 +11,7 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/yamldoc"
+	"example.com/piezo/internal/text/yamldoc"
 	"example.com/piezo/rules"
 )
 

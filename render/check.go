@@ -4,7 +4,7 @@ import (
 	"path"
 	"weak"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 )
 
 // hostnameHeader tells the Machine Config Server which machine is asking.

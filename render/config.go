@@ -6,7 +6,7 @@ package render
 import (
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 )
 
 // A Config is all that is made for one machine.

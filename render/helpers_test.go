@@ -11,8 +11,8 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/expand"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/expand"
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
 

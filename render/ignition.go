@@ -14,8 +14,8 @@ import (
 	"github.com/vincent-petithory/dataurl"
 	"go.yaml.in/yaml/v3"
 
-	"example.com/piezo/internal/problem"
-	"example.com/piezo/internal/yamldoc"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/yamldoc"
 	"example.com/piezo/rules"
 )
 

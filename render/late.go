@@ -12,8 +12,8 @@ import (
 	"github.com/coreos/vcontext/path"
 	"go.yaml.in/yaml/v3"
 
-	"example.com/piezo/internal/expand"
-	"example.com/piezo/internal/yamldoc"
+	"example.com/piezo/internal/text/expand"
+	"example.com/piezo/internal/text/yamldoc"
 )
 
 // Most values that differ between machines are ones that Butane only copies.

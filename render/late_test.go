@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"example.com/piezo/internal/expand"
+	"example.com/piezo/internal/text/expand"
 )
 
 const storageTemplate = `storage:

@@ -9,8 +9,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"example.com/piezo/internal/problem"
-	"example.com/piezo/internal/yamldoc"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/yamldoc"
 )
 
 type machineConfigSpec struct {

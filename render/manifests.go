@@ -7,8 +7,8 @@ import (
 	"regexp"
 	"strings"
 
-	"example.com/piezo/internal/ident"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/ident"
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
 

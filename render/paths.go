@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/piezo/internal/yamldoc"
+	"example.com/piezo/internal/text/yamldoc"
 )
 
 var errAbsent = errors.New("there is no such file; check the name")

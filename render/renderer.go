@@ -8,7 +8,7 @@ import (
 	"filippo.io/age"
 	"github.com/clarketm/json"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
 

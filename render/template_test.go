@@ -14,7 +14,7 @@ import (
 	"github.com/coreos/butane/config/common"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 
-	"example.com/piezo/internal/expand"
+	"example.com/piezo/internal/text/expand"
 	"example.com/piezo/rules"
 )
 

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"example.com/piezo/internal/expand"
+	"example.com/piezo/internal/text/expand"
 )
 
 var plainWord = regexp.MustCompile(`^[\w./:+,@=#-]*$`)

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"example.com/piezo/internal/expand"
+	"example.com/piezo/internal/text/expand"
 )
 
 func TestHardwareTextStaysTextInUnits(t *testing.T) {

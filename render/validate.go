@@ -11,7 +11,7 @@ import (
 	vpath "github.com/coreos/vcontext/path"
 	"github.com/coreos/vcontext/report"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
 

@@ -5,7 +5,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 )
 
 const minIPv6MTU = 1280

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 )
 
 // An included party may loosen a guard only where its include allows that. It

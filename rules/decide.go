@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/expand"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/expand"
+	"example.com/piezo/internal/text/problem"
 )
 
 // Decide says what is to happen to a machine. The decision has the fleet's own problems too.

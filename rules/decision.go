@@ -7,8 +7,8 @@ import (
 	"net/netip"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/expand"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/expand"
+	"example.com/piezo/internal/text/problem"
 )
 
 // An Action is what is to happen to a machine.

@@ -10,8 +10,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"example.com/piezo/internal/problem"
-	"example.com/piezo/internal/yamldoc"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/yamldoc"
 )
 
 // A reader fills the spec types from one file's nodes. The YAML library's own

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 )
 
 // An Explanation gives the reasons behind a decision. Reasons are short plain phrases.

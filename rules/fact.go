@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/ident"
+	"example.com/piezo/internal/text/ident"
 )
 
 // A kind says how a fact is compared.

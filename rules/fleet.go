@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 )
 
 // A Checkout is a fleet's folder and where it came from.

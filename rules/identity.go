@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/ident"
-	"example.com/piezo/internal/problem"
-	"example.com/piezo/internal/table"
+	"example.com/piezo/internal/text/ident"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/table"
 )
 
 // idsOf takes the board's and chassis's serials only where the system has none:

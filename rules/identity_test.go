@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 )
 
 func TestIdentity(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/ident"
+	"example.com/piezo/internal/text/ident"
 )
 
 func notMAC(typed string) error {

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 )
 
 const maxIncludeDepth = 8

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 )
 
 // A layer of a higher rank wins without saying so.

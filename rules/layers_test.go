@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/piezo/internal/expand"
+	"example.com/piezo/internal/text/expand"
 )
 
 const installs = "install os=nvme0n1"

@@ -11,9 +11,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"example.com/piezo/internal/problem"
-	"example.com/piezo/internal/table"
-	"example.com/piezo/internal/yamldoc"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/table"
+	"example.com/piezo/internal/text/yamldoc"
 )
 
 // A loader reads a fleet and its includes.

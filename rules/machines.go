@@ -12,10 +12,10 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/expand"
-	"example.com/piezo/internal/ident"
-	"example.com/piezo/internal/problem"
-	"example.com/piezo/internal/table"
+	"example.com/piezo/internal/text/expand"
+	"example.com/piezo/internal/text/ident"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/table"
 )
 
 // machines is machines.csv. It keeps only an index, and reads a row again when it is asked for.

@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 )
 
 // A machineMatch is a rule's match or require. It holds no template action.

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/problem"
-	"example.com/piezo/internal/yamldoc"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/yamldoc"
 )
 
 func TestMatchers(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/piezo/internal/ident"
+	"example.com/piezo/internal/text/ident"
 )
 
 // A matcher tests the values of one fact. Its String is what it wants.

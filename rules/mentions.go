@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"slices"
 
-	"example.com/piezo/internal/yamldoc"
+	"example.com/piezo/internal/text/yamldoc"
 )
 
 // NeedsLLDP reports whether the fleet mentions LLDP facts, which take time to hear.

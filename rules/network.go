@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 )
 
 const defaultMTU = 1500

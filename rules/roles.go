@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/piezo/internal/expand"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/expand"
+	"example.com/piezo/internal/text/problem"
 )
 
 // An assignment hands a machine's disks, or its ports, to roles.

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/piezo/internal/problem"
-	"example.com/piezo/internal/yamldoc"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/yamldoc"
 )
 
 // quote shows a user's text in a message: escaped, and cut where it is long.

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/expand"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/expand"
+	"example.com/piezo/internal/text/problem"
 )
 
 // A machine is the facts under decision, with what has been worked out from them alone.

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/ident"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/ident"
+	"example.com/piezo/internal/text/problem"
 )
 
 // Stamp is what an install of this decision leaves on the disk.

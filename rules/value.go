@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"example.com/piezo/internal/expand"
+	"example.com/piezo/internal/text/expand"
 )
 
 // A scalar is a type that reads and checks its own text.

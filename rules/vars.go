@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"example.com/piezo/internal/expand"
+	"example.com/piezo/internal/text/expand"
 )
 
 // A variable is text as typed, a list or a map, as its node's kind says.

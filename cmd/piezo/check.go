@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/piezo/internal/check"
+	"example.com/piezo/internal/fleet/check"
 	"example.com/piezo/render"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/piezo/internal/diff"
+	"example.com/piezo/internal/fleet/diff"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
 )

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/piezo/internal/draft"
 	"example.com/piezo/internal/fetch"
-	"example.com/piezo/internal/importer"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/fleet/draft"
+	"example.com/piezo/internal/fleet/importer"
+	"example.com/piezo/internal/text/problem"
 )
 
 func (a *app) importCommand() *cobra.Command {

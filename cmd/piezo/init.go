@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/piezo/internal/check"
-	"example.com/piezo/internal/draft"
-	"example.com/piezo/internal/starter"
-	"example.com/piezo/internal/yamldoc"
+	"example.com/piezo/internal/fleet/check"
+	"example.com/piezo/internal/fleet/draft"
+	"example.com/piezo/internal/fleet/starter"
+	"example.com/piezo/internal/text/yamldoc"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
 )

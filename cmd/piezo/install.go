@@ -15,10 +15,10 @@ import (
 
 	"example.com/piezo/install"
 	"example.com/piezo/internal/agent"
-	"example.com/piezo/internal/explain"
 	"example.com/piezo/internal/fetch"
-	"example.com/piezo/internal/problem"
-	"example.com/piezo/internal/watch"
+	"example.com/piezo/internal/pipeline/explain"
+	"example.com/piezo/internal/rack/watch"
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
 

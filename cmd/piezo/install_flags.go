@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"example.com/piezo/internal/fetch"
-	"example.com/piezo/internal/problem"
-	"example.com/piezo/internal/watch"
-	"example.com/piezo/internal/yamldoc"
+	"example.com/piezo/internal/rack/watch"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/yamldoc"
 	"example.com/piezo/render"
 )
 

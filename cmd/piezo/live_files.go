@@ -12,8 +12,8 @@ import (
 
 	"example.com/piezo/images"
 	"example.com/piezo/internal/fetch"
-	"example.com/piezo/internal/problem"
-	"example.com/piezo/internal/yamldoc"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/yamldoc"
 )
 
 // read reads the files that the flags name.

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/piezo/internal/fetch"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 )
 
 // mediaFlags are what all boot media take.

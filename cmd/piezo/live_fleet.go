@@ -10,8 +10,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"example.com/piezo/internal/check"
 	"example.com/piezo/internal/fetch"
+	"example.com/piezo/internal/fleet/check"
 	"example.com/piezo/render"
 )
 

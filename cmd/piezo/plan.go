@@ -11,8 +11,8 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
-	"example.com/piezo/internal/explain"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/pipeline/explain"
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
 )

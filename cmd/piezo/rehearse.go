@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/problem"
-	"example.com/piezo/internal/vm"
+	"example.com/piezo/internal/fleet/vm"
+	"example.com/piezo/internal/text/problem"
 )
 
 // A rehearsal is the command line of piezo rehearse.

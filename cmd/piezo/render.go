@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/piezo/internal/outdir"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/fleet/outdir"
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render"
 )
 

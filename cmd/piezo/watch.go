@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/piezo/internal/watch"
+	"example.com/piezo/internal/rack/watch"
 )
 
 func (a *app) watchCommand() *cobra.Command {

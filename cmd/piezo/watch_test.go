@@ -16,7 +16,7 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/fetch"
-	"example.com/piezo/internal/watch"
+	"example.com/piezo/internal/rack/watch"
 )
 
 func TestWatchTakesReportsOverTLS(t *testing.T) {

@@ -12,9 +12,9 @@ import (
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
 	"example.com/piezo/internal/clock"
-	"example.com/piezo/internal/explain"
 	"example.com/piezo/internal/fetch"
-	"example.com/piezo/internal/watch"
+	"example.com/piezo/internal/pipeline/explain"
+	"example.com/piezo/internal/rack/watch"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
 )

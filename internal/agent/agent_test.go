@@ -15,7 +15,7 @@ import (
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
 	"example.com/piezo/internal/fetch"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
 

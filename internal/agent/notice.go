@@ -10,8 +10,8 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/ident"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/ident"
+	"example.com/piezo/internal/text/problem"
 )
 
 // notify tells whoever is at the machine, once, and leaves it on the login screen.

@@ -9,8 +9,8 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"example.com/piezo/install"
-	"example.com/piezo/internal/explain"
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/pipeline/explain"
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
 

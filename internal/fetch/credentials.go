@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"example.com/piezo/internal/yamldoc"
+	"example.com/piezo/internal/text/yamldoc"
 )
 
 // credentials are URLs with a user, as git's credential store keeps them.

@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 )
 
 // absent says that the server answered, and has no such repository, ref or

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/piezo/internal/problem"
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
 

@@ -19,7 +19,7 @@ import (
 	_ "golang.org/x/crypto/x509roots/fallback" // for a system without CA certificates
 	"golang.org/x/net/http/httpproxy"
 
-	"example.com/piezo/internal/yamldoc"
+	"example.com/piezo/internal/text/yamldoc"
 )
 
 // A network is the one CA and proxy setting that every connection uses.

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
-	"example.com/piezo/internal/yamldoc"
+	"example.com/piezo/internal/text/yamldoc"
 )
 
 // sshAccess has what was given; what was not is looked for when it is needed.

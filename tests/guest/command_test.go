@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/lab"
+	"example.com/piezo/tests/lab"
 )
 
 func TestInstallAsksAndWaits(t *testing.T) {

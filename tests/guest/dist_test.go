@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/lab"
+	"example.com/piezo/tests/lab"
 )
 
 // wantImage checks an OCI archive, whose layers are compressed.

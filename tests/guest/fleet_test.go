@@ -13,7 +13,7 @@ import (
 	"github.com/vincent-petithory/dataurl"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/lab"
+	"example.com/piezo/tests/lab"
 )
 
 // mixedFleet serves two kinds of machine.

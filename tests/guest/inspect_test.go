@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/lab"
+	"example.com/piezo/tests/lab"
 )
 
 const longModel = "PETREL DT04ACA400 HDD"

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/piezo/internal/lab"
+	"example.com/piezo/tests/lab"
 )
 
 // BenchmarkInstall takes the mean of nine installs by piezo and by the bare

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"example.com/piezo/internal/lab"
-	"example.com/piezo/internal/vm"
+	"example.com/piezo/internal/fleet/vm"
+	"example.com/piezo/tests/lab"
 )
 
 // A cut is a moment to kill QEMU: a delay after a line on the console, or

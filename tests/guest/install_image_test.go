@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/piezo/internal/lab"
+	"example.com/piezo/tests/lab"
 )
 
 // An old install must outlive every fault that can be known before the wipe.

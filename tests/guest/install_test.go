@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/lab"
+	"example.com/piezo/tests/lab"
 )
 
 // installJob starts each job of the install tests.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/lab"
+	"example.com/piezo/tests/lab"
 )
 
 var oneNIC = []inspect.NIC{{Name: "eno1", MAC: "02:00:5e:10:00:01"}}

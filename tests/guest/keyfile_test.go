@@ -12,9 +12,9 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
-	"example.com/piezo/internal/lab"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
+	"example.com/piezo/tests/lab"
 )
 
 const everyInterface = `name: net

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/lab"
-	"example.com/piezo/internal/vm"
+	"example.com/piezo/internal/fleet/vm"
+	"example.com/piezo/tests/lab"
 )
 
 // The installed system proves itself on the console, and powers off.

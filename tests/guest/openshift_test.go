@@ -22,8 +22,8 @@ import (
 	"github.com/vincent-petithory/dataurl"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/lab"
-	"example.com/piezo/internal/vm"
+	"example.com/piezo/internal/fleet/vm"
+	"example.com/piezo/tests/lab"
 )
 
 const workerRule = `name: worker

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/lab"
+	"example.com/piezo/tests/lab"
 )
 
 // The medium here is a quick guest, which takes a tenth of a live system's time.

@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/crypto/bcrypt"
 
-	"example.com/piezo/internal/lab"
+	"example.com/piezo/tests/lab"
 )
 
 const (

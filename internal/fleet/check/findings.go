@@ -1,0 +1,65 @@
+package check
+
+import "example.com/piezo/internal/text/problem"
+
+// findings holds each problem once, however many machines have it.
+type findings struct {
+	machines map[problem.Problem][]string
+	fleet    map[placed]bool
+}
+
+// placed identifies a problem whether or not a stamp has made a warning of it.
+type placed struct {
+	problem.Pos
+	message string
+}
+
+func (f *findings) addFleet(problems ...problem.Problem) {
+	for _, one := range problems {
+		f.fleet[placed{one.Pos, one.Message}] = true
+		f.add(one)
+	}
+}
+
+func (f *findings) ofFleet(one problem.Problem) bool { return f.fleet[placed{one.Pos, one.Message}] }
+
+func (f *findings) add(one problem.Problem, files ...string) {
+	f.machines[one] = append(f.machines[one], files...)
+}
+
+// sorted returns the warnings and then the errors, each in file order, and the exit code.
+func (f *findings) sorted() ([]Finding, int) {
+	var all problem.List
+	for one := range f.machines {
+		all = append(all, one)
+	}
+	warnings, errors := []Finding{}, []Finding{}
+	for _, one := range all.Sorted() {
+		if finding := (Finding{one, f.machines[one]}); one.Warning {
+			warnings = append(warnings, finding)
+		} else {
+			errors = append(errors, finding)
+		}
+	}
+	return append(warnings, errors...), all.ExitCode()
+}
+
+// Errors returns the report's first errors, for a log.
+func (r *Report) Errors() problem.List {
+	return r.first(func(problem.Kind) bool { return true })
+}
+
+// Invalid returns the first of the errors that make the fleet invalid.
+func (r *Report) Invalid() problem.List {
+	return r.first(func(kind problem.Kind) bool { return kind == problem.Invalid })
+}
+
+func (r *Report) first(wanted func(problem.Kind) bool) problem.List {
+	var errors problem.List
+	for _, f := range r.Problems {
+		if !f.Warning && wanted(f.Kind) && len(errors) < manyMachines {
+			errors = append(errors, f.Problem)
+		}
+	}
+	return errors
+}

@@ -1,0 +1,107 @@
+package diff
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"example.com/piezo/internal/text/expand"
+	"example.com/piezo/rules"
+)
+
+// A particular is a value that is one machine's own, and the name that stands for it.
+type particular struct{ value, name string }
+
+// particulars lists the machine's own values that the change leaves as they
+// are, longest first. One that changes stays in sight: it is the change.
+func particulars(before, after *rules.Decision) []particular {
+	var list []particular
+	add := func(name, value string) {
+		if value != "" && !strings.Contains(value, "\n") {
+			list = append(list, particular{value, "<" + name + ">"})
+		}
+	}
+	addMAC := func(name, mac string) {
+		add(name, mac)
+		add(name, strings.ToUpper(mac))
+		add(name, strings.ReplaceAll(mac, ":", ""))
+	}
+	if before.Hostname == after.Hostname {
+		add("hostname", after.Hostname)
+	}
+	system := after.Facts.System
+	for _, id := range []particular{
+		{system.Serial, "serial"}, {system.BoardSerial, "board_serial"}, {system.ChassisSerial, "chassis_serial"},
+		{system.UUID, "uuid"}, {system.AssetTag, "asset_tag"},
+	} {
+		add(id.name, id.value)
+		add(id.name, strings.ToLower(id.value))
+		add(id.name, strings.ToUpper(id.value))
+	}
+	// By role where there is one, since that is the same across models.
+	for _, role := range slices.Sorted(maps.Keys(after.Disks)) {
+		for i, disk := range after.Disks[role].Disks {
+			add(fmt.Sprintf("%s disk %d", role, i+1), diskID(disk))
+		}
+	}
+	for _, role := range slices.Sorted(maps.Keys(after.NICs)) {
+		for i, nic := range after.NICs[role].NICs {
+			addMAC(fmt.Sprintf("%s mac %d", role, i+1), nic.MAC)
+		}
+	}
+	for i, disk := range after.Facts.Disks {
+		add(fmt.Sprintf("disk %d", i+1), diskID(disk))
+		add(fmt.Sprintf("disk %d serial", i+1), disk.Serial)
+	}
+	for i, nic := range after.Facts.NICs {
+		addMAC(fmt.Sprintf("mac %d", i+1), nic.MAC)
+	}
+	old, now := vars(before), vars(after)
+	for _, name := range slices.Sorted(maps.Keys(now)) {
+		if old[name] == now[name] {
+			add("vars."+name, now[name])
+		}
+	}
+	slices.SortStableFunc(list, func(a, b particular) int { return len(b.value) - len(a.value) })
+	return list
+}
+
+// vars returns those of a machine's variables that are plain values, as text.
+func vars(d *rules.Decision) map[string]string {
+	all, _ := d.Data["vars"].(expand.Data)
+	plain := map[string]string{}
+	for name, value := range all {
+		switch value.(type) {
+		case string, int64, uint64:
+			plain[name] = fmt.Sprint(value)
+		}
+	}
+	return plain
+}
+
+// generalise puts names in place of a machine's own values, where those are whole words.
+func generalise(text string, own []particular) string {
+	own = slices.DeleteFunc(slices.Clone(own), func(p particular) bool { return !strings.Contains(text, p.value) })
+	if len(own) == 0 {
+		return text
+	}
+	inWord := func(r rune, _ int) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+	var out strings.Builder
+	for i := 0; i < len(text); {
+		found := slices.IndexFunc(own, func(p particular) bool {
+			rest, ok := strings.CutPrefix(text[i:], p.value)
+			return ok && !inWord(utf8.DecodeLastRuneInString(text[:i])) && !inWord(utf8.DecodeRuneInString(rest))
+		})
+		if found < 0 {
+			out.WriteByte(text[i])
+			i++
+			continue
+		}
+		out.WriteString(own[found].name)
+		i += len(own[found].value)
+	}
+	return out.String()
+}

@@ -1,0 +1,159 @@
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"example.com/piezo/internal/fleet/check"
+	"example.com/piezo/internal/pipeline/explain"
+	"example.com/piezo/internal/text/problem"
+)
+
+var wording = map[Effect]struct{ title, meaning, tally string }{
+	Reinstall:    {"Reinstalls", "erased and installed again at the next boot of the live system", "to reinstall"},
+	MayReinstall: {"May reinstall", "erased and installed at the next boot, even if it runs a lower generation", "may reinstall"},
+	Install:      {"Now installs", "refused before, installed at the next boot of the live system", "to install"},
+	Refuse:       {"Now refused", "left as installed, but an install would be refused", "now refused"},
+	Wait:         {"Waits for a reinstall", "nothing happens until the generation is raised", "waiting for a reinstall"},
+	Added:        {"Added", "newly recorded; shown as its facts file has it", "added"},
+	Removed:      {"Removed", "no longer recorded, and not reinstalled by this change", "removed"},
+}
+
+// Text is the report for a terminal.
+func (r *Report) Text() string {
+	var p explain.Page
+	for _, note := range r.Notes {
+		p.Heading("%s", note.Text)
+		p.WriteString(problemLines(note.Problems))
+	}
+	for _, g := range r.Groups {
+		words := wording[g.Effect]
+		p.Heading("%s: %s", strings.ToUpper(words.title), explain.Count(len(g.Machines), "machine"))
+		p.Line("  ", "("+words.meaning+")")
+		p.Line("  ", strings.Join(g.names(), ", "))
+		if details := g.details(); details != "" {
+			p.Gap()
+			p.WriteString(details) // not wrapped, so that a file's lines stay its lines
+		}
+	}
+	p.Heading("Since %s: %s.", r.Revision, r.tally())
+	return p.String()
+}
+
+// GitHub refuses a comment of more than 65,536 characters.
+const (
+	commentBytes = 60_000
+	groupBytes   = 12_000
+	groupNames   = 50
+)
+
+// Markdown is the report as a comment on a pull request. All that comes from
+// the fleet is inside code fences, where it can neither format nor mention.
+func (r *Report) Markdown() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "## piezo diff\n\n**%s.**\n", r.tally())
+	for _, note := range r.Notes {
+		fmt.Fprintf(&out, "\n%s\n", note.Text)
+		if len(note.Problems) > 0 {
+			out.WriteString("\n" + fenced("diff", problemLines(note.Problems)))
+		}
+	}
+	for i, g := range r.Groups {
+		words := wording[g.Effect]
+		var names explain.Page
+		names.Line("", explain.Some(g.names(), groupNames))
+		section := fmt.Sprintf("\n### %s: %s\n\n%s.\n\n%s", words.title, explain.Count(len(g.Machines), "machine"),
+			strings.ToUpper(words.meaning[:1])+words.meaning[1:], fenced("text", names.String()))
+		if details := g.details(); details != "" {
+			section += "\n" + fenced("diff", details)
+		}
+		if out.Len()+len(section) > commentBytes {
+			fmt.Fprintf(&out, "\n%s left out for length; `piezo diff` shows all.\n", explain.Count(len(r.Groups)-i, "more group"))
+			break
+		}
+		out.WriteString(section)
+	}
+	return out.String()
+}
+
+var backticks = regexp.MustCompile("`{3,}")
+
+func fenced(language, text string) string {
+	if len(text) > groupBytes {
+		text = strings.ToValidUTF8(text[:groupBytes], "") + "\n(cut short; \"piezo diff\" shows all)\n"
+	}
+	fence := "```"
+	for _, run := range backticks.FindAllString(text, -1) {
+		fence = max(fence, run+"`")
+	}
+	return fence + language + "\n" + text + fence + "\n"
+}
+
+func (r *Report) tally() string {
+	counts, erasing := map[Effect]int{}, map[Effect]int{}
+	for _, g := range r.Groups {
+		counts[g.Effect] += len(g.Machines)
+		if g.Erases {
+			erasing[g.Effect] += len(g.Machines)
+		}
+	}
+	var parts []string
+	for _, effect := range effects {
+		part := fmt.Sprint(counts[effect], " ", wording[effect].tally)
+		if erasing[effect] > 0 {
+			part += fmt.Sprintf(" (%d ERASING data)", erasing[effect])
+		}
+		if counts[effect] > 0 {
+			parts = append(parts, part)
+		}
+	}
+	return strings.Join(append(parts, fmt.Sprint(r.Unchanged, " unchanged")), ", ")
+}
+
+func (g Group) names() []string {
+	names := make([]string, len(g.Machines))
+	for i, m := range g.Machines {
+		names[i] = cmp.Or(m.Hostname, check.Name(m.File))
+	}
+	return names
+}
+
+func problemLines(problems problem.List) string {
+	var out strings.Builder
+	for _, one := range problems {
+		out.WriteString("! " + visible(one.Error()) + "\n")
+	}
+	return out.String()
+}
+
+func (g Group) details() string {
+	var out strings.Builder
+	if g.Effect == Wait && g.writes != "" {
+		out.WriteString("! New at its next install, which is its first if it is not installed yet:\n")
+	}
+	out.WriteString(g.writes + problemLines(g.Problems))
+	for _, c := range g.Changes {
+		fmt.Fprintf(&out, "@@ %s (%s) @@\n", visible(c.Item), c.Kind)
+		for line := range strings.Lines(c.Diff) {
+			out.WriteString(visible(strings.TrimSuffix(line, "\n")) + "\n")
+		}
+	}
+	return out.String()
+}
+
+// visible spells out characters that would hide or reorder text before a reviewer's eyes.
+func visible(line string) string {
+	var out strings.Builder
+	for _, r := range line {
+		if unicode.IsPrint(r) || r == '\t' {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,186 @@
+package importer
+
+import (
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"example.com/piezo/internal/text/problem"
+)
+
+// A source is one input file. It remembers which values were read, so that all
+// others can be reported.
+type source struct {
+	name     string
+	json     bool // so a bare 123 was meant as a number
+	taken    map[*yaml.Node]bool
+	problems *problem.List
+}
+
+// A field is a place in a source. If it is absent, it reads as empty.
+type field struct {
+	*source
+	node *yaml.Node
+	path string
+	pos  problem.Pos
+}
+
+func (f field) child(path string, at, node *yaml.Node) field {
+	return field{f.source, node, strings.TrimPrefix(f.path+path, "."), problem.Pos{File: f.name, Line: at.Line, Column: at.Column}}
+}
+
+func (f field) is(kind yaml.Kind) bool { return f.node != nil && f.node.Kind == kind }
+
+// empty reports whether the field is absent, null or says nothing.
+func (f field) empty() bool {
+	return f.node == nil || f.node.Tag == "!!null" || f.node.Value == "" && len(f.node.Content) == 0
+}
+
+func (f field) fail(format string, args ...any) {
+	f.problems.Add(problem.Invalid, f.pos, format, args...)
+}
+
+// note reports something that is not imported, in place of the usual words.
+func (f field) note(format string, args ...any) {
+	f.take()
+	f.problems.Add(problem.Advice, f.pos, format, args...)
+}
+
+func (f field) take() {
+	if f.node != nil {
+		f.taken[f.node] = true
+	}
+}
+
+// ignore takes keys that are bookkeeping, not settings.
+func (f field) ignore(keys ...string) {
+	for _, key := range keys {
+		f.get(key).take()
+	}
+}
+
+// expect reports a field of another shape, once.
+func (f field) expect(kind yaml.Kind, what string) bool {
+	if !f.is(kind) && !f.empty() && !f.taken[f.node] {
+		f.take()
+		f.fail("%s must be %s", f.path, what)
+	}
+	return f.is(kind) && !f.empty()
+}
+
+// get ignores case, as the tools do, and reads "Instance Info" as instance_info.
+func (f field) get(keys ...string) field {
+	for _, key := range keys {
+		next := field{f.source, nil, strings.TrimPrefix(f.path+"."+key, "."), f.pos}
+		if f.expect(yaml.MappingNode, "a map") {
+			for i := 0; i < len(f.node.Content); i += 2 {
+				if k := f.node.Content[i]; strings.EqualFold(strings.ReplaceAll(k.Value, " ", "_"), key) {
+					next = f.child("."+key, k, f.node.Content[i+1])
+					break
+				}
+			}
+		}
+		f = next
+	}
+	return f
+}
+
+func (f field) has(key string) bool { return f.is(yaml.MappingNode) && f.get(key).node != nil }
+
+// or is the field, or the other one if it is empty.
+func (f field) or(other field) field {
+	if f.empty() {
+		return other
+	}
+	return f
+}
+
+func (f field) entries(yield func(string, field) bool) {
+	if !f.expect(yaml.MappingNode, "a map") {
+		return
+	}
+	for i := 0; i < len(f.node.Content); i += 2 {
+		key := f.node.Content[i]
+		if !yield(key.Value, f.child("."+key.Value, key, f.node.Content[i+1])) {
+			return
+		}
+	}
+}
+
+func (f field) list() []field {
+	if !f.expect(yaml.SequenceNode, "a list") {
+		return nil
+	}
+	items := make([]field, len(f.node.Content))
+	for i, item := range f.node.Content {
+		items[i] = f.child("[]", item, item)
+	}
+	return items
+}
+
+// peek is the characters as typed. It leaves the field unread.
+func (f field) peek() string {
+	if !f.expect(yaml.ScalarNode, "one value") {
+		return ""
+	}
+	return strings.TrimSpace(f.node.Value)
+}
+
+func (f field) text() string {
+	defer f.take()
+	return f.peek()
+}
+
+func (f field) number() int {
+	text := f.text()
+	n, err := strconv.Atoi(text)
+	if err != nil && text != "" {
+		f.fail("%s is %q; give a whole number", f.path, text)
+	}
+	return n
+}
+
+func (f field) flag() bool {
+	switch text := f.text(); strings.ToLower(text) {
+	case "1", "t", "true", "on", "y", "yes":
+		return true
+	case "", "0", "f", "false", "off", "n", "no":
+	default:
+		f.fail("%s is %q; give true or false", f.path, text)
+	}
+	return false
+}
+
+// usual takes a field whose value is what piezo does anyway.
+func (f field) usual(key, value string) {
+	if v := f.get(key); v.is(yaml.ScalarNode) && strings.EqualFold(v.peek(), value) {
+		v.take()
+	}
+}
+
+func (f field) touched(n *yaml.Node) bool {
+	for _, child := range n.Content {
+		if f.touched(child) {
+			return true
+		}
+	}
+	return f.taken[n]
+}
+
+// reportRest names all that was not read. It shows no value: one could be a password.
+func (f field) reportRest() {
+	switch {
+	case f.empty() || f.taken[f.node]:
+	case f.path != "" && !f.touched(f.node):
+		f.note("%s has no equivalent and is not imported", f.path)
+	case f.is(yaml.MappingNode):
+		for _, child := range f.entries {
+			child.reportRest()
+		}
+	default:
+		for _, item := range f.list() {
+			item.reportRest()
+		}
+	}
+}

@@ -1,0 +1,213 @@
+// Package importer reads what other tools know about machines. Start with
+// [Read]. Whatever it cannot carry over, it reports.
+package importer
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"example.com/piezo/internal/fleet/draft"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/yamldoc"
+)
+
+// A Result is a config to print or, if Text is nil, additions to a fleet.
+type Result struct {
+	Text []byte
+	draft.Draft
+	unlisted bool // a rule is meant for machines without a row
+}
+
+// FleetFile is the fleet.yaml of a fleet that starts with this import.
+func (r *Result) FleetFile(name string) draft.File {
+	text := "version: 1\nname: " + string(draft.YAML(draft.Text(name)))
+	if r.unlisted {
+		text += "unlisted: allow\n"
+	}
+	return draft.File{Path: "fleet.yaml", Data: []byte(text)}
+}
+
+type importer struct {
+	Result
+	dir        string
+	neighbours []neighbour
+	sources    []field // every document
+	configs    int     // how many of them were to be printed
+	later      []func() *host
+	groups     []field
+	secrets    map[string]field   // by namespace/name
+	profiles   map[string]field   // by id
+	ports      map[string][]field // by node
+	templates  map[string]*template
+	rules      map[string]*sharedRule // by name
+	byText     map[string]*sharedRule
+}
+
+// Read converts files, Matchbox data folders and, for "-", stdin. It tells the
+// formats by their content. The rules are made to fit the fleet in dir.
+func Read(names []string, stdin io.Reader, dir string) *Result {
+	im := &importer{
+		dir:     dir,
+		secrets: map[string]field{}, profiles: map[string]field{}, ports: map[string][]field{},
+		templates: map[string]*template{}, rules: map[string]*sharedRule{}, byText: map[string]*sharedRule{},
+	}
+	for _, name := range im.files(names) {
+		data, err := readFile(name, stdin)
+		if name == "-" {
+			name = "stdin"
+		}
+		if err != nil {
+			im.Problems.Add(problem.Invalid, problem.Pos{File: name}, "%v", err)
+			continue
+		}
+		im.read(name, data)
+	}
+	im.finish()
+	return &im.Result
+}
+
+func (im *importer) read(name string, data []byte) {
+	data = yamldoc.Text(data)
+	var config struct{ Ignition, IgnitionVersion json.RawMessage }
+	if json.Unmarshal(data, &config) == nil && (config.Ignition != nil || config.IgnitionVersion != nil) {
+		text, problems := toButane(name, data)
+		im.Text, im.Problems, im.configs = text, append(im.Problems, problems...), im.configs+1
+		return
+	}
+	before := len(im.Problems)
+	docs := im.parse(name, data)
+	if len(docs) == 0 && len(im.Problems) == before {
+		im.Problems.Add(problem.Invalid, problem.Pos{File: name}, "the file is empty")
+	}
+	for _, doc := range docs {
+		im.sort(doc)
+	}
+}
+
+func (im *importer) parse(name string, data []byte) (docs []field) {
+	src := &source{name: name, json: json.Valid(data), taken: map[*yaml.Node]bool{}, problems: &im.Problems}
+	if src.json {
+		data = asYAML(data)
+	}
+	roots, problems := yamldoc.Parse(name, data)
+	im.Problems = append(im.Problems, problems...)
+	for _, root := range roots {
+		docs = append(docs, field{source: src, node: root, pos: yamldoc.Pos(name, root)})
+	}
+	return docs
+}
+
+// sort files a document by its format. Hosts wait, as they refer to other documents.
+func (im *importer) sort(doc field) {
+	doc.path = ""
+	list := doc
+	for _, key := range []string{"items", "nodes", "ports"} {
+		if doc.has(key) && !doc.has("uuid") && !doc.has("name") && !list.is(yaml.SequenceNode) {
+			list = doc.get(key)
+		}
+	}
+	if list.is(yaml.SequenceNode) {
+		for _, item := range list.list() {
+			im.sort(item)
+		}
+		return
+	}
+	kind := ""
+	if doc.has("kind") {
+		kind = strings.ToLower(doc.get("kind").text())
+	}
+	switch {
+	case !doc.is(yaml.MappingNode):
+		doc.fail(unknownFormat)
+	case kind == "machineconfig":
+		im.Text, im.configs = stripPool(doc), im.configs+1
+		return
+	case kind == "agentconfig", kind == "" && doc.has("hosts"):
+		doc.ignore("apiVersion", "kind", "metadata")
+		for _, entry := range doc.get("hosts").list() {
+			im.later = append(im.later, func() *host { return agentHost(entry) })
+		}
+	case kind == "baremetalhost":
+		im.later = append(im.later, func() *host { return im.bareMetalHost(doc) })
+	case kind == "secret":
+		im.secrets[objectName(doc, doc.get("metadata", "name").text())] = doc
+	case kind != "":
+		doc.note("the kind %q has no equivalent and is not imported", doc.get("kind").peek())
+	case doc.has("variant"):
+		doc.fail("this is Butane already; copy it to templates/ and name it in a rule")
+	case doc.has("ignition"):
+		doc.fail("this Ignition config is not valid JSON; check it with ignition-validate")
+	case doc.has("profile"), doc.has("selector"):
+		im.groups = append(im.groups, doc)
+	case doc.has("boot"), doc.has("ignition_id"):
+		im.profiles[doc.get("id").peek()] = doc
+	case doc.has("address") && doc.has("node_uuid"):
+		node := doc.get("node_uuid").peek()
+		im.ports[node] = append(im.ports[node], doc)
+	case doc.has("properties"), doc.has("instance_info"), doc.has("driver"):
+		im.later = append(im.later, func() *host { return im.ironicNode(doc) })
+	case doc.has("uuid"):
+		doc.fail("this Ironic node or port lacks its details; list them with --long")
+	case isHints(doc):
+		im.later = append(im.later, func() *host { return bareHints(doc) })
+	default:
+		doc.fail(unknownFormat)
+	}
+	im.sources = append(im.sources, doc)
+}
+
+const unknownFormat = "this is no format that piezo imports; give it Ignition, a MachineConfig, agent-config.yaml, " +
+	"a BareMetalHost, Matchbox groups and profiles, or Ironic nodes or hints"
+
+func (im *importer) finish() {
+	if im.configs > 1 || im.configs == 1 && len(im.sources) > 0 {
+		im.Problems.Add(problem.Invalid, problem.Pos{}, "an Ignition config or MachineConfig is printed, not added to the fleet; import each by itself")
+	}
+	if im.configs > 0 {
+		return
+	}
+	im.readNeighbours(im.dir, map[string]bool{})
+	for _, convert := range im.later {
+		im.add(convert)
+	}
+	im.matchbox(im.groups)
+	if im.Problems.Fatal() {
+		return
+	}
+	for _, doc := range im.sources {
+		switch {
+		case doc.taken[doc.node]:
+		case doc.has("kind") && strings.EqualFold(doc.get("kind").peek(), "Secret") && !doc.taken[doc.get("metadata").node]:
+			doc.note("this Secret is no host's network, and is not imported")
+		case !doc.touched(doc.node):
+			doc.note("no imported machine refers to this, so it is not imported")
+		default:
+			doc.reportRest()
+		}
+	}
+	if len(im.rules) == 0 {
+		for i := range im.Problems { // They say why.
+			im.Problems[i].Warning = false
+		}
+		im.Problems.Add(problem.Invalid, problem.Pos{}, "the files describe no machine to import; name the hosts, nodes or groups too")
+	}
+	for _, name := range slices.Sorted(maps.Keys(im.rules)) {
+		shared := im.rules[name]
+		im.override(&shared.rule)
+		text := draft.Comment("Imported from " + filepath.Base(shared.pos.File) + ".")
+		for _, note := range shared.notes {
+			text += draft.Comment("Note: " + note)
+		}
+		data := shared.existing
+		if data == nil {
+			data = append([]byte(text), draft.YAML(shared.rule)...)
+		}
+		im.Files = append(im.Files, draft.File{Path: "rules/" + name + ".yaml", Data: data, From: shared.pos})
+	}
+}

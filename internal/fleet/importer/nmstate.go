@@ -1,0 +1,202 @@
+package importer
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/piezo/inspect"
+	"example.com/piezo/internal/fleet/draft"
+)
+
+// A netState translates one host's nmstate.
+type netState struct {
+	*host
+	macs    map[string]string // by the names that the state uses
+	roles   map[string]string // likewise
+	entries map[string]field
+	order   []string                  // of the interfaces that are imported
+	subnets map[string][]netip.Prefix // by interface
+}
+
+func (h *host) nmstate(state field, macs map[string]string) {
+	n := &netState{host: h, macs: macs, roles: map[string]string{}, entries: map[string]field{}, subnets: map[string][]netip.Prefix{}}
+	var names []string
+	for _, entry := range state.get("interfaces").list() {
+		switch name := entry.get("name").text(); {
+		case name == "":
+			entry.fail("this interface has no name; give it one")
+		case n.entries[name].node != nil:
+			entry.fail("the interface %q is given twice; keep one", name)
+		case cmp.Or(entry.get("state").text(), "up") != "up":
+			entry.note("the interface %q is not up, so it gets no profile; NetworkManager may try DHCP on it", name)
+		case !slices.Contains([]string{"", "ethernet", "bond", "vlan", "linux-bridge"}, entry.get("type").text()):
+			entry.note("the interface %q is of type %q, which has no equivalent, and is not imported", name, entry.get("type").text())
+		default:
+			n.entries[name], names = entry, append(names, name)
+		}
+	}
+	// Bonds and bridges first: a port of theirs is no interface of its own.
+	for _, name := range names {
+		if !n.isEthernet(name) {
+			n.virtual(name, n.entries[name])
+		}
+	}
+	for _, name := range names {
+		if n.isEthernet(name) && n.roles[name] == "" {
+			n.ethernet(name)
+		}
+	}
+	for _, route := range state.get("routes", "config").list() {
+		n.route(route)
+	}
+	n.dns(state.get("dns-resolver", "config"))
+
+	for _, iface := range h.rule.Network { // Leave out what the addresses imply.
+		if len(iface.Addresses) > 0 {
+			implied := strings.NewReplacer("static", "", "off", "")
+			iface.IPv4, iface.IPv6 = implied.Replace(iface.IPv4), implied.Replace(iface.IPv6)
+		}
+	}
+}
+
+// isEthernet is also true of a name that the state only refers to.
+func (n *netState) isEthernet(name string) bool {
+	entry, listed := n.entries[name]
+	return !listed || cmp.Or(entry.get("type").text(), "ethernet") == "ethernet"
+}
+
+func (n *netState) entry(name string) field {
+	if entry, listed := n.entries[name]; listed {
+		return entry
+	}
+	return field{source: &source{}}
+}
+
+// role returns the NIC role of a physical port.
+func (n *netState) role(name string) string {
+	if n.roles[name] != "" {
+		return n.roles[name]
+	}
+	entry := n.entry(name)
+	entry.ignore("identifier")
+	role := draft.Unique(identifier(name), "_", func(role string) bool { return n.rule.NICs[role].Match != nil })
+	match := draft.Match{"name": draft.Quote(draft.Literal(draft.Glob(name)))}
+	mac := n.macs[name]
+	if own := entry.get("mac-address"); mac == "" || strings.EqualFold(own.peek(), mac) {
+		mac = cmp.Or(own.mac(), mac)
+	}
+	if mac != "" {
+		match = draft.Match{"mac": draft.Quote(n.cell(role+"_mac", mac))}
+	}
+	put(&n.rule.NICs, role, draft.Role{Match: match})
+	n.roles[name], n.row.Ports = role, append(n.row.Ports, inspect.NIC{Name: name, MAC: mac})
+	return role
+}
+
+// port is the role of a bond's or bridge's port, which has no settings of its own.
+func (n *netState) port(name string, mtu int) string {
+	entry := n.entry(name)
+	entry.usual("mtu", strconv.Itoa(cmp.Or(mtu, 1500)))
+	for _, family := range []string{"ipv4", "ipv6"} {
+		for _, key := range []string{"enabled", "dhcp", "autoconf"} {
+			entry.get(family).usual(key, "false")
+		}
+	}
+	return n.role(name)
+}
+
+func (n *netState) ethernet(name string) {
+	if n.rule.Network[name] == nil {
+		n.define(name, &draft.Interface{Type: "ethernet", Ports: []string{n.role(name)}})
+	}
+}
+
+var bondModes = []string{"balance-rr", "active-backup", "balance-xor", "broadcast", "802.3ad", "balance-tlb", "balance-alb"}
+
+func (n *netState) virtual(name string, entry field) {
+	iface := &draft.Interface{Type: strings.TrimPrefix(entry.get("type").text(), "linux-")}
+	mtu := entry.get("mtu").number()
+	switch iface.Type {
+	case "bond":
+		bond := entry.get("link-aggregation")
+		for _, port := range bond.get("port").or(bond.get("ports")).or(bond.get("slaves")).list() {
+			if !n.isEthernet(port.text()) {
+				port.fail("%q is not a physical port, and a bond takes no other; name an ethernet interface", port.text())
+			}
+			iface.Ports = append(iface.Ports, n.port(port.text(), mtu))
+		}
+		iface.Mode = draft.Literal(bond.get("mode").text())
+		if i, err := strconv.Atoi(iface.Mode); err == nil && i >= 0 && i < len(bondModes) {
+			iface.Mode = bondModes[i]
+		}
+		for option, value := range bond.get("options").entries {
+			if option == "primary" || option == "active_slave" {
+				value.note("the bond option %s names a port by its kernel name, and is not imported", option)
+			} else {
+				put(&iface.Options, option, draft.Quoted(draft.Literal(value.text())))
+			}
+		}
+	case "vlan":
+		iface.Parent, iface.ID = entry.get("vlan", "base-iface").text(), entry.get("vlan", "id").number()
+		entry.get("vlan").usual("protocol", "802.1q")
+		if iface.Parent != "" && n.isEthernet(iface.Parent) {
+			n.ethernet(iface.Parent)
+		}
+		iface.Parent = draft.Literal(iface.Parent)
+	case "bridge":
+		for _, port := range entry.get("bridge", "port").or(entry.get("bridge", "ports")).list() {
+			name := port.get("name").text()
+			if n.isEthernet(name) {
+				name = n.port(name, mtu)
+			}
+			iface.Ports = append(iface.Ports, draft.Literal(name))
+		}
+		entry.get("bridge", "options", "stp").usual("enabled", strconv.FormatBool(len(iface.Ports) > 1))
+	}
+	n.define(name, iface)
+}
+
+func (n *netState) define(name string, iface *draft.Interface) {
+	entry := n.entry(name)
+	iface.MTU = entry.get("mtu").number()
+	iface.IPv4 = n.family(name, iface, entry.get("ipv4"), "ip")
+	iface.IPv6 = n.family(name, iface, entry.get("ipv6"), "ip6")
+	put(&n.rule.Network, name, iface)
+	n.order = append(n.order, name)
+}
+
+// family adds the addresses of ipv4 or ipv6, and returns the method.
+func (n *netState) family(name string, iface *draft.Interface, f field, column string) string {
+	dhcp, autoconf := f.get("dhcp").flag(), f.get("autoconf").flag()
+	if enabled := f.get("enabled"); !enabled.empty() && !enabled.flag() {
+		return "off"
+	}
+	for _, key := range []string{"auto-dns", "auto-gateway", "auto-routes"} {
+		f.usual(key, "true")
+	}
+	addresses := f.get("address").list()
+	for _, address := range addresses {
+		ip, bits := address.get("ip").text(), address.get("prefix-length").text()
+		prefix, err := netip.ParsePrefix(ip + "/" + bits)
+		if err != nil || prefix.Addr().Is4() != (column == "ip") {
+			address.fail("%q is not an address for %s; correct ip and prefix-length", ip+"/"+bits, f.path)
+			continue
+		}
+		n.subnets[name] = append(n.subnets[name], prefix)
+		iface.Addresses = append(iface.Addresses, draft.Quoted(n.cell(name+"_"+column, prefix.Addr().String())+"/"+bits))
+	}
+	switch {
+	case autoconf:
+		return "auto"
+	case dhcp:
+		return "dhcp"
+	case len(addresses) > 0:
+		return "static"
+	case column == "ip6" && f.get("enabled").flag():
+		f.note("IPv6 with only a link-local address has no equivalent; it is turned off")
+	}
+	return "off"
+}

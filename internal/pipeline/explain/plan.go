@@ -1,0 +1,178 @@
+// Package explain writes a plan for a person at a serial console. What matters
+// most comes last, because the top scrolls away.
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"example.com/piezo/inspect"
+	"example.com/piezo/install"
+	"example.com/piezo/internal/text/ident"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/rules"
+)
+
+// Text returns the plan. Unless all is set, it sums up long runs of rules that miss on one fact.
+func Text(plan *install.Plan, all bool) string {
+	var p Page
+	d := plan.Decision
+	why := d.Explain()
+	p.machine(d)
+	p.rules(why.Rules, all)
+	p.disks(why.Disks, plan.Effects)
+	p.ports(why.NICs)
+	if d.Action == rules.Install {
+		p.settings(plan)
+	}
+	if len(plan.Problems) > 0 {
+		p.Heading("Problems")
+		for _, one := range plan.Problems {
+			p.wrap("  ", "      ", one.Error())
+		}
+	}
+	p.Gap()
+	p.verdict(plan)
+	return p.String()
+}
+
+func (p *Page) machine(d *rules.Decision) {
+	system, cpu := d.Facts.System, d.Facts.CPU
+	serial := ident.Serial(d.Facts)
+	p.Line("Machine  ", join(", ", cmp.Or(join(" ", system.Vendor, system.Product), "unnamed model"), prefixed("serial ", serial)))
+	hardware := []string{cpu.Arch, d.Facts.Firmware.Mode}
+	if cpu.Cores > 0 {
+		hardware = append(hardware, Count(cpu.Cores, "core"))
+	}
+	if d.Facts.Memory > 0 {
+		hardware = append(hardware, humanize.IBytes(d.Facts.Memory))
+	}
+	if text := join(", ", hardware...); text != "" {
+		p.Line("         ", text)
+	}
+	fleet := d.Fleet
+	source := fleet.Source
+	if source == "." && fleet.Name != "" {
+		source = ""
+	}
+	p.Line("Fleet    ", join(", ",
+		join(" ", fleet.Name, prefixed("from ", source), prefixed("at ", fleet.Commit[:min(len(fleet.Commit), 12)])),
+		prefixed("row ", d.Row.String())))
+}
+
+func (p *Page) settings(plan *install.Plan) {
+	d := plan.Decision
+	var rows []entry
+	add := func(name string, lines ...string) {
+		if lines = slices.DeleteFunc(lines, func(s string) bool { return s == "" }); len(lines) > 0 {
+			rows = append(rows, entry{name, lines})
+		}
+	}
+	var inputs, network []string
+	for _, list := range [][]rules.Input{d.Templates, d.MachineConfigs} {
+		for _, input := range list {
+			inputs = append(inputs, input.Name)
+		}
+	}
+	for _, link := range d.Network {
+		network = append(network, describeInterface(link))
+	}
+	if d.Base != nil {
+		add("base", d.Base.Name)
+	}
+	add("templates", join(", ", inputs...))
+	add("network", network...)
+	if plan.Config != nil {
+		add("kargs", join(" ", plan.Config.Kargs...))
+	}
+	if image := d.Settings.Image; image != nil {
+		add("image", cmp.Or(image.File, PublicURL(image.URL)))
+	}
+	if d.Disks[rules.OS].LUKS != nil {
+		add("root", "encrypted with LUKS")
+	}
+	add("saves", prefixed("partitions named ", join(", ", d.Settings.SavePartitions...)))
+	if len(rows) > 0 {
+		p.Heading("Config")
+		p.entries(rows)
+	}
+}
+
+var refusals = map[problem.Kind]string{
+	problem.Failed:  "something failed",
+	problem.Invalid: "the fleet is invalid",
+	problem.Unknown: "the fleet does not know this machine",
+	problem.Unsafe:  "going on would be unsafe or a guess",
+}
+
+func (p *Page) verdict(plan *install.Plan) {
+	d := plan.Decision
+	switch d.Action {
+	case rules.Install:
+		label := "INSTALL  "
+		if d.Installed != nil {
+			label = "REINSTALL  "
+		}
+		margin := strings.Repeat(" ", len(label))
+		p.Line(label, join(" ", cmp.Or(d.Hostname, "this machine"), prefixed("by rules ", Some(d.Rules, 5))))
+		if d.Installed != nil && d.Installed.Stamp != nil {
+			p.Line(margin, fmt.Sprintf("generation %d replaces %d", d.Settings.Generation, d.Installed.Stamp.Generation))
+		}
+		os, place := d.Disks[rules.OS].Disks, "on "
+		for _, disk := range os {
+			p.Line(margin, place+nameDisk(disk)+overwriting(disk, d.Settings))
+			place = "mirrored to "
+		}
+		var others []string
+		for _, disk := range plan.Writes {
+			if !slices.ContainsFunc(os, func(o inspect.Disk) bool { return o.Name == disk.Name }) {
+				others = append(others, disk.Name)
+			}
+		}
+		if len(others) > 0 {
+			p.Line(margin, "also WRITING to "+Some(others, 8))
+		} else if len(d.Facts.Disks) > len(os) {
+			p.Line(margin, "no other disk is written")
+		}
+	case rules.Keep:
+		name := d.Hostname
+		if d.Installed.Stamp != nil {
+			name = d.Installed.Stamp.Hostname
+		}
+		p.Line("KEEP  ", cmp.Or(name, "this machine")+" is already installed; nothing is written")
+		p.Line("      ", "on "+nameDisk(*d.Installed))
+	default:
+		code := plan.Problems.ExitCode()
+		p.Line("REFUSE  ", fmt.Sprintf("%s; nothing is written (exit %d)", refusals[problem.Kind(code)], code))
+	}
+}
+
+func overwriting(disk inspect.Disk, settings rules.Settings) string {
+	text := ", ERASING the data on it"
+	switch disk.ContentWithout(settings.Saves) {
+	case inspect.Empty:
+		text = ", which is empty"
+	case inspect.CoreOS:
+		text = ", ERASING the CoreOS on it"
+	}
+	if slices.ContainsFunc(disk.Partitions, settings.Saves) {
+		text += " but for what is saved"
+	}
+	return text
+}
+
+// join puts sep between those parts that are not empty.
+func join(sep string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), sep)
+}
+
+func prefixed(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
+}

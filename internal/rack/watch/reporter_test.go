@@ -1,0 +1,137 @@
+package watch
+
+import (
+	"errors"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/piezo/inspect"
+	"example.com/piezo/install"
+	"example.com/piezo/internal/pipeline/explain"
+	"example.com/piezo/internal/text/ident"
+	"example.com/piezo/render"
+	"example.com/piezo/rules"
+)
+
+const header = "serial,hostname,ip\n"
+
+// planner loads a fleet with these rows. It plans a machine and reports that, as install does.
+func planner(t *testing.T, rows string) func(*Reporter, *inspect.Facts) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"fleet.yaml":         "version: 1\nname: dc1\ndefaults: {vars: {password: s3cret}}\n",
+		"machines.csv":       header + rows,
+		"rules/compute.yaml": "name: compute\nmatch: {system.product: PowerEdge*}\ntemplates: [base.bu]\ndisks: {os: {match: {transport: nvme}}}\n",
+		"base.bu":            "variant: fcos\nversion: 1.5.0\npasswd:\n  users:\n    - name: core\n      password_hash: \"{{ .vars.password }}\"\n",
+	} {
+		file := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(text), 0o644)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	fleet := rules.Load(rules.Checkout{Dir: dir, Source: "https://git.example.com/fleet.git", Commit: "3f9c1e07b52ad4c8816e0f7a9b3d25c4e8a1f6d0"}, nil)
+	if err := fleet.Problems.Err(); err != nil {
+		t.Fatal(err)
+	}
+	renderer := must(render.New(render.Options{}))
+	return func(r *Reporter, facts *inspect.Facts) {
+		plan := install.NewPlan(fleet, renderer, facts)
+		r.Facts(facts)
+		r.Plan(plan, explain.Text(plan, false))
+	}
+}
+
+func stamped(facts *inspect.Facts) *inspect.Facts {
+	facts.Disks[0].Content = inspect.CoreOS
+	facts.Disks[0].Stamp = &inspect.Stamp{Version: 1, Fleet: "dc1", Generation: 1, Machine: inspect.MachineIDs{Serial: facts.System.Serial, MACs: ident.MACs(facts)}}
+	return facts
+}
+
+func TestReportsFollowAnInstall(t *testing.T) {
+	s := serve(t, t.TempDir(), "127.0.0.1:0")
+	plan := planner(t, "SN1,node-1\nSN2,node-2\nSN3,node-3\nSN4,node-4\n")
+	full := machine(2, "SN2")
+	full.Disks[0].Content = inspect.Data
+	for _, c := range []struct {
+		facts *inspect.Facts
+		then  func(*Reporter)
+		want  state
+		text  string
+	}{
+		{machine(1, "SN1"), (*Reporter).Done, installed, "node-1"},
+		{full, func(*Reporter) {}, refused, "erase"},
+		{stamped(machine(3, "SN3")), (*Reporter).Done, kept, "node-3"},
+		{machine(4, "SN4"), func(r *Reporter) {
+			r.Fail(errors.New(`Get "https://a:s3cret@mirror.example.com/os.xz?key=s3cret": EOF`))
+		}, failed, `https://mirror.example.com/os.xz\": EOF`},
+		{machine(5, "SN5"), func(*Reporter) {}, unknown, `"line": "SN5,,"`},
+	} {
+		r := s.reporter()
+		plan(r, c.facts)
+		c.then(r)
+		r.Close()
+		id := machineID(c.facts)
+		eventually(t, func() bool {
+			got, _ := s.store.read(id)
+			return got.State == c.want
+		})
+		if saved := string(must(os.ReadFile(s.store.statePath(id + ".json")))); !strings.Contains(saved, c.text) {
+			t.Errorf("no %s in %s", c.text, saved)
+		}
+	}
+	files := os.DirFS(s.store.dir)
+	for _, name := range must(fs.Glob(files, "*/*.json")) {
+		if data := must(fs.ReadFile(files, name)); strings.Contains(string(data), "s3cret") {
+			t.Errorf("%s holds a secret:\n%s", name, data)
+		}
+	}
+}
+
+func eventually(t *testing.T, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("it never happened")
+		}
+	}
+}
+
+func TestReportingNeverHoldsAnInstallUp(t *testing.T) {
+	mute := must(net.Listen("tcp", "127.0.0.1:0")) // connects, and never answers
+	defer func() { _ = mute.Close() }()
+	for _, url := range []string{"", "not a URL\x7f", "http://" + mute.Addr().String()} {
+		r := NewReporter(url, "token", &http.Client{Transport: &http.Transport{}})
+		r.Facts(machine(1, "SN1"))
+		for i := range 10_000 { // would take days if any of them waited
+			r.Progress("writing", i/100)
+		}
+		r.Done()
+		r.Close()
+		if r != nil {
+			<-r.done
+		}
+		if (r.Err() == nil) != (url == "") {
+			t.Errorf("%q: got %v", url, r.Err())
+		}
+	}
+}
+
+func TestReportArrivesOnceTheServerIsBack(t *testing.T) {
+	s := serve(t, t.TempDir(), "127.0.0.1:0")
+	s.stop()
+	r := s.reporter()
+	defer r.Close()
+	r.Facts(machine(1, "SN1"))
+	eventually(t, func() bool { return r.Err() != nil })
+	s = serve(t, s.store.dir, s.address)
+	eventually(t, func() bool {
+		machines, _ := s.store.since(0)
+		return len(machines) == 1
+	})
+}

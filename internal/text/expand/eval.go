@@ -1,0 +1,181 @@
+package expand
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/template/parse"
+
+	"example.com/piezo/internal/text/problem"
+)
+
+// missing is a key that is not there. It is an error unless default or has meets it.
+type missing struct {
+	node parse.Node
+	key  string
+	in   Data
+}
+
+func (m *missing) Error() string {
+	what := m.node.String() + " is not set"
+	if !strings.HasSuffix(m.node.String(), "."+m.key) {
+		what += fmt.Sprintf(": there is no %q", m.key)
+	}
+	hint := problem.Suggest(m.key, slices.Collect(maps.Keys(m.in)))
+	if !strings.HasSuffix(hint, "?") {
+		hint += ", or give it a default"
+	}
+	if len(m.in) == 0 {
+		hint = "set it, or give it a default"
+	}
+	return what + "; " + hint
+}
+
+// offset is where the name starts; the parser places a.b.c at its second part.
+func (m *missing) offset() int {
+	var parts []string
+	dot := 0
+	switch n := m.node.(type) {
+	case *parse.FieldNode:
+		parts, dot = n.Ident, 1
+	case *parse.VariableNode:
+		parts = n.Ident
+	}
+	if len(parts) > 1 {
+		return max(int(m.node.Position())-len(parts[0])-dot, 0)
+	}
+	return int(m.node.Position())
+}
+
+func isMissing(err error) bool {
+	_, ok := errors.AsType[*missing](err)
+	return ok
+}
+
+func (s *state) pipeline(dot value, pipe *parse.PipeNode) (value, error) {
+	v, err := s.command(dot, pipe.Cmds[0], nil)
+	for _, cmd := range pipe.Cmds[1:] {
+		if name := functionName(cmd); isMissing(err) && (name == "default" || name == "has") {
+			v, err = value{}, nil
+		}
+		if err == nil {
+			piped := v
+			v, err = s.command(dot, cmd, &piped)
+		}
+	}
+	return v, err
+}
+
+func functionName(cmd *parse.CommandNode) string {
+	if id, ok := cmd.Args[0].(*parse.IdentifierNode); ok {
+		return id.Ident
+	}
+	return ""
+}
+
+func (s *state) command(dot value, cmd *parse.CommandNode, piped *value) (value, error) {
+	if err := s.step(cmd, len(cmd.Args)); err != nil {
+		return value{}, err
+	}
+	name := functionName(cmd)
+	if name == "" {
+		if len(cmd.Args) > 1 || piped != nil {
+			return value{}, s.errorf(cmd, "%s is not a function, so it takes no arguments; a function's name comes first, as in eq .a .b", cmd.Args[0])
+		}
+		return s.operand(dot, cmd.Args[0])
+	}
+	args := make([]value, 0, len(cmd.Args))
+	for _, node := range cmd.Args[1:] {
+		v, err := s.operand(dot, node)
+		if err != nil && (!isMissing(err) || name != "default" && name != "has") {
+			return value{}, err
+		}
+		if name == "and" && !v.truth() || name == "or" && v.truth() {
+			return v, nil
+		}
+		args = append(args, v)
+	}
+	if piped != nil {
+		args = append(args, *piped)
+	}
+	return s.call(cmd, name, args)
+}
+
+func (s *state) call(n parse.Node, name string, args []value) (value, error) {
+	f := functions[name]
+	if len(args) < f.min || len(args) > f.max {
+		return value{}, s.errorf(n, "wrong number of arguments for %s; write %s %s", name, name, f.usage)
+	}
+	// Work on long text or lists counts as many steps.
+	cost := 0
+	for _, a := range args {
+		cost += a.weight()
+	}
+	if err := s.step(n, cost); err != nil {
+		return value{}, err
+	}
+	v, err := f.call(s, args)
+	if m, ok := errors.AsType[*missing](err); ok {
+		m.node = n
+		return value{}, m
+	}
+	if text, ok := v.v.(string); err == nil && ok && len(text) > maxOutput {
+		err = errTooLong
+	}
+	if err != nil {
+		return value{}, s.errorf(n, "%s: %v", name, err)
+	}
+	return v, s.step(n, v.weight())
+}
+
+func (s *state) operand(dot value, node parse.Node) (value, error) {
+	switch n := node.(type) {
+	case *parse.DotNode:
+		return dot, nil
+	case *parse.FieldNode:
+		return s.fields(n, dot, n.Ident)
+	case *parse.VariableNode:
+		v, err := s.variable(n)
+		if err != nil {
+			return value{}, err
+		}
+		return s.fields(n, *v, n.Ident[1:])
+	case *parse.ChainNode:
+		v, err := s.operand(dot, n.Node)
+		if err != nil {
+			return value{}, err
+		}
+		return s.fields(n, v, n.Field)
+	case *parse.PipeNode:
+		return s.pipeline(dot, n)
+	case *parse.IdentifierNode:
+		return s.call(n, n.Ident, nil)
+	case *parse.StringNode:
+		return value{v: n.Text}, nil
+	case *parse.BoolNode:
+		return value{v: n.True}, nil
+	case *parse.NumberNode:
+		if n.IsInt && !strings.Contains(n.Text, ".") {
+			return value{v: n.Int64}, nil
+		}
+		return value{v: n.Text}, nil
+	}
+	return value{}, s.errorf(node, "%s is not a value; test for a key with has", node)
+}
+
+func (s *state) fields(n parse.Node, v value, keys []string) (value, error) {
+	for _, key := range keys {
+		var err error
+		if v, err = v.get(key); err == nil {
+			continue
+		}
+		if m, ok := errors.AsType[*missing](err); ok {
+			m.node = n
+			return value{}, m
+		}
+		return value{}, s.errorf(n, "%s: %v", n, err)
+	}
+	return v, nil
+}

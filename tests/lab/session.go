@@ -1,0 +1,147 @@
+package lab
+
+import (
+	"bytes"
+	"io"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"example.com/piezo/internal/fleet/vm"
+)
+
+// A Session is one run of a guest, from power on to power off. If the test
+// fails, the end of its console is logged.
+type Session struct {
+	t        testing.TB
+	cmd      *exec.Cmd
+	keyboard io.Writer
+	console  transcript
+	seen     int // how much of the console Expect has passed
+	deadline time.Time
+	done     chan struct{}
+	err      error
+}
+
+// Start waits for a turn among the machine's guests, and switches this one on.
+func (g *Guest) Start(boot vm.Boot) *Session {
+	g.t.Helper()
+	boot.Isolated, boot.CPUs = boot.Isolated || g.Net == nil, g.CPUs
+	command, err := g.Prepare(boot)
+	check(g.t, err)
+	if g.Net != nil {
+		return Launch(g.t, g.Net.Command(vm.QEMU, command.Args...), g.Limit)
+	}
+	return Launch(g.t, exec.Command(vm.QEMU, command.Args...), g.Limit)
+}
+
+// Launch is [Guest.Start] for a command that runs QEMU itself.
+func Launch(t testing.TB, cmd *exec.Cmd, limit time.Duration) *Session {
+	t.Helper()
+	s := &Session{t: t, cmd: cmd, done: make(chan struct{})}
+	s.console.grew = make(chan struct{}, 1)
+	cmd.Stdout, cmd.Stderr = &s.console, &s.console
+	var err error
+	s.keyboard, err = cmd.StdinPipe()
+	check(t, err)
+
+	turn := takeTurn(t)
+	s.deadline = time.Now().Add(limit)
+	if err := start(cmd, func(err error) { s.err = err; close(s.done); turn.end() }); err != nil {
+		go turn.end()
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		s.Kill()
+		if t.Failed() {
+			console := s.Console()
+			t.Logf("the guest's console:\n%s", console[max(0, len(console)-16<<10):])
+		}
+	})
+	return s
+}
+
+// Expect waits for the console to show a regular expression, after all that
+// was expected before, and returns the match and its groups.
+func (s *Session) Expect(pattern string) []string {
+	s.t.Helper()
+	re := regexp.MustCompile(pattern)
+	for stopped := false; ; {
+		text := s.Console()[s.seen:]
+		if at := re.FindStringIndex(text); at != nil {
+			s.seen += at[1]
+			return re.FindStringSubmatch(text)
+		}
+		if stopped {
+			s.t.Fatalf("the guest stopped without showing %q", pattern)
+		}
+		select {
+		case <-s.console.grew:
+		case <-s.done:
+			stopped = true
+		case <-time.After(time.Until(s.deadline)):
+			s.t.Fatalf("the guest's time ran out before it showed %q", pattern)
+		}
+	}
+}
+
+// Send types at the console.
+func (s *Session) Send(text string) {
+	s.t.Helper()
+	_, err := io.WriteString(s.keyboard, text)
+	check(s.t, err)
+}
+
+// Kill cuts the power: whatever the guest has not yet sent to a disk is lost.
+func (s *Session) Kill() {
+	select {
+	case <-s.done:
+	default:
+		_ = syscall.Kill(-s.cmd.Process.Pid, syscall.SIGKILL) // it may just have ended
+		<-s.done
+		s.err = nil
+	}
+}
+
+// Wait waits for the guest to power off, and returns its console.
+func (s *Session) Wait() string {
+	s.t.Helper()
+	select {
+	case <-s.done:
+		check(s.t, s.err)
+	case <-time.After(time.Until(s.deadline)):
+		s.t.Fatal("the guest's time ran out before it powered off")
+	}
+	return s.Console()
+}
+
+// Console returns all that the guest has shown so far, without carriage returns.
+func (s *Session) Console() string { return s.console.String() }
+
+// A transcript collects a process's output while others read it.
+type transcript struct {
+	mu   sync.Mutex
+	text strings.Builder
+	grew chan struct{}
+}
+
+func (t *transcript) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text.Write(bytes.ReplaceAll(p, []byte("\r"), nil))
+	select {
+	case t.grew <- struct{}{}:
+	default:
+	}
+	return len(p), nil
+}
+
+func (t *transcript) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.String()
+}
