@@ -38,7 +38,7 @@ fuzz:
 # Each figure beside its peer; a missed target fails. Run it on an idle machine.
 bench:
 	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./tests/bench
-	go test -run '^$$' -bench Agents -benchtime 1x ./internal/fetch
+	go test -run '^$$' -bench Agents -benchtime 1x ./internal/source
 	go test -run '^$$' -bench . -benchtime 1x -timeout 60m ./tests/guest
 
 clean:

@@ -24,7 +24,7 @@ Warnings do not change it.`,
   piezo check --fleet examples/racks -o json
   piezo check -o github`,
 	}
-	var src source
+	var src sourceFlags
 	src.flags(cmd)
 	ageKeys := ageKeyFlag(cmd)
 	output := outputFlag(cmd, "table", "json", "github")

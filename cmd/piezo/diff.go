@@ -31,7 +31,7 @@ either reinstalls a machine or waits for a reinstall. Secrets stay sealed.`,
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	var src source
+	var src sourceFlags
 	src.flags(cmd)
 	cmd.Flag("fleet").Usage = "the fleet's `folder`, in a git working tree"
 	output := outputFlag(cmd, "text", "json", "markdown")

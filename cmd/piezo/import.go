@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/piezo/internal/fetch"
 	"example.com/piezo/internal/fleet/draft"
 	"example.com/piezo/internal/fleet/importer"
+	"example.com/piezo/internal/source"
 	"example.com/piezo/internal/text/problem"
 )
 
@@ -38,7 +38,7 @@ printed without its contents. The file "-" is standard input.`,
 			_, err := a.stdout.Write(result.Text)
 			return err
 		}
-		if fetch.Remote(*dir) || strings.Contains(*dir, "://") {
+		if source.Remote(*dir) || strings.Contains(*dir, "://") {
 			return usage("import writes to a folder, not a URL; clone the fleet and name the clone")
 		}
 		hasRows := func() bool { return draft.Find(*dir, "machines.csv") != "" }

@@ -15,9 +15,9 @@ import (
 
 	"example.com/piezo/install"
 	"example.com/piezo/internal/agent"
-	"example.com/piezo/internal/fetch"
 	"example.com/piezo/internal/pipeline/explain"
 	"example.com/piezo/internal/rack/watch"
+	"example.com/piezo/internal/source"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
@@ -69,7 +69,7 @@ with --wait, as boot media run it, in any case.`,
 		if !f.dryRun {
 			return a.install(cmd.Context(), f)
 		}
-		plan, err := a.plan(cmd.Context(), &planFlags{source: f.source, machine: &machineFlags{}}, sealed(*f.ageKeys))
+		plan, err := a.plan(cmd.Context(), &planFlags{source: f.sourceFlags, machine: &machineFlags{}}, sealed(*f.ageKeys))
 		if err != nil {
 			return err
 		}
@@ -88,7 +88,7 @@ func (a *app) settleInstallFlags(cmd *cobra.Command, f *installFlags) (err error
 	if f.host.Root, err = filepath.Abs(cmp.Or(f.host.Root, "/")); err != nil {
 		return err
 	}
-	source, err := f.host.Fleet()
+	from, err := f.host.Fleet()
 	if errors.Is(err, os.ErrNotExist) {
 		return usage("no running Linux at %s; mount the host's / there, with what is mounted below it (-v /:/host:rslave)", f.host.Root)
 	}
@@ -96,9 +96,9 @@ func (a *app) settleInstallFlags(cmd *cobra.Command, f *installFlags) (err error
 		a.stdout, a.stderr = io.MultiWriter(f.host, a.stdout), io.MultiWriter(f.host, a.stderr)
 		a.log = a.logger(cmd.Flag("log-level").Value.String(), cmd.Flag("log-format").Value.String())
 	}
-	if source != "" && (f.wait || !cmd.Flag("fleet").Changed) {
-		f.fleet = source
-		a.log.Info().Msgf("the kernel argument piezo.fleet names the fleet %s", fetch.Redact(source))
+	if from != "" && (f.wait || !cmd.Flag("fleet").Changed) {
+		f.fleet = from
+		a.log.Info().Msgf("the kernel argument piezo.fleet names the fleet %s", source.Redact(from))
 	}
 	if f.wait && !f.yes && !f.dryRun && !f.host.Live() {
 		return usage("this is no live system, and --wait would install it whenever a commit says so; add --yes if that is meant")

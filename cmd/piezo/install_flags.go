@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"example.com/piezo/internal/fetch"
+	"example.com/piezo/internal/pipeline/load"
 	"example.com/piezo/internal/rack/watch"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
@@ -18,20 +18,20 @@ import (
 
 // agentFlags are those of install that boot media pass on to it.
 type agentFlags struct {
-	source
+	sourceFlags
 	ageKeys           *[]string
 	watch, watchToken string
 }
 
 func (f *agentFlags) flags(cmd *cobra.Command) {
-	f.source.flags(cmd)
+	f.sourceFlags.flags(cmd)
 	f.ageKeys = ageKeyFlag(cmd)
 	cmd.Flags().StringVar(&f.watch, "watch", "", "report to the \"piezo watch\" at this `URL`")
 	cmd.Flags().StringVar(&f.watchToken, "watch-token", "", "`file` with the token for --watch")
 }
 
 // openAgent reads every file that the flags name. Close the fetcher.
-func (a *app) openAgent(f *agentFlags) (fetcher *fetch.Fetcher, token string, err error) {
+func (a *app) openAgent(f *agentFlags) (fetcher *load.Loader, token string, err error) {
 	if (f.watch == "") != (f.watchToken == "") {
 		return nil, "", usage("--watch and --watch-token go together; give both or neither")
 	}
@@ -46,7 +46,7 @@ func (a *app) openAgent(f *agentFlags) (fetcher *fetch.Fetcher, token string, er
 	if _, err := render.New(render.Options{AgeKeys: *f.ageKeys}); err != nil {
 		return nil, "", err
 	}
-	fetcher, err = a.fetcher(&f.source)
+	fetcher, err = a.fetcher(&f.sourceFlags)
 	return fetcher, token, err
 }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"example.com/piezo/images"
-	"example.com/piezo/internal/fetch"
+	"example.com/piezo/internal/pipeline/load"
 )
 
 // The parts that --embed can carry.
@@ -24,7 +24,7 @@ const (
 )
 
 // embed adds what --embed asks for to live, where it lasts until done is called.
-func (a *app) embed(ctx context.Context, m *mediaFlags, fetcher *fetch.Fetcher, live *images.Live) (done func(), err error) {
+func (a *app) embed(ctx context.Context, m *mediaFlags, fetcher *load.Loader, live *images.Live) (done func(), err error) {
 	if !slices.Contains(m.embed, embedImage) && strings.HasPrefix(m.image, "localhost/") {
 		a.log.Warn().Msgf("a booting machine cannot pull %s; push it to a registry, or carry it with --embed", m.image)
 	}

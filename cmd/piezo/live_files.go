@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"example.com/piezo/images"
-	"example.com/piezo/internal/fetch"
+	"example.com/piezo/internal/source"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
 )
@@ -20,15 +20,15 @@ import (
 func (m *mediaFlags) read() (*images.Live, error) {
 	o := m.options
 	live := &images.Live{AgentImage: m.image, Proxy: o.Proxy, NoProxy: o.NoProxy, Kargs: m.kargs, CA: m.readText("ca", o.CA)}
-	source := m.fleet
+	from := m.fleet
 	if slices.Contains(m.embed, embedFleet) {
-		source = fetch.Redact(source) // the copy needs no credentials
+		from = source.Redact(from) // the copy needs no credentials
 	}
-	live.Flags = []images.Flag{{Name: "fleet", Value: source}}
+	live.Flags = []images.Flag{{Name: "fleet", Value: from}}
 	if m.watch != "" {
 		live.Flags = append(live.Flags, images.Flag{Name: "watch", Value: m.watch})
 	}
-	live.Secret = source != fetch.Redact(source) || strings.Contains(o.Proxy+m.watch, "@") ||
+	live.Secret = from != source.Redact(from) || strings.Contains(o.Proxy+m.watch, "@") ||
 		m.registryAuth != "" || len(m.keyfiles) > 0 // a profile may hold an 802.1X password
 
 	carry := func(flag string, secret bool, names ...string) {

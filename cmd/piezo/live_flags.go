@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/piezo/internal/fetch"
+	"example.com/piezo/internal/source"
 	"example.com/piezo/internal/text/problem"
 )
 
@@ -59,14 +59,14 @@ func (m *mediaFlags) check() error {
 	if strings.HasPrefix(m.image, "oci-archive:") && !slices.Contains(m.embed, embedImage) {
 		m.refuse("", "%s is on this machine, where a booting one cannot reach it; carry it with --embed=image", m.image)
 	}
-	name := fetch.Redact(m.fleet)
-	switch err := fetch.Check(m.fleet); {
+	name := source.Redact(m.fleet)
+	switch err := source.Check(m.fleet); {
 	case err != nil:
 		m.refuse("", "--fleet %v", err)
-	case len(m.options.TrustKeys) > 0 && fetch.Tarball(m.fleet):
+	case len(m.options.TrustKeys) > 0 && source.Tarball(m.fleet):
 		m.refuse("", "a tarball carries no signature, and --trust-key asks for one; use a git URL")
 	case slices.Contains(m.embed, embedFleet):
-	case !fetch.Remote(m.fleet):
+	case !source.Remote(m.fleet):
 		m.refuse("", "the fleet %q is on this machine, where a booting one cannot reach it; give --fleet its git URL, or carry it with --embed=fleet", name)
 	case !strings.HasPrefix(name, "ssh://") && strings.Contains(name, "://"):
 	case m.options.SSHKey == "" || m.options.KnownHosts == "":

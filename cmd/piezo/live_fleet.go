@@ -10,14 +10,15 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"example.com/piezo/internal/fetch"
 	"example.com/piezo/internal/fleet/check"
+	"example.com/piezo/internal/pipeline/load"
+	"example.com/piezo/internal/source"
 	"example.com/piezo/render"
 )
 
 // saveFleet copies the fleet into dir, and checks the copy as a machine will
 // find it: no commit can fix a fleet that is embedded.
-func (m *mediaFlags) saveFleet(ctx context.Context, fetcher *fetch.Fetcher, dir string) error {
+func (m *mediaFlags) saveFleet(ctx context.Context, fetcher *load.Loader, dir string) error {
 	fleet, err := fetcher.Save(ctx, m.fleet, dir)
 	if err != nil {
 		return err
@@ -28,7 +29,7 @@ func (m *mediaFlags) saveFleet(ctx context.Context, fetcher *fetch.Fetcher, dir 
 	if err := m.checkEmbeddedFiles(os.DirFS(dir), !fleet.Fetched); err != nil {
 		return err
 	}
-	offline, err := fetch.New(fetch.Options{Embedded: dir})
+	offline, err := load.New(source.Options{Embedded: dir})
 	if err != nil {
 		return err
 	}

@@ -46,7 +46,7 @@ The exit code is the one that an install would refuse with.`,
 
 // planFlags name all that goes into a plan.
 type planFlags struct {
-	source  source
+	source  sourceFlags
 	machine *machineFlags
 	ageKeys *[]string
 }

@@ -5,17 +5,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/piezo/internal/fetch"
+	"example.com/piezo/internal/pipeline/load"
+	"example.com/piezo/internal/source"
 	"example.com/piezo/rules"
 )
 
-// A source is the flags that say where the fleet is and how to reach it.
-type source struct {
+// sourceFlags say where the fleet is and how to reach it.
+type sourceFlags struct {
 	fleet   string
-	options fetch.Options
+	options source.Options
 }
 
-func (s *source) flags(cmd *cobra.Command) {
+func (s *sourceFlags) flags(cmd *cobra.Command) {
 	flags, o := cmd.Flags(), &s.options
 	flags.StringVar(&s.fleet, "fleet", ".", "the fleet's `source`: a folder, a git URL with optional #ref, or a .tar.gz")
 	flags.StringVar(&o.Credentials, "git-credentials", "", "`file` of https://USER:TOKEN@HOST lines")
@@ -30,15 +31,15 @@ func (s *source) flags(cmd *cobra.Command) {
 }
 
 // fetcher is for commands that load more than once, or download. Close it.
-func (a *app) fetcher(s *source) (*fetch.Fetcher, error) {
+func (a *app) fetcher(s *sourceFlags) (*load.Loader, error) {
 	options := s.options
 	options.Log = a.log
-	return fetch.New(options)
+	return load.New(options)
 }
 
 // loadFleet fails only for a wrong flag: what is wrong with the fleet is in its
 // Problems. Its files last until done is called.
-func (a *app) loadFleet(ctx context.Context, s *source) (fleet *rules.Fleet, done func(), err error) {
+func (a *app) loadFleet(ctx context.Context, s *sourceFlags) (fleet *rules.Fleet, done func(), err error) {
 	f, err := a.fetcher(s)
 	if err != nil {
 		return nil, nil, err

@@ -15,8 +15,9 @@ import (
 	"testing"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/fetch"
+	"example.com/piezo/internal/pipeline/load"
 	"example.com/piezo/internal/rack/watch"
+	"example.com/piezo/internal/source"
 )
 
 func TestWatchTakesReportsOverTLS(t *testing.T) {
@@ -48,7 +49,7 @@ func TestWatchTakesReportsOverTLS(t *testing.T) {
 	}
 	token, err := watch.ReadToken(said[3])
 	check(err)
-	fetcher, err := fetch.New(fetch.Options{CA: "watch.crt"})
+	fetcher, err := load.New(source.Options{CA: "watch.crt"})
 	check(err)
 	defer fetcher.Close()
 

@@ -12,9 +12,10 @@ import (
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
 	"example.com/piezo/internal/clock"
-	"example.com/piezo/internal/fetch"
 	"example.com/piezo/internal/pipeline/explain"
+	"example.com/piezo/internal/pipeline/load"
 	"example.com/piezo/internal/rack/watch"
+	"example.com/piezo/internal/source"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
 )
@@ -25,7 +26,7 @@ const patience = time.Minute
 // An Agent installs the machine that it runs on.
 type Agent struct {
 	Host     Host
-	Fetcher  *fetch.Fetcher
+	Fetcher  *load.Loader
 	Source   string
 	AgeKeys  []string
 	Reporter *watch.Reporter
@@ -114,7 +115,7 @@ func (a *Agent) look(ctx context.Context) (*inspect.Facts, error) {
 // load hurries for a machine that would be kept if its fleet never answered.
 func (a *Agent) load(ctx context.Context, facts *inspect.Facts) *rules.Fleet {
 	slow := errors.New("no answer in a minute, and an installed machine waits no longer")
-	if rules.Unreachable(fetch.Redact(a.Source), slow).Decide(facts).Action == rules.Keep {
+	if rules.Unreachable(source.Redact(a.Source), slow).Decide(facts).Action == rules.Keep {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, a.machine.patience, slow)
 		defer cancel()

@@ -14,7 +14,8 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
-	"example.com/piezo/internal/fetch"
+	"example.com/piezo/internal/pipeline/load"
+	"example.com/piezo/internal/source"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
@@ -39,7 +40,7 @@ func newBench(t *testing.T) *bench {
 		Disks: []inspect.Disk{{Name: "sda", Path: "/dev/disk/by-id/ata-A", Serial: "A", Size: 500e9, Transport: "sata", SectorSize: 512, Content: inspect.Empty}},
 		NICs:  []inspect.NIC{{Name: "eno1", MAC: "52:54:00:00:00:01"}, {Name: "usb0", MAC: "be:3a:f2:b6:05:9f", BMC: true}},
 	}
-	fetcher, err := fetch.New(fetch.Options{})
+	fetcher, err := load.New(source.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

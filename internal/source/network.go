@@ -1,0 +1,132 @@
+package source
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	_ "golang.org/x/crypto/x509roots/fallback" // for a system without CA certificates
+	"golang.org/x/net/http/httpproxy"
+
+	"example.com/piezo/internal/text/yamldoc"
+)
+
+// A network is the one CA and proxy setting that every connection uses.
+type network struct {
+	transport *http.Transport
+	dialer    net.Dialer
+	proxy     func(*url.URL) (*url.URL, error)
+	stall     time.Duration
+}
+
+func newNetwork(ca, proxy, noProxy string) (*network, error) {
+	config := httpproxy.FromEnvironment()
+	config.NoProxy = cmp.Or(noProxy, config.NoProxy)
+	if proxy != "" {
+		if !strings.Contains(proxy, "://") {
+			proxy = "http://" + proxy
+		}
+		u, err := url.Parse(proxy)
+		if err != nil || u.Host == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, u.Scheme) {
+			return nil, errors.New("--proxy is not a proxy's URL; write http://HOST:PORT")
+		}
+		config.HTTPProxy, config.HTTPSProxy = proxy, proxy
+	}
+	n := &network{proxy: config.ProxyFunc(), stall: maxStall}
+	n.transport = &http.Transport{
+		Proxy:                  func(r *http.Request) (*url.URL, error) { return n.proxy(r.URL) },
+		DialContext:            n.dialer.DialContext,
+		TLSClientConfig:        &tls.Config{},
+		TLSHandshakeTimeout:    2 * maxStall,
+		IdleConnTimeout:        2 * time.Second, // thousands of polling machines must not each hold a connection
+		MaxResponseHeaderBytes: 1 << 20,
+		DisableCompression:     true, // some servers call a .tar.gz gzip-encoded
+	}
+	if ca == "" {
+		return n, nil
+	}
+	pem, err := os.ReadFile(ca)
+	if err != nil {
+		return nil, fmt.Errorf("--ca: %w", err)
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		return nil, fmt.Errorf("--ca: %w", err)
+	}
+	if !roots.AppendCertsFromPEM(yamldoc.Text(pem)) {
+		return nil, fmt.Errorf("%s: no PEM certificate; --ca needs a file with -----BEGIN CERTIFICATE-----", ca)
+	}
+	n.transport.TLSClientConfig.RootCAs = roots
+	return n, nil
+}
+
+func (n *network) client(c credentials) *http.Client {
+	return &http.Client{
+		Transport: roundTripper{n, c},
+		CheckRedirect: func(r *http.Request, via []*http.Request) error {
+			r.Header.Del("Referer") // it would carry a signed link's query
+			if via[len(via)-1].URL.Scheme == "https" && r.URL.Scheme != "https" {
+				return failed("the server redirects from HTTPS to %s://%s; fix the server", r.URL.Scheme, r.URL.Host)
+			}
+			if len(via) >= 10 {
+				return failed("more than 10 redirects; fix the server")
+			}
+			return nil
+		},
+	}
+}
+
+// A roundTripper looks credentials up for each hop, so that no redirect can
+// carry them to another server.
+type roundTripper struct {
+	*network
+	credentials credentials
+}
+
+func (t roundTripper) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	if user := t.credentials.lookUp(r.URL); user != nil {
+		password, _ := user.Password()
+		r.SetBasicAuth(user.Username(), password)
+	}
+	response, err := AbortOnStall(t.transport, t.stall).RoundTrip(r)
+	return response, certificateError(err, time.Now())
+}
+
+// do returns a response of status 200 or 304, or the error that its status means.
+func do(client *http.Client, r *http.Request) (*http.Response, error) {
+	// Some hosts speak the git protocol only to an agent named git.
+	r.Header.Set("User-Agent", "git/piezo")
+	response, err := client.Do(r)
+	if err != nil {
+		return nil, err
+	}
+	code := response.StatusCode
+	if code == http.StatusOK || code == http.StatusNotModified {
+		return response, nil
+	}
+	_ = response.Body.Close()
+	status := fmt.Sprintf("%d %s", code, http.StatusText(code))
+	switch {
+	case code == http.StatusNotFound || code == http.StatusGone:
+		return nil, absentf("not found (%s); check the URL, and that the credentials may read it", status)
+	case code == http.StatusUnauthorized || code == http.StatusForbidden:
+		at := response.Request.URL
+		if response.Request.Header.Get("Authorization") == "" {
+			return nil, failed("the server wants credentials (%s); give --git-credentials a line %s://USER:TOKEN@%s", status, at.Scheme, at.Host)
+		}
+		return nil, failed("%s refused the credentials (%s); check that the token is current and may read this", at.Host, status)
+	case code >= 500 || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout:
+		return nil, fmt.Errorf("the server answered %s", status)
+	}
+	return nil, failed("the server answered %s; check the URL and the proxy", status)
+}

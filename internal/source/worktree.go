@@ -1,0 +1,131 @@
+package source
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/go-git/go-billy/v5/osfs"
+	"github.com/go-git/go-git/v5"
+	"github.com/go-git/go-git/v5/config"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/cache"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/storage/filesystem"
+	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
+)
+
+// openRepository opens a checkout's top folder or a bare repository. Unlike
+// git.PlainOpen, it takes what CI leaves: shared objects and sparse checkouts.
+func openRepository(top string) (*git.Repository, error) {
+	own, common := gitFolders(top)
+	files := dotgit.NewRepositoryFilesystem(osfs.New(own), osfs.New(common))
+	objects := filesystem.NewStorageWithOptions(files, cache.NewObjectLRU(8*cache.MiByte),
+		filesystem.Options{AlternatesFS: osfs.New("/"), LargeObjectThreshold: maxListing})
+	return git.Open(readOnly{objects}, osfs.New(top))
+}
+
+// gitFolders returns where git keeps a checkout's own files, and those that linked checkouts share.
+func gitFolders(top string) (own, common string) {
+	own = filepath.Join(top, ".git")
+	if _, err := os.Stat(own); err != nil {
+		own = top
+	}
+	own = follow(own, "gitdir:", own)
+	return own, follow(filepath.Join(own, "commondir"), "", own)
+}
+
+// follow returns the folder that a file of git's names, or else otherwise.
+func follow(file, prefix, otherwise string) string {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return otherwise
+	}
+	dir := strings.TrimSpace(strings.TrimPrefix(string(data), prefix))
+	if filepath.IsAbs(dir) {
+		return dir
+	}
+	return filepath.Join(filepath.Dir(file), dir)
+}
+
+// readOnly hides the extensions that go-git refuses but that do not matter to a reader.
+type readOnly struct{ *filesystem.Storage }
+
+func (s readOnly) Config() (*config.Config, error) {
+	c, err := s.Storage.Config()
+	if err == nil {
+		for _, name := range []string{"worktreeConfig", "partialClone", "preciousObjects", "relativeWorktrees"} {
+			c.Raw.Section("extensions").RemoveOption(name)
+		}
+	}
+	return c, err
+}
+
+// A workTree is the git checkout around a fleet's folder.
+type workTree struct {
+	*git.Repository
+	top    string
+	subdir string // the fleet's folder within it
+}
+
+func openWorkTree(dir string) (*workTree, error) {
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for top := dir; ; top = filepath.Dir(top) {
+		if _, err := os.Stat(filepath.Join(top, ".git")); err == nil {
+			repo, err := openRepository(top)
+			subdir, _ := filepath.Rel(top, dir) // both are absolute
+			return &workTree{repo, top, subdir}, err
+		}
+		if top == filepath.Dir(top) {
+			return nil, git.ErrRepositoryNotExists
+		}
+	}
+}
+
+// cleanCommit returns HEAD if the fleet's folder is in it and nothing has changed since.
+func (w *workTree) cleanCommit() *object.Commit {
+	commit, err := w.commit("HEAD")
+	if err != nil {
+		return nil
+	}
+	if w.subdir != "." {
+		tree, err := commit.Tree()
+		if err == nil {
+			_, err = tree.Tree(w.subdir)
+		}
+		if err != nil {
+			return nil
+		}
+	}
+	files, err := w.Worktree()
+	if err != nil {
+		return nil
+	}
+	// By itself, go-git goes by the .gitignore files alone.
+	if files.Excludes, err = w.ignorePatterns(); err != nil {
+		return nil
+	}
+	if status, err := files.Status(); err != nil || !status.IsClean() {
+		return nil
+	}
+	return commit
+}
+
+func (w *workTree) commit(revision string) (*object.Commit, error) {
+	// go-git ignores the parts of these forms that it does not know, and answers with another commit.
+	if strings.Contains(revision, "@{") || strings.Contains(revision, ":") {
+		return nil, errors.ErrUnsupported
+	}
+	hash, err := w.ResolveRevision(plumbing.Revision(revision))
+	if err != nil {
+		return nil, err
+	}
+	return w.CommitObject(*hash)
+}
