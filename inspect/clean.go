@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"example.com/piezo/internal/text/ident"
 )
 
 // clean gives facts their one spelling and order, whether they come from a
@@ -40,7 +42,7 @@ func (d *Disk) clean() {
 	applyEach(text, d.Links)
 	applyEach(text, d.Paths)
 	d.Serial = id(d.Serial)
-	if bogusWWN(d.WWN) {
+	if ident.PlaceholderWWN(d.WWN) {
 		d.WWN = ""
 	}
 	if d.WWID == "" && len(d.Paths) > 1 && !strings.HasPrefix(d.Transport, "nvme") {
@@ -95,11 +97,11 @@ func (n *NIC) clean() {
 	applyEach(text, n.Addresses)
 	n.Driver, n.PCI, n.Speed = words(n.Driver), lower(n.PCI), max(n.Speed, 0)
 	n.MAC, _ = canonicalMAC(n.MAC)
-	n.BMC = n.BMC || sharedBMCMACs[n.MAC]
+	n.BMC = n.BMC || slices.Contains(sharedBMCMACs, n.MAC)
 }
 
 // sharedBMCMACs are the same on the BMC's port of every Supermicro server.
-var sharedBMCMACs = setOf("be:3a:f2:b6:05:9f", "b0:3a:f2:b6:05:9f")
+var sharedBMCMACs = []string{"be:3a:f2:b6:05:9f", "b0:3a:f2:b6:05:9f"}
 
 // canonicalMAC takes any usual spelling. Filler is no address, and no error.
 func canonicalMAC(s string) (mac string, ok bool) {
@@ -140,7 +142,7 @@ func text(s string) string {
 }
 
 func words(s string) string {
-	if s = text(s); fillerWords(foldWords(s)) {
+	if s = text(s); ident.PlaceholderName(s) {
 		return ""
 	}
 	return s

@@ -50,7 +50,7 @@ func Parse(name string, data []byte) (*Facts, error) {
 	}
 	if !decodeRecorded(data, facts) {
 		*facts = Facts{}
-		if err := decodeTyped(name, data, facts); err != nil {
+		if err := decodeYAML(name, data, facts); err != nil {
 			return nil, err
 		}
 	}
@@ -87,7 +87,7 @@ func nameEach[T any](file, kind string, devices []T, nameOf func(*T) *string) er
 }
 
 // decodeRecorded is the quick way, for JSON as piezo writes it. All else, faults
-// included, is left to decodeTyped, which knows lines.
+// included, is left to decodeYAML, which knows lines.
 func decodeRecorded(data []byte, facts *Facts) bool {
 	if bytes.Count(data, []byte(",")) > maxEntries {
 		return false

@@ -3,6 +3,8 @@ package inspect
 import (
 	"slices"
 	"strings"
+
+	"example.com/piezo/internal/text/ident"
 )
 
 // stableLinks are the kinds of link that can be a disk's path, best first: what
@@ -66,7 +68,7 @@ func (d *Disk) trusts(kind, rest string) bool {
 	switch {
 	case kind == "by-path/", kind == stableLinks[0]:
 		return true
-	case bogusWWN(rest), strings.HasPrefix(rest, "nvme."):
+	case ident.PlaceholderWWN(rest), strings.HasPrefix(rest, "nvme."):
 		return false
 	}
 	return d.Serial != "" || strings.HasSuffix(d.WWN, rest)

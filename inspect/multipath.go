@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"example.com/piezo/internal/text/ident"
 )
 
 // A lun is one disk, as the kernel shows it once for each path.
@@ -77,14 +79,14 @@ func (b *block) wwid() string {
 	switch d.Transport {
 	case "nvme", "nvme-of":
 		// Without an id of the drive's own, the kernel makes one up that starts "nvme.".
-		if !bogusWWN(d.WWN) && !strings.HasPrefix(d.WWN, "nvme.") && !Placeholder(d.Serial) {
+		if !ident.PlaceholderWWN(d.WWN) && !strings.HasPrefix(d.WWN, "nvme.") && !Placeholder(d.Serial) {
 			return d.WWN
 		}
 	case "sas", "scsi", "fc", "iscsi", "srp":
 		if d.Serial != "" && Placeholder(d.Serial) && !slices.Contains(sanTransports, d.Transport) {
 			return "" // a maker that numbers no disk gives them all one WWN too
 		}
-		if !bogusWWN(d.WWN) {
+		if !ident.PlaceholderWWN(d.WWN) {
 			return "3" + strings.TrimPrefix(d.WWN, "0x")
 		}
 		if d.WWN == "" && d.Transport != "sas" && d.Transport != "scsi" && !Placeholder(b.props["ID_SERIAL_SHORT"]) {

@@ -88,15 +88,15 @@ func (t tree) link(name string) (carrier *bool, speed int) {
 
 // bmcUSBIDs are the network adapters that BMCs show to their hosts. Names and
 // drivers prove nothing: real adapters have the same.
-var bmcUSBIDs = setOf(
+var bmcUSBIDs = []string{
 	"0b1f:03ee",              // Supermicro (Insyde)
 	"046b:ffb0",              // AMI
 	"413c:a102",              // Dell iDRAC
 	"04b3:4010", "04b3:0325", // IBM, Lenovo
 	"03f0:2927", // HPE iLO
-)
+}
 
 func isBMC(usbID, product string) bool {
 	product = strings.ToLower(product)
-	return bmcUSBIDs[strings.ToLower(usbID)] || strings.Contains(product, "virtual nic") || strings.Contains(product, "virtual ethernet")
+	return slices.Contains(bmcUSBIDs, strings.ToLower(usbID)) || strings.Contains(product, "virtual nic") || strings.Contains(product, "virtual ethernet")
 }

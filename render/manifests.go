@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strings"
 
-	"example.com/piezo/internal/text/ident"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
@@ -47,7 +46,7 @@ func (c *Config) addManifests(d *rules.Decision) {
 		c.Manifests = append(c.Manifests, File{"machine-configuration.yaml", []byte(bootImageOptOut)})
 	}
 	system := d.Facts.System
-	machine := cmp.Or(d.Hostname, system.UUID, system.BoardSerial, system.Serial, cmp.Or(ident.MACs(d.Facts)...))
+	machine := cmp.Or(d.Hostname, system.UUID, system.BoardSerial, system.Serial, cmp.Or(d.Facts.MACs()...))
 	if machine = strings.ToLower(machine); d.Hostname == "" {
 		machine = strings.Trim(notInName.ReplaceAllString(machine, "-"), "-")
 	}

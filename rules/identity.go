@@ -78,7 +78,7 @@ func (m *machines) common(column, key string, facts *inspect.Facts) bool {
 }
 
 func shownIDs(facts *inspect.Facts) [3]string {
-	return [3]string{ident.Serial(facts), facts.System.UUID, brief(ownMACs(facts))}
+	return [3]string{facts.Serial(), facts.System.UUID, brief(ownMACs(facts))}
 }
 
 func describe(facts *inspect.Facts) string {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/text/ident"
 )
 
 func notMAC(typed string) error {
@@ -32,4 +31,4 @@ func overlap(a, b []string) bool {
 }
 
 // ownMACs is sorted, so that moving a card changes no stamp.
-func ownMACs(facts *inspect.Facts) []string { return slices.Sorted(slices.Values(ident.MACs(facts))) }
+func ownMACs(facts *inspect.Facts) []string { return slices.Sorted(slices.Values(facts.MACs())) }

@@ -10,7 +10,6 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/text/ident"
 	"example.com/piezo/internal/text/problem"
 )
 
@@ -48,9 +47,9 @@ func notice(headline string, facts *inspect.Facts, reason error) string {
 	}
 	fmt.Fprintf(&b, "piezo: %s\n", headline)
 	if facts != nil {
-		row("serial", cmp.Or(ident.Serial(facts), "(none)"))
+		row("serial", cmp.Or(facts.Serial(), "(none)"))
 		row("uuid", facts.System.UUID)
-		row("mac", strings.Join(ident.MACs(facts), " "))
+		row("mac", strings.Join(facts.MACs(), " "))
 	}
 	list, ok := errors.AsType[problem.List](reason)
 	if !ok {

@@ -96,7 +96,7 @@ func ids(facts *inspect.Facts) []claim {
 		{"board serial", strings.ToUpper(facts.System.BoardSerial)},
 		{"UUID", ident.UUIDKey(facts.System.UUID)},
 	}
-	for _, mac := range ident.MACs(facts) {
+	for _, mac := range facts.MACs() {
 		all = append(all, claim{"MAC", mac})
 	}
 	return slices.DeleteFunc(all, func(id claim) bool { return id.value == "" })

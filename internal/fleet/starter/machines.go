@@ -11,7 +11,6 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/fleet/draft"
-	"example.com/piezo/internal/text/ident"
 	"example.com/piezo/internal/text/problem"
 )
 
@@ -77,9 +76,9 @@ func identify(d *draft.Draft, machines []*machine) {
 				m.row.Cells[column] = id
 			}
 		}
-		try("serial", ident.Serial(m.Facts))
+		try("serial", m.Facts.Serial())
 		try("uuid", m.System.UUID)
-		for _, mac := range ident.MACs(m.Facts) {
+		for _, mac := range m.Facts.MACs() {
 			try("mac", mac)
 		}
 		if !m.row.Identified() {

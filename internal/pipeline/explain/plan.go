@@ -12,7 +12,6 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
-	"example.com/piezo/internal/text/ident"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
@@ -42,7 +41,7 @@ func Text(plan *install.Plan, all bool) string {
 
 func (p *Page) machine(d *rules.Decision) {
 	system, cpu := d.Facts.System, d.Facts.CPU
-	serial := ident.Serial(d.Facts)
+	serial := d.Facts.Serial()
 	p.Line("Machine  ", join(", ", cmp.Or(join(" ", system.Vendor, system.Product), "unnamed model"), prefixed("serial ", serial)))
 	hardware := []string{cpu.Arch, d.Facts.Firmware.Mode}
 	if cpu.Cores > 0 {

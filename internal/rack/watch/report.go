@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/text/ident"
 	"example.com/piezo/internal/text/yamldoc"
 )
 
@@ -61,7 +60,7 @@ var validID = regexp.MustCompile(`^[0-9a-f]{16}$`)
 // serial. It is empty for a machine with nothing to tell it by.
 func machineID(facts *inspect.Facts) string {
 	s := facts.System
-	ids := append([]string{s.Serial, s.BoardSerial, s.ChassisSerial, s.UUID}, slices.Sorted(slices.Values(ident.MACs(facts)))...)
+	ids := append([]string{s.Serial, s.BoardSerial, s.ChassisSerial, s.UUID}, slices.Sorted(slices.Values(facts.MACs()))...)
 	if cmp.Or(ids...) == "" {
 		return ""
 	}

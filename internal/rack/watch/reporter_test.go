@@ -14,7 +14,6 @@ import (
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
 	"example.com/piezo/internal/pipeline/explain"
-	"example.com/piezo/internal/text/ident"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
 )
@@ -49,7 +48,7 @@ func planner(t *testing.T, rows string) func(*Reporter, *inspect.Facts) {
 
 func stamped(facts *inspect.Facts) *inspect.Facts {
 	facts.Disks[0].Content = inspect.CoreOS
-	facts.Disks[0].Stamp = &inspect.Stamp{Version: 1, Fleet: "dc1", Generation: 1, Machine: inspect.MachineIDs{Serial: facts.System.Serial, MACs: ident.MACs(facts)}}
+	facts.Disks[0].Stamp = &inspect.Stamp{Version: 1, Fleet: "dc1", Generation: 1, Machine: inspect.MachineIDs{Serial: facts.System.Serial, MACs: facts.MACs()}}
 	return facts
 }
 

@@ -7,7 +7,6 @@ import (
 	"unicode"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/text/ident"
 )
 
 // A table is the layout of a fleet's machines.csv.
@@ -25,8 +24,8 @@ type row struct {
 
 // row returns nil if nothing identifies the machine.
 func (t table) row(facts *inspect.Facts) *row {
-	ids := map[string]string{"serial": ident.Serial(facts), "uuid": facts.System.UUID}
-	if list := ident.MACs(facts); len(list) > 0 {
+	ids := map[string]string{"serial": facts.Serial(), "uuid": facts.System.UUID}
+	if list := facts.MACs(); len(list) > 0 {
 		ids["mac"] = list[0]
 	}
 	// Escaping a formula would change the serial, so another id has to serve.

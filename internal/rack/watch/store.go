@@ -18,7 +18,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/text/ident"
 )
 
 const maxMachines = 20_000
@@ -132,8 +131,8 @@ func (s *store) put(in report, address string, now time.Time) (_ summary, moved 
 func newRecord(in report, address string, now time.Time) record {
 	r := record{summary: summary{ID: in.ID, status: in.status, Address: address, Seen: now.UTC()}, Plan: in.Plan}
 	if in.Facts != nil {
-		r.Serial, r.Product = ident.Serial(in.Facts), strings.TrimSpace(in.Facts.System.Vendor+" "+in.Facts.System.Product)
-		for _, mac := range ident.MACs(in.Facts) {
+		r.Serial, r.Product = in.Facts.Serial(), strings.TrimSpace(in.Facts.System.Vendor+" "+in.Facts.System.Product)
+		for _, mac := range in.Facts.MACs() {
 			if len(r.MACs) < 32 {
 				r.MACs = append(r.MACs, clip(mac, 60))
 			}
@@ -170,7 +169,7 @@ var (
 // saveFacts names the file for the machine, in characters that are harmless in
 // any shell and filesystem, and never takes another machine's.
 func (s *store) saveFacts(id string, facts *inspect.Facts) (string, error) {
-	label := strings.ToLower(cmp.Or(append([]string{ident.Serial(facts), facts.System.UUID}, ident.MACs(facts)...)...))
+	label := strings.ToLower(cmp.Or(append([]string{facts.Serial(), facts.System.UUID}, facts.MACs()...)...))
 	label = strings.Trim(notPlain.ReplaceAllString(clip(label, 64), "-"), "-")
 	name := label + ".json"
 	there, err := inspect.ReadFile(s.factsPath(name))

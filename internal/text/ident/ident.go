@@ -2,13 +2,9 @@
 package ident
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
-
-	"example.com/piezo/inspect"
 )
 
 var (
@@ -54,7 +50,7 @@ func UUIDKey(typed string) string {
 		return ""
 	}
 	for _, v := range []string{u, SwapUUID(u)} {
-		if inspect.Placeholder(v[:8] + "-" + v[8:12] + "-" + v[12:16] + "-" + v[16:20] + "-" + v[20:]) {
+		if Placeholder(v[:8] + "-" + v[8:12] + "-" + v[12:16] + "-" + v[16:20] + "-" + v[20:]) {
 			return ""
 		}
 	}
@@ -63,7 +59,7 @@ func UUIDKey(typed string) string {
 
 // SerialKey is [UUIDKey] for a serial.
 func SerialKey(typed string) string {
-	if inspect.Placeholder(typed) {
+	if Placeholder(typed) {
 		return ""
 	}
 	return strings.ToLower(strings.TrimSpace(typed))
@@ -76,20 +72,4 @@ func MACKey(typed string) string {
 		return ""
 	}
 	return mac
-}
-
-// Serial is the system's, else the board's or the chassis's.
-func Serial(facts *inspect.Facts) string {
-	return cmp.Or(facts.System.Serial, facts.System.BoardSerial, facts.System.ChassisSerial)
-}
-
-// MACs are the ports' own, in physical order. The BMC's is alike in every server, and is left out.
-func MACs(facts *inspect.Facts) []string {
-	var macs []string
-	for _, nic := range facts.NICs {
-		if !nic.BMC && nic.MAC != "" && !slices.Contains(macs, nic.MAC) {
-			macs = append(macs, nic.MAC)
-		}
-	}
-	return macs
 }

@@ -1,4 +1,4 @@
-package inspect
+package ident
 
 import "strings"
 
@@ -27,10 +27,10 @@ func setOf(words ...string) map[string]bool {
 // Placeholder reports whether a serial, UUID or other id is filler that
 // identifies nothing, such as "To Be Filled By O.E.M." or a run of zeros.
 func Placeholder(text string) bool {
-	text = foldWords(text)
-	if fillerWords(text) {
+	if PlaceholderName(text) {
 		return true
 	}
+	text = foldWords(text)
 	for _, prefix := range []string{"sys-", "mb-", "sn-", "asset-"} {
 		text = strings.TrimPrefix(text, prefix)
 	}
@@ -42,7 +42,7 @@ func Placeholder(text string) bool {
 			return true
 		}
 	}
-	// A lone 1 is somebody's numbering.
+	// A single 1 can be a real number that someone assigned.
 	return len(text) > 1 && strings.Trim(text, "1- ") == "" || len(text) >= 4 && strings.Trim(text, "f- ") == ""
 }
 
@@ -50,13 +50,16 @@ func foldWords(text string) string {
 	return strings.TrimSpace(strings.ReplaceAll(strings.ToLower(text), "_", " "))
 }
 
-func fillerWords(folded string) bool {
+// PlaceholderName reports whether a vendor or product name is filler. Unlike
+// [Placeholder] it accepts any digits, since a model may be called 1111.
+func PlaceholderName(text string) bool {
+	folded := foldWords(text)
 	return placeholders[folded] || strings.HasPrefix(folded, "to be filled")
 }
 
-// bogusWWN reports whether a WWN is a header followed by filler, as cheap
+// PlaceholderWWN reports whether a WWN is a header followed by filler, as cheap
 // disks and USB bridges report.
-func bogusWWN(wwn string) bool {
+func PlaceholderWWN(wwn string) bool {
 	digits := wwn
 	for _, prefix := range []string{"0x", "eui.", "naa.", "uuid."} {
 		digits = strings.TrimPrefix(digits, prefix)
