@@ -16,7 +16,7 @@ import (
 	"example.com/piezo/install"
 	"example.com/piezo/internal/agent"
 	"example.com/piezo/internal/pipeline/explain"
-	"example.com/piezo/internal/rack/watch"
+	"example.com/piezo/internal/pipeline/report"
 	"example.com/piezo/internal/source"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
@@ -112,7 +112,7 @@ func (a *app) install(ctx context.Context, f *installFlags) error {
 		return err
 	}
 	defer fetcher.Close()
-	reporter := watch.NewReporter(f.watch, token, fetcher.Client())
+	reporter := report.NewClient(f.watch, token, fetcher.Client())
 	defer reporter.Close()
 	worker := agent.New(agent.Agent{
 		Host: f.host, Fetcher: fetcher, Source: f.fleet, AgeKeys: *f.ageKeys, Reporter: reporter, Log: a.log,

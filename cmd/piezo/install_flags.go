@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"example.com/piezo/internal/pipeline/load"
-	"example.com/piezo/internal/rack/watch"
+	"example.com/piezo/internal/pipeline/report"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
 	"example.com/piezo/render"
@@ -39,7 +39,7 @@ func (a *app) openAgent(f *agentFlags) (fetcher *load.Loader, token string, err 
 		if u, err := url.Parse(f.watch); err != nil || u.Host == "" || u.User != nil || u.Scheme != "http" && u.Scheme != "https" {
 			return nil, "", usage("--watch is not a server's URL; write https://HOST:PORT, with no credentials")
 		}
-		if token, err = watch.ReadToken(f.watchToken); err != nil {
+		if token, err = report.ReadToken(f.watchToken); err != nil {
 			return nil, "", usage("--watch-token: %v", err)
 		}
 	}

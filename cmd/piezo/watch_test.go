@@ -16,7 +16,7 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/pipeline/load"
-	"example.com/piezo/internal/rack/watch"
+	"example.com/piezo/internal/pipeline/report"
 	"example.com/piezo/internal/source"
 )
 
@@ -47,7 +47,7 @@ func TestWatchTakesReportsOverTLS(t *testing.T) {
 	if len(said) < 4 || !strings.HasPrefix(said[1], "https://") {
 		t.Fatalf("it said %q", said)
 	}
-	token, err := watch.ReadToken(said[3])
+	token, err := report.ReadToken(said[3])
 	check(err)
 	fetcher, err := load.New(source.Options{CA: "watch.crt"})
 	check(err)
@@ -60,7 +60,7 @@ func TestWatchTakesReportsOverTLS(t *testing.T) {
 	if !strings.Contains(string(html), "<title>piezo watch") {
 		t.Errorf("the page is %q", html)
 	}
-	reporter := watch.NewReporter(said[1], token, fetcher.Client())
+	reporter := report.NewClient(said[1], token, fetcher.Client())
 	reporter.Facts(&inspect.Facts{Version: inspect.Version, System: inspect.System{Serial: "7XK2P93"}})
 	reporter.Close()
 	check(errors.Join(reporter.Err(), server.Process.Signal(os.Interrupt), server.Wait()))

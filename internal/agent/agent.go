@@ -14,7 +14,7 @@ import (
 	"example.com/piezo/internal/clock"
 	"example.com/piezo/internal/pipeline/explain"
 	"example.com/piezo/internal/pipeline/load"
-	"example.com/piezo/internal/rack/watch"
+	"example.com/piezo/internal/pipeline/report"
 	"example.com/piezo/internal/source"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
@@ -29,7 +29,7 @@ type Agent struct {
 	Fetcher  *load.Loader
 	Source   string
 	AgeKeys  []string
-	Reporter *watch.Reporter
+	Reporter *report.Client
 	Log      zerolog.Logger
 	// Show is given each new plan. An error from it ends [Agent.Once] with nothing written.
 	Show func(*install.Plan) error

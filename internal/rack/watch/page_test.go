@@ -15,6 +15,7 @@ import (
 	"github.com/go-rod/rod/lib/launcher"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/internal/pipeline/report"
 )
 
 var screenshot = flag.String("screenshot", "", "save a picture of the page in this `file`, as for docs/watch.png")
@@ -74,7 +75,7 @@ func TestPageWith200Machines(t *testing.T) {
 		fmt.Fprintf(&rows, "%s,r%d-node-%02d\n", serialOf(n), n%5+1, n/5+1)
 	}
 	plan := planner(t, rows.String())
-	reporters := make([]*Reporter, 200)
+	reporters := make([]*report.Client, 200)
 	var booting sync.WaitGroup
 	for n := range reporters {
 		r, facts := s.reporter(), machine(n, serialOf(n))
@@ -145,7 +146,7 @@ func TestPageWith200Machines(t *testing.T) {
 	plan(r, machine(7, serialOf(7)))
 	r.Done()
 	r.Close()
-	if _, _, err := s.store.put(report{ID: hashID("gone"), status: status{State: installing}}, "", time.Now().Add(-time.Hour)); err != nil {
+	if _, _, err := s.store.put(report.Report{ID: "0123456789abcdef", Status: report.Status{State: report.Installing}}, "", time.Now().Add(-time.Hour)); err != nil {
 		t.Fatal(err)
 	}
 	page.shows("#counts b", "201|1|2|4|1|52|0|111|30")

@@ -7,13 +7,8 @@ import (
 	"unicode"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/internal/pipeline/report"
 )
-
-// A table is the layout of a fleet's machines.csv.
-type table struct {
-	Columns   []string `json:"columns"`
-	Delimiter string   `json:"delimiter"`
-}
 
 // A row is a line for machines.csv, and the header that it fits.
 type row struct {
@@ -22,14 +17,14 @@ type row struct {
 	Added  []string `json:"added,omitempty"` // columns that the file does not have yet
 }
 
-// row returns nil if nothing identifies the machine.
-func (t table) row(facts *inspect.Facts) *row {
+// suggestRow returns the row to add for a machine, or nil if nothing identifies it.
+func suggestRow(t report.Table, facts *inspect.Facts) *row {
 	ids := map[string]string{"serial": facts.Serial(), "uuid": facts.System.UUID}
 	if list := facts.MACs(); len(list) > 0 {
 		ids["mac"] = list[0]
 	}
-	// Escaping a formula would change the serial, so another id has to serve.
-	usable := func(column string) bool { return ids[column] != "" && !formula(ids[column]) }
+	// Escaping a formula would change the serial, so another ID is used instead.
+	usable := func(column string) bool { return ids[column] != "" && !isFormula(ids[column]) }
 
 	r := &row{}
 	columns := slices.Clone(t.Columns)
@@ -48,24 +43,24 @@ func (t table) row(facts *inspect.Facts) *row {
 			cells[i] = ids[column]
 		}
 	}
-	r.Header, r.Line = t.line(columns), t.line(cells)
+	r.Header, r.Line = csvLine(t, columns), csvLine(t, cells)
 	return r
 }
 
-// formula reports whether a spreadsheet might run the text, whichever delimiter it splits at.
-func formula(text string) bool {
+// isFormula reports whether a spreadsheet might run the text, whichever delimiter it splits at.
+func isFormula(text string) bool {
 	pieces := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' })
 	return strings.ContainsFunc(text, unicode.IsControl) || slices.ContainsFunc(pieces, func(piece string) bool {
 		return strings.IndexAny(strings.TrimLeft(piece, ` "`), "=+-@") == 0
 	})
 }
 
-func (t table) line(cells []string) string {
+func csvLine(t report.Table, cells []string) string {
 	var text strings.Builder
 	w := csv.NewWriter(&text)
 	if len(t.Delimiter) == 1 && strings.Contains(";\t|", t.Delimiter) {
 		w.Comma = rune(t.Delimiter[0])
 	}
-	_ = w.WriteAll([][]string{cells}) // a Builder takes everything
+	_ = w.WriteAll([][]string{cells}) // a strings.Builder never fails
 	return strings.TrimSuffix(text.String(), "\n")
 }

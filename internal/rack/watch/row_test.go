@@ -3,6 +3,8 @@ package watch
 import (
 	"strings"
 	"testing"
+
+	"example.com/piezo/internal/pipeline/report"
 )
 
 func TestRow(t *testing.T) {
@@ -16,7 +18,7 @@ func TestRow(t *testing.T) {
 		{"A;@SUM(1)", ",", "serial", "serial,mac", "," + mac},
 		{" -1+1", ",", "serial", "serial,mac", "," + mac},
 	} {
-		got := table{strings.Split(c.header, c.delimiter), c.delimiter}.row(machine(1, c.serial))
+		got := suggestRow(report.Table{Columns: strings.Split(c.header, c.delimiter), Delimiter: c.delimiter}, machine(1, c.serial))
 		if got.Header != c.wantHeader || got.Line != c.wantLine || (got.Added == nil) != (c.header == c.wantHeader) {
 			t.Errorf("%q under %q: got %+v", c.serial, c.header, got)
 		}

@@ -1,3 +1,6 @@
+// Package watch is the server of "piezo watch". Reports from booting machines go
+// in; a folder of records and facts, and one live page, come out. Start with
+// [Open]. Nothing in a report is trusted.
 package watch
 
 import (
@@ -15,7 +18,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,6 +25,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/internal/pipeline/report"
 )
 
 const (
@@ -33,7 +36,7 @@ const (
 //go:embed page
 var page embed.FS
 
-// A Server takes reports and shows them.
+// A Server receives reports and shows them.
 type Server struct {
 	// TokenFile is where the token is kept.
 	TokenFile string
@@ -58,14 +61,14 @@ func Open(dir, tokenFile string, log zerolog.Logger) (*Server, error) {
 			}
 		}
 	}
-	token, err := ReadToken(tokenFile)
+	token, err := report.ReadToken(tokenFile)
 	if err != nil {
 		return nil, err
 	}
 	return &Server{TokenFile: tokenFile, token: token, store: store, log: log}, nil
 }
 
-// Serve answers until ctx ends.
+// Serve handles requests until ctx ends.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	server := &http.Server{
 		Handler:           s.handler(),
@@ -83,7 +86,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		return err
 	case <-ctx.Done():
 	}
-	grace, cancel := context.WithTimeout(context.Background(), lastCall)
+	grace, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	if server.Shutdown(grace) != nil {
 		return server.Close()
@@ -94,11 +97,11 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 func (s *Server) handler() http.Handler {
 	files, _ := fs.Sub(page, "page") // fails only for a malformed name
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST "+reportPath, s.takeReport)
-	mux.HandleFunc("GET /api/machines", s.viewer(s.list))
-	mux.HandleFunc("GET /api/machines/{id}", s.viewer(s.detail))
-	mux.HandleFunc("GET /api/machines/{id}/facts", s.viewer(s.facts))
-	mux.HandleFunc("GET /", s.viewer(http.FileServerFS(files).ServeHTTP))
+	mux.HandleFunc("POST "+report.Path, s.receiveReport)
+	mux.HandleFunc("GET /api/machines", s.requireViewer(s.list))
+	mux.HandleFunc("GET /api/machines/{id}", s.requireViewer(s.detail))
+	mux.HandleFunc("GET /api/machines/{id}/facts", s.requireViewer(s.facts))
+	mux.HandleFunc("GET /", s.requireViewer(http.FileServerFS(files).ServeHTTP))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -107,7 +110,7 @@ func (s *Server) handler() http.Handler {
 	})
 }
 
-// hasToken takes it as a bearer token or, from a browser, as the password.
+// hasToken accepts the token as a bearer token or, from a browser, as the password.
 func (s *Server) hasToken(r *http.Request) bool {
 	_, token, ok := r.BasicAuth()
 	if !ok {
@@ -116,14 +119,14 @@ func (s *Server) hasToken(r *http.Request) bool {
 	return subtle.ConstantTimeCompare([]byte(token), []byte(s.token)) == 1
 }
 
-// viewer asks for the token unless the browser runs on this machine. The name
-// in the request counts too, since any site can point its own at 127.0.0.1.
-func (s *Server) viewer(next http.HandlerFunc) http.HandlerFunc {
+// requireViewer asks for the token unless the browser runs on this machine. It checks
+// the Host header too, because any site can point its own name at 127.0.0.1.
+func (s *Server) requireViewer(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		proxied := r.Header.Get("X-Forwarded-For") != "" || r.Header.Get("Forwarded") != ""
 		if local := loopback(r.RemoteAddr) && loopback(r.Host) && !proxied; !local && !s.hasToken(r) {
 			w.Header().Set("WWW-Authenticate", `Basic realm="piezo watch"`)
-			http.Error(w, "sign in with any name, and the token as the password", http.StatusUnauthorized)
+			http.Error(w, "Sign in with any user name, and use the token as the password.", http.StatusUnauthorized)
 			return
 		}
 		next(w, r)
@@ -136,10 +139,10 @@ func loopback(address string) bool {
 	return hostOf(address) == "localhost" || net.ParseIP(hostOf(address)).IsLoopback()
 }
 
-func (s *Server) takeReport(w http.ResponseWriter, r *http.Request) {
+func (s *Server) receiveReport(w http.ResponseWriter, r *http.Request) {
 	// Only a bearer token: a signed-in browser would send its password for any site's form.
 	if _, _, basic := r.BasicAuth(); basic || !s.hasToken(r) {
-		s.log.Warn().Str("from", hostOf(r.RemoteAddr)).Msg("turned away a report with a wrong token")
+		s.log.Warn().Str("from", hostOf(r.RemoteAddr)).Msg("rejected a report because its token is wrong")
 		http.Error(w, "wrong token", http.StatusUnauthorized)
 		return
 	}
@@ -151,36 +154,36 @@ func (s *Server) takeReport(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	machine, moved, err := s.store.put(in, hostOf(r.RemoteAddr), time.Now())
+	machine, stateChanged, err := s.store.put(in, hostOf(r.RemoteAddr), time.Now())
 	if err != nil {
-		s.log.Error().Err(err).Msg("cannot keep a report")
-		http.Error(w, "cannot keep the report", http.StatusInsufficientStorage)
+		s.log.Error().Err(err).Msg("cannot save a report")
+		http.Error(w, "cannot save the report", http.StatusInsufficientStorage)
 		return
 	}
-	if moved {
+	if stateChanged {
 		s.log.Info().Str("serial", machine.Serial).Str("hostname", machine.Hostname).Str("from", machine.Address).Msg(string(machine.State))
 	}
 	w.WriteHeader(http.StatusNoContent)
 }
 
-func decodeReport(decoder *json.Decoder) (report, error) {
+func decodeReport(decoder *json.Decoder) (report.Report, error) {
 	var in struct {
-		report
+		report.Report
 		Facts json.RawMessage `json:"facts"`
 	}
 	err := decoder.Decode(&in)
-	if err == nil && (!validID.MatchString(in.ID) || !slices.Contains(states, in.State)) {
-		err = errors.New("the report needs an id and a state")
+	if err == nil && (!report.ValidID(in.ID) || !in.State.Valid()) {
+		err = errors.New("the report must have a valid id and a valid state")
 	}
 	// An empty object takes 3 bytes to send, and hundreds to hold and to save.
 	if err == nil && bytes.Count(in.Facts, []byte("{"))+bytes.Count(in.Facts, []byte("null")) > maxDevices {
 		err = errors.New("the facts list more than the limit of 20,000 devices")
 	}
 	if err == nil && in.Facts != nil {
-		// What is saved must be what piezo check reads.
-		in.report.Facts, err = inspect.Parse("facts", in.Facts)
+		// Only save facts that "piezo check" can read.
+		in.Report.Facts, err = inspect.Parse("facts", in.Facts)
 	}
-	return in.report, err
+	return in.Report, err
 }
 
 // A listing is the answer to the page's poll.
@@ -202,7 +205,7 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) record(w http.ResponseWriter, r *http.Request) (record, bool) {
-	if id := r.PathValue("id"); validID.MatchString(id) {
+	if id := r.PathValue("id"); report.ValidID(id) {
 		if found, err := s.store.read(id); err == nil {
 			return found, true
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/internal/pipeline/report"
 )
 
 func must[T any](value T, err error) T {
@@ -50,8 +51,8 @@ func serve(t *testing.T, dir, address string) running {
 	return running{server, listener.Addr().String(), stop}
 }
 
-func (s running) reporter() *Reporter {
-	return NewReporter("http://"+s.address+"/", s.token, &http.Client{Transport: &http.Transport{}})
+func (s running) reporter() *report.Client {
+	return report.NewClient("http://"+s.address+"/", s.token, &http.Client{Transport: &http.Transport{}})
 }
 
 func machine(n int, serial string) *inspect.Facts {
@@ -65,11 +66,11 @@ func machine(n int, serial string) *inspect.Facts {
 }
 
 func reportOf(facts *inspect.Facts) []byte {
-	return must(json.Marshal(report{ID: machineID(facts), status: status{State: unknown}, Facts: facts, Table: &table{Columns: []string{"serial"}}}))
+	return must(json.Marshal(report.Report{ID: report.MachineID(facts), Status: report.Status{State: report.Unknown}, Facts: facts, Table: &report.Table{Columns: []string{"serial"}}}))
 }
 
 func (s *Server) post(token string, body []byte) *httptest.ResponseRecorder {
-	w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, reportPath, bytes.NewReader(body))
+	w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, report.Path, bytes.NewReader(body))
 	r.Header.Set("Authorization", "Bearer "+token)
 	s.handler().ServeHTTP(w, r)
 	return w
@@ -152,12 +153,12 @@ func TestFactsAreSavedUnderHarmlessNames(t *testing.T) {
 		if !plainName.MatchString(file.Name()) || file.Name() == "nul.json" {
 			t.Errorf("saved as %q", file.Name())
 		}
-		ids[machineID(must(inspect.ReadFile(filepath.Join(dir, "facts", file.Name()))))] = true
+		ids[report.MachineID(must(inspect.ReadFile(filepath.Join(dir, "facts", file.Name()))))] = true
 	}
 	if len(files) != len(serials) || len(ids) != len(serials) {
 		t.Errorf("%d files for %d machines, want %d", len(files), len(ids), len(serials))
 	}
-	if got := must(inspect.ReadFile(dir + "/facts/7xk2p93.json")); machineID(got) != machineID(machine(0, "7XK2P93")) {
+	if got := must(inspect.ReadFile(dir + "/facts/7xk2p93.json")); report.MachineID(got) != report.MachineID(machine(0, "7XK2P93")) {
 		t.Errorf("the first machine's file went to %+v", got)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/internal/pipeline/report"
 )
 
 const maxMachines = 20_000
@@ -27,7 +29,7 @@ var errFull = errors.New("20,000 machines are recorded, which is the limit; stop
 // A summary is a machine's line on the page.
 type summary struct {
 	ID string `json:"id"`
-	status
+	report.Status
 	Serial  string    `json:"serial,omitempty"`
 	Product string    `json:"product,omitempty"`
 	MACs    []string  `json:"macs,omitempty"`
@@ -43,7 +45,7 @@ type record struct {
 	FactsFile string `json:"facts_file,omitempty"` // its name in the facts folder
 }
 
-// A store holds summaries in memory, and the rest on disk alone.
+// A store holds summaries in memory, and everything else only on disk.
 type store struct {
 	dir   string
 	epoch string // tells a page that revisions have started again
@@ -56,7 +58,7 @@ type store struct {
 type entry struct {
 	summary
 	revision int
-	saved    string // a hash of the report on disk, but for its progress
+	saved    [sha256.Size]byte // of the report on disk, without its progress
 }
 
 func openStore(dir string, log zerolog.Logger) (*store, error) {
@@ -70,10 +72,10 @@ func openStore(dir string, log zerolog.Logger) (*store, error) {
 	}
 	files, err := os.ReadDir(s.statePath(""))
 	for _, file := range files {
-		if id, ok := strings.CutSuffix(file.Name(), ".json"); ok && validID.MatchString(id) {
+		if id, ok := strings.CutSuffix(file.Name(), ".json"); ok && report.ValidID(id) {
 			r, err := s.read(id)
 			if err != nil {
-				log.Warn().Err(err).Msg("left a machine out until it reports again")
+				log.Warn().Err(err).Msg("cannot read a machine's record; the machine is not shown until it reports again")
 				continue
 			}
 			s.machines[id] = entry{summary: r.summary, revision: s.revision}
@@ -98,14 +100,14 @@ func (s *store) read(id string) (r record, err error) {
 }
 
 // put records a report, and says whether the machine's state is new.
-func (s *store) put(in report, address string, now time.Time) (_ summary, moved bool, err error) {
+func (s *store) put(in report.Report, address string, now time.Time) (_ summary, stateChanged bool, err error) {
 	r := newRecord(in, address, now)
 	in.Percent = 0
 	content, err := json.Marshal(in)
 	if err != nil {
 		return r.summary, false, err
 	}
-	saved := hashID(string(content))
+	saved := sha256.Sum256(content)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -128,23 +130,23 @@ func (s *store) put(in report, address string, now time.Time) (_ summary, moved 
 	return r.summary, old.State != r.State, nil
 }
 
-func newRecord(in report, address string, now time.Time) record {
-	r := record{summary: summary{ID: in.ID, status: in.status, Address: address, Seen: now.UTC()}, Plan: in.Plan}
+func newRecord(in report.Report, address string, now time.Time) record {
+	r := record{summary: summary{ID: in.ID, Status: in.Status, Address: address, Seen: now.UTC()}, Plan: in.Plan}
 	if in.Facts != nil {
 		r.Serial, r.Product = in.Facts.Serial(), strings.TrimSpace(in.Facts.System.Vendor+" "+in.Facts.System.Product)
 		for _, mac := range in.Facts.MACs() {
 			if len(r.MACs) < 32 {
-				r.MACs = append(r.MACs, clip(mac, 60))
+				r.MACs = append(r.MACs, report.Truncate(mac, 60))
 			}
 		}
 		if in.Table != nil {
-			r.Row = in.Table.row(in.Facts)
+			r.Row = suggestRow(*in.Table, in.Facts)
 		}
 	}
 	for _, text := range []*string{&r.Stage, &r.Hostname, &r.Fleet, &r.Commit, &r.Serial, &r.Product} {
-		*text = clip(*text, 253)
+		*text = report.Truncate(*text, 253)
 	}
-	r.Message, r.Percent = clip(r.Message, 2000), min(max(r.Percent, 0), 100)
+	r.Message, r.Percent = report.Truncate(r.Message, 2000), min(max(r.Percent, 0), 100)
 	return r
 }
 
@@ -170,11 +172,11 @@ var (
 // any shell and filesystem, and never takes another machine's.
 func (s *store) saveFacts(id string, facts *inspect.Facts) (string, error) {
 	label := strings.ToLower(cmp.Or(append([]string{facts.Serial(), facts.System.UUID}, facts.MACs()...)...))
-	label = strings.Trim(notPlain.ReplaceAllString(clip(label, 64), "-"), "-")
+	label = strings.Trim(notPlain.ReplaceAllString(report.Truncate(label, 64), "-"), "-")
 	name := label + ".json"
 	there, err := inspect.ReadFile(s.factsPath(name))
 	_, missing := os.Lstat(s.factsPath(name))
-	free := errors.Is(missing, fs.ErrNotExist) || err == nil && machineID(there) == id
+	free := errors.Is(missing, fs.ErrNotExist) || err == nil && report.MachineID(there) == id
 	second := cmp.Or(label, "machine") + "-" + id + ".json"
 	if _, err := os.Lstat(s.factsPath(second)); err == nil || !free || label == "" || windowsName.MatchString(label) {
 		name = second

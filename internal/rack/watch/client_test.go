@@ -3,8 +3,6 @@ package watch
 import (
 	"errors"
 	"io/fs"
-	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +12,7 @@ import (
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
 	"example.com/piezo/internal/pipeline/explain"
+	"example.com/piezo/internal/pipeline/report"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
 )
@@ -21,7 +20,7 @@ import (
 const header = "serial,hostname,ip\n"
 
 // planner loads a fleet with these rows. It plans a machine and reports that, as install does.
-func planner(t *testing.T, rows string) func(*Reporter, *inspect.Facts) {
+func planner(t *testing.T, rows string) func(*report.Client, *inspect.Facts) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
 		"fleet.yaml":         "version: 1\nname: dc1\ndefaults: {vars: {password: s3cret}}\n",
@@ -39,7 +38,7 @@ func planner(t *testing.T, rows string) func(*Reporter, *inspect.Facts) {
 		t.Fatal(err)
 	}
 	renderer := must(render.New(render.Options{}))
-	return func(r *Reporter, facts *inspect.Facts) {
+	return func(r *report.Client, facts *inspect.Facts) {
 		plan := install.NewPlan(fleet, renderer, facts)
 		r.Facts(facts)
 		r.Plan(plan, explain.Text(plan, false))
@@ -59,23 +58,23 @@ func TestReportsFollowAnInstall(t *testing.T) {
 	full.Disks[0].Content = inspect.Data
 	for _, c := range []struct {
 		facts *inspect.Facts
-		then  func(*Reporter)
-		want  state
+		then  func(*report.Client)
+		want  report.State
 		text  string
 	}{
-		{machine(1, "SN1"), (*Reporter).Done, installed, "node-1"},
-		{full, func(*Reporter) {}, refused, "erase"},
-		{stamped(machine(3, "SN3")), (*Reporter).Done, kept, "node-3"},
-		{machine(4, "SN4"), func(r *Reporter) {
+		{machine(1, "SN1"), (*report.Client).Done, report.Installed, "node-1"},
+		{full, func(*report.Client) {}, report.Refused, "erase"},
+		{stamped(machine(3, "SN3")), (*report.Client).Done, report.Kept, "node-3"},
+		{machine(4, "SN4"), func(r *report.Client) {
 			r.Fail(errors.New(`Get "https://a:s3cret@mirror.example.com/os.xz?key=s3cret": EOF`))
-		}, failed, `https://mirror.example.com/os.xz\": EOF`},
-		{machine(5, "SN5"), func(*Reporter) {}, unknown, `"line": "SN5,,"`},
+		}, report.Failed, `https://mirror.example.com/os.xz\": EOF`},
+		{machine(5, "SN5"), func(*report.Client) {}, report.Unknown, `"line": "SN5,,"`},
 	} {
 		r := s.reporter()
 		plan(r, c.facts)
 		c.then(r)
 		r.Close()
-		id := machineID(c.facts)
+		id := report.MachineID(c.facts)
 		eventually(t, func() bool {
 			got, _ := s.store.read(id)
 			return got.State == c.want
@@ -97,26 +96,6 @@ func eventually(t *testing.T, holds func() bool) {
 	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("it never happened")
-		}
-	}
-}
-
-func TestReportingNeverHoldsAnInstallUp(t *testing.T) {
-	mute := must(net.Listen("tcp", "127.0.0.1:0")) // connects, and never answers
-	defer func() { _ = mute.Close() }()
-	for _, url := range []string{"", "not a URL\x7f", "http://" + mute.Addr().String()} {
-		r := NewReporter(url, "token", &http.Client{Transport: &http.Transport{}})
-		r.Facts(machine(1, "SN1"))
-		for i := range 10_000 { // would take days if any of them waited
-			r.Progress("writing", i/100)
-		}
-		r.Done()
-		r.Close()
-		if r != nil {
-			<-r.done
-		}
-		if (r.Err() == nil) != (url == "") {
-			t.Errorf("%q: got %v", url, r.Err())
 		}
 	}
 }

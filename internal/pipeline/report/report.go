@@ -1,0 +1,92 @@
+// Package report defines what a booting machine tells "piezo watch", and sends
+// it. Facts, plans and progress go in, and each change goes out as a whole
+// [Report]. Start with [NewClient].
+package report
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/piezo/inspect"
+)
+
+// Path is where the server accepts reports.
+const Path = "/api/report"
+
+// A State says how far a machine has come.
+type State string
+
+// The states that a machine can report.
+const (
+	Starting   State = "starting"
+	Installing State = "installing"
+	Installed  State = "installed"
+	Kept       State = "kept"
+	Unknown    State = "unknown"
+	Refused    State = "refused"
+	Failed     State = "failed"
+)
+
+// Valid reports whether s is one of these states.
+func (s State) Valid() bool {
+	return slices.Contains([]State{Starting, Installing, Installed, Kept, Unknown, Refused, Failed}, s)
+}
+
+// A Report holds a machine's whole state, so losing one report does no harm.
+type Report struct {
+	ID string `json:"id"`
+	Status
+	Plan  string         `json:"plan,omitempty"`
+	Table *Table         `json:"table,omitempty"` // set for a machine that needs a row
+	Facts *inspect.Facts `json:"facts,omitempty"`
+}
+
+// A Status is the part of a report that the list of machines shows.
+type Status struct {
+	State    State  `json:"state"`
+	Stage    string `json:"stage,omitempty"`
+	Percent  int    `json:"percent,omitempty"`
+	Message  string `json:"message,omitempty"`
+	Hostname string `json:"hostname,omitempty"`
+	Fleet    string `json:"fleet,omitempty"`
+	Commit   string `json:"commit,omitempty"`
+}
+
+// A Table is the layout of a fleet's machines.csv.
+type Table struct {
+	Columns   []string `json:"columns"`
+	Delimiter string   `json:"delimiter"`
+}
+
+var idSyntax = regexp.MustCompile(`^[0-9a-f]{16}$`)
+
+// ValidID reports whether id has the form of a [MachineID], and so is safe in a file name.
+func ValidID(id string) bool { return idSyntax.MatchString(id) }
+
+// MachineID is the same on each boot, and differs between machines that share a
+// serial. It is empty for a machine that has no serial, UUID or MAC.
+func MachineID(facts *inspect.Facts) string {
+	s := facts.System
+	ids := append([]string{s.Serial, s.BoardSerial, s.ChassisSerial, s.UUID}, slices.Sorted(slices.Values(facts.MACs()))...)
+	if cmp.Or(ids...) == "" {
+		return ""
+	}
+	return hashID(strings.Join(ids, "\x00"))
+}
+
+func hashID(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:8])
+}
+
+// Truncate cuts text to limit bytes and marks the cut.
+func Truncate(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "..."
+}
