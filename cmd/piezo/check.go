@@ -16,10 +16,12 @@ import (
 func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
-		Short: "Validate the fleet, and try it on every recorded machine",
-		Long: `Validate the fleet, then plan and render every machine in facts/ and compare
-them with each other. The exit code is the worst machine's: 2, then 4, then 3.
-Warnings do not change it.`,
+		Short: "Validate the fleet and plan every recorded machine",
+		Long: `Validate the fleet, plan and render every machine in facts/, and look for
+conflicts between machines, such as duplicate addresses.
+
+The exit code is that of the most serious error: 2, then 4, then 3. Warnings
+do not change the exit code.`,
 		Example: `  piezo check
   piezo check --fleet examples/racks -o json
   piezo check -o github`,
@@ -28,7 +30,7 @@ Warnings do not change it.`,
 	src.flags(cmd)
 	ageKeys := ageKeyFlag(cmd)
 	output := outputFlag(cmd, "table", "json", "github")
-	all := cmd.Flags().Bool("all", false, "list every machine and problem, however many")
+	all := cmd.Flags().Bool("all", false, "list every machine and problem, even in a large fleet")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		renderer, err := render.New(sealed(*ageKeys))
 		if err != nil {
@@ -48,7 +50,7 @@ Warnings do not change it.`,
 		case "json":
 			err = a.printJSON(report)
 		case "github":
-			_, err = io.WriteString(a.stdout, report.Annotations(inWorkspace(fleet.Dir)))
+			_, err = io.WriteString(a.stdout, report.Annotations(workspacePath(fleet.Dir)))
 		default:
 			_, err = io.WriteString(a.stdout, report.Table(*all))
 		}
@@ -63,8 +65,8 @@ Warnings do not change it.`,
 	return cmd
 }
 
-// inWorkspace gives dir as GitHub names files: from the top of the checkout.
-func inWorkspace(dir string) string {
+// workspacePath returns dir relative to the top of the checkout, as GitHub annotations need it.
+func workspacePath(dir string) string {
 	top, _ := filepath.Abs(cmp.Or(os.Getenv("GITHUB_WORKSPACE"), "."))
 	dir, _ = filepath.Abs(dir)
 	if folder, err := filepath.Rel(top, dir); err == nil && filepath.IsLocal(folder) {

@@ -16,10 +16,11 @@ import (
 func (a *app) diffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff REV",
-		Short: "Say what the changes since a git revision do to each machine",
+		Short: "Show what the changes since a git revision do to each machine",
 		Long: `Compare each recorded machine's plan at a git revision with its plan in the
-working tree. Machines are taken as installed at that revision, so a change
-either reinstalls a machine or waits for a reinstall. Secrets stay sealed.`,
+working tree. piezo assumes that the machines were installed from that revision.
+So a change either reinstalls a machine, or has no effect until its next
+reinstall. Secrets are never decrypted or shown.`,
 		Example: `  piezo diff HEAD
   piezo diff origin/main -o markdown
   piezo diff v12 --exit-code`,
@@ -35,7 +36,7 @@ either reinstalls a machine or waits for a reinstall. Secrets stay sealed.`,
 	src.flags(cmd)
 	cmd.Flag("fleet").Usage = "the fleet's `folder`, in a git working tree"
 	output := outputFlag(cmd, "text", "json", "markdown")
-	exitCode := cmd.Flags().Bool("exit-code", false, "exit 1 if any machine differs")
+	exitCode := cmd.Flags().Bool("exit-code", false, "exit with code 1 if the changes affect any machine")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, revision := cmd.Context(), args[0]
 		fetcher, err := a.fetcher(&src)
@@ -46,7 +47,7 @@ either reinstalls a machine or waits for a reinstall. Secrets stay sealed.`,
 
 		var before, after diff.Side
 		if before.Fleet, err = fetcher.LoadAt(ctx, src.fleet, revision); errors.Is(err, fs.ErrNotExist) {
-			before.Fleet = rules.Unreachable(src.fleet, errors.New("its folder is not there; if the fleet was moved, compare the move and other changes separately"))
+			before.Fleet = rules.Unreachable(src.fleet, errors.New("the fleet's folder does not exist at that revision; if it was moved, compare the move separately from other changes"))
 		} else if err != nil {
 			return err
 		}

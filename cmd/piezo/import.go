@@ -16,10 +16,10 @@ import (
 func (a *app) importCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import FILE...",
-		Short: "Bring in another tool's inventory or an Ignition config",
-		Long: `Adds rules and rows to the fleet from agent-config.yaml, BareMetalHosts with their
+		Short: "Import another tool's inventory or an Ignition config",
+		Long: `Add rules and rows to the fleet from agent-config.yaml, BareMetalHosts with their
 Secrets, a Matchbox data folder, or Ironic nodes, ports and root device hints.
-It overwrites nothing, and warns of each setting that it cannot carry over.
+Nothing is overwritten. Each setting that cannot be imported gets a warning.
 
 An Ignition config is printed as Butane, and a pool's rendered MachineConfig is
 printed without its contents. The file "-" is standard input.`,
@@ -28,7 +28,7 @@ printed without its contents. The file "-" is standard input.`,
   piezo import worker.ign`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	dir := cmd.Flags().String("fleet", ".", "the fleet's `folder`; a fleet is started there if it holds none")
+	dir := cmd.Flags().String("fleet", ".", "the fleet's `folder`; a new fleet is created if the folder has none")
 	cmd.RunE = func(_ *cobra.Command, files []string) error {
 		result := importer.Read(files, a.stdin, *dir)
 		if result.Text != nil || result.Problems.Fatal() {
@@ -39,7 +39,7 @@ printed without its contents. The file "-" is standard input.`,
 			return err
 		}
 		if source.Remote(*dir) || strings.Contains(*dir, "://") {
-			return usage("import writes to a folder, not a URL; clone the fleet and name the clone")
+			return usage("import writes to a folder, not a URL; clone the fleet and pass its folder to --fleet")
 		}
 		hasRows := func() bool { return draft.Find(*dir, "machines.csv") != "" }
 		isNew, hadRows := draft.FindFleet(*dir) == "", hasRows()
@@ -58,7 +58,7 @@ printed without its contents. The file "-" is standard input.`,
 	return cmd
 }
 
-// reportDraft prints warnings, or returns the errors alone if there are any.
+// reportDraft prints warnings, or returns only the errors if there are any.
 func (a *app) reportDraft(problems problem.List) error {
 	if problems.Fatal() || len(problems) == 0 {
 		return problems.Errors().Sorted().Err()
@@ -73,7 +73,7 @@ func (a *app) printWritten(dir string, written []string) error {
 		text.WriteString("wrote " + filepath.Join(dir, path) + "\n")
 	}
 	if len(written) == 0 {
-		text.WriteString("nothing to write: the fleet has all of this\n")
+		text.WriteString("nothing to write: the fleet already contains all of this\n")
 	}
 	_, err := fmt.Fprint(a.stdout, text.String())
 	return err

@@ -34,14 +34,15 @@ func (a *app) installCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "install",
 		Short: "Plan this machine, then install it",
-		Long: `Plan this machine, then install it. A machine that its fleet has already
-installed is kept, and one that is refused is left as it is.
+		Long: `Plan this machine, then install it. Nothing is written if this fleet has already
+installed the machine, or if the plan is refused.
 
-On a live system this asks nothing, and ends as the fleet's install.after says.
-Anywhere else it asks first, or needs --yes, and restarts only with --after.
+On a live system, piezo installs without asking, and then does what the fleet's
+install.after says. On any other system it asks first, unless you give --yes,
+and it reboots only if you give --after.
 
-The kernel argument piezo.fleet= names the fleet where --fleet does not, and
-with --wait, as boot media run it, in any case.`,
+The kernel argument piezo.fleet= is the default for --fleet. With --wait, which
+is how boot media run this command, the kernel argument overrides --fleet.`,
 		Example: `  piezo install --dry-run
   piezo install --fleet https://git.example.com/fleet.git#main
   piezo install --wait --after poweroff`,
@@ -49,21 +50,21 @@ with --wait, as boot media run it, in any case.`,
 	f := &installFlags{output: outputFlag(cmd, "table", "json")}
 	f.flags(cmd)
 	flags := cmd.Flags()
-	flags.BoolVar(&f.dryRun, "dry-run", false, "only plan, as \"piezo plan\" does")
-	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask, even outside a live system")
-	flags.BoolVar(&f.wait, "wait", false, "if refused, poll the fleet and the hardware until that changes")
-	flags.BoolVar(&f.consoles, "consoles", false, "also write to every console")
-	flags.StringVar(&f.host.Root, "host-root", "/", "the `folder` where a container has the host's /")
-	flags.StringVar(&f.flagsFrom, "flags-from", "", "read more flags from this `file`, one --name=value a line")
-	f.after = choiceFlag(cmd, flags, "after", "", "`action` at the end", "auto", "reboot", "poweroff", "stay")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "only show the plan, as \"piezo plan\" does")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "install without asking, even if this is not a live system")
+	flags.BoolVar(&f.wait, "wait", false, "if the plan is refused, wait for the fleet or the hardware to change and try again")
+	flags.BoolVar(&f.consoles, "consoles", false, "also write the output to every console")
+	flags.StringVar(&f.host.Root, "host-root", "/", "in a container, the `folder` where the host's / is mounted")
+	flags.StringVar(&f.flagsFrom, "flags-from", "", "read more flags from this `file`, with one --name=value on each line")
+	f.after = choiceFlag(cmd, flags, "after", "", "`action` after the install", "auto", "reboot", "poweroff", "stay")
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		if text := err.Error(); strings.HasSuffix(text, " --facts") || strings.HasSuffix(text, " --root") {
-			return fmt.Errorf(`%w; install acts only on this machine, and "piezo plan" takes a recorded one`, err)
+			return fmt.Errorf(`%w; install acts only on this machine, so use "piezo plan" for a recorded one`, err)
 		}
 		return err
 	})
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := a.settleInstallFlags(cmd, f); err != nil {
+		if err := a.completeInstallFlags(cmd, f); err != nil {
 			return err
 		}
 		if !f.dryRun {
@@ -78,8 +79,8 @@ with --wait, as boot media run it, in any case.`,
 	return cmd
 }
 
-// settleInstallFlags adds what a file and the kernel say to the command line.
-func (a *app) settleInstallFlags(cmd *cobra.Command, f *installFlags) (err error) {
+// completeInstallFlags adds the flags from --flags-from and from the kernel command line.
+func (a *app) completeInstallFlags(cmd *cobra.Command, f *installFlags) (err error) {
 	if f.flagsFrom != "" {
 		if err := readFlags(cmd, f.flagsFrom); err != nil {
 			return err
@@ -90,7 +91,7 @@ func (a *app) settleInstallFlags(cmd *cobra.Command, f *installFlags) (err error
 	}
 	from, err := f.host.Fleet()
 	if errors.Is(err, os.ErrNotExist) {
-		return usage("no running Linux at %s; mount the host's / there, with what is mounted below it (-v /:/host:rslave)", f.host.Root)
+		return usage("there is no running Linux system at %s; mount the host's / there, including its submounts (-v /:/host:rslave)", f.host.Root)
 	}
 	if f.consoles {
 		a.stdout, a.stderr = io.MultiWriter(f.host, a.stdout), io.MultiWriter(f.host, a.stderr)
@@ -101,7 +102,7 @@ func (a *app) settleInstallFlags(cmd *cobra.Command, f *installFlags) (err error
 		a.log.Info().Msgf("the kernel argument piezo.fleet names the fleet %s", source.Redact(from))
 	}
 	if f.wait && !f.yes && !f.dryRun && !f.host.Live() {
-		return usage("this is no live system, and --wait would install it whenever a commit says so; add --yes if that is meant")
+		return usage("this is not a live system, and with --wait any later commit could overwrite it; add --yes if you want that")
 	}
 	return err
 }
@@ -140,7 +141,7 @@ func (a *app) install(ctx context.Context, f *installFlags) error {
 
 func (a *app) showAndAsk(ctx context.Context, f *installFlags, plan *install.Plan) error {
 	if f.wait && f.output.String() != "json" {
-		// Without the problems once more, as the notice that follows has them.
+		// Unlike printPlan, do not repeat the problems on stderr: the notice that follows lists them.
 		_, err := fmt.Fprint(a.stdout, "\n"+explain.Text(plan, false))
 		return err
 	}
@@ -150,11 +151,11 @@ func (a *app) showAndAsk(ctx context.Context, f *installFlags, plan *install.Pla
 	if plan.Action != rules.Install || f.yes || f.host.Live() {
 		return nil
 	}
-	question := "\nThis is no live system. piezo is about to change these disks:\n"
+	question := "\nThis is not a live system. piezo is about to change these disks:\n"
 	for _, effect := range plan.Effects {
 		question += fmt.Sprintf("  %s: %s\n", effect.Disk, effect.Text)
 	}
-	_, _ = fmt.Fprint(a.stderr, question+`Type "yes" to go on: `)
+	_, _ = fmt.Fprint(a.stderr, question+`Type "yes" to continue: `)
 	answers := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(a.stdin).ReadString('\n')
@@ -164,7 +165,7 @@ func (a *app) showAndAsk(ctx context.Context, f *installFlags, plan *install.Pla
 	case <-ctx.Done():
 	case answer := <-answers:
 		if answer == "" {
-			return usage("\nthere is nobody to ask, and nothing was written; add --yes to install without asking")
+			return usage("\ncannot ask for confirmation because there is no input; nothing was written; add --yes to install without asking")
 		}
 		if strings.EqualFold(strings.TrimSpace(answer), "yes") {
 			return nil

@@ -16,7 +16,7 @@ import (
 	"example.com/piezo/render"
 )
 
-// agentFlags are those of install that boot media pass on to it.
+// agentFlags are the flags that "piezo live" also takes, and passes to install on the boot media.
 type agentFlags struct {
 	sourceFlags
 	ageKeys           *[]string
@@ -26,18 +26,18 @@ type agentFlags struct {
 func (f *agentFlags) flags(cmd *cobra.Command) {
 	f.sourceFlags.flags(cmd)
 	f.ageKeys = ageKeyFlag(cmd)
-	cmd.Flags().StringVar(&f.watch, "watch", "", "report to the \"piezo watch\" at this `URL`")
+	cmd.Flags().StringVar(&f.watch, "watch", "", "report progress to the \"piezo watch\" server at this `URL`")
 	cmd.Flags().StringVar(&f.watchToken, "watch-token", "", "`file` with the token for --watch")
 }
 
-// openAgent reads every file that the flags name. Close the fetcher.
+// openAgent reads every file that the flags name. The caller must close the fetcher.
 func (a *app) openAgent(f *agentFlags) (fetcher *load.Loader, token string, err error) {
 	if (f.watch == "") != (f.watchToken == "") {
-		return nil, "", usage("--watch and --watch-token go together; give both or neither")
+		return nil, "", usage("--watch and --watch-token must be given together")
 	}
 	if f.watch != "" {
 		if u, err := url.Parse(f.watch); err != nil || u.Host == "" || u.User != nil || u.Scheme != "http" && u.Scheme != "https" {
-			return nil, "", usage("--watch is not a server's URL; write https://HOST:PORT, with no credentials")
+			return nil, "", usage("--watch must be a URL such as https://HOST:PORT, without a user name or password")
 		}
 		if token, err = report.ReadToken(f.watchToken); err != nil {
 			return nil, "", usage("--watch-token: %v", err)
@@ -57,19 +57,19 @@ func readFlags(cmd *cobra.Command, name string) error {
 	if err != nil {
 		return usage("--flags-from: %v", err)
 	}
-	typed := map[string]bool{}
-	cmd.Flags().Visit(func(flag *pflag.Flag) { typed[flag.Name] = true })
+	onCommandLine := map[string]bool{}
+	cmd.Flags().Visit(func(flag *pflag.Flag) { onCommandLine[flag.Name] = true })
 	for i, line := range strings.Split(string(yamldoc.Text(data)), "\n") {
 		if line = strings.TrimLeft(line, " \t"); line == "" || line[0] == '#' {
 			continue
 		}
 		key, value, _ := strings.Cut(line, "=")
 		flag := cmd.Flags().Lookup(strings.TrimPrefix(key, "--"))
-		if flag != nil && typed[flag.Name] {
+		if flag != nil && onCommandLine[flag.Name] {
 			continue
 		}
 		if flag == nil || cmd.Flags().Set(flag.Name, cmp.Or(value, flag.NoOptDefVal)) != nil {
-			return problem.New(problem.Invalid, problem.Pos{File: name, Line: i + 1}, "not a flag of install with its value; write --name=value")
+			return problem.New(problem.Invalid, problem.Pos{File: name, Line: i + 1}, "this line is not a valid flag of \"piezo install\"; write --name=value")
 		}
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"example.com/piezo/images"
 	"example.com/piezo/internal/source"
 	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/sshkeys"
 	"example.com/piezo/internal/text/yamldoc"
 )
 
@@ -120,7 +121,7 @@ func (m *mediaFlags) readLoginKeys() (keys []string) {
 		if data := m.readText("ssh-key", name); bytes.Contains(data, []byte("PRIVATE KEY")) {
 			m.refuse(name, "a private key; --ssh-key takes the .pub file of whoever may log in, and --git-ssh-key the key for git")
 		} else if data != nil {
-			keys, err = addLoginKeys(keys, name, data)
+			keys, err = sshkeys.Append(keys, name, data)
 		}
 		m.problems = append(m.problems, problem.From(err)...)
 	}

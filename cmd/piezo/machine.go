@@ -8,19 +8,19 @@ import (
 	"example.com/piezo/inspect"
 )
 
-// machineFlags say which machine a command is about; without them, this one.
+// machineFlags select the machine that a command is about. The default is the one that piezo runs on.
 type machineFlags struct{ facts, root string }
 
 func addMachineFlags(cmd *cobra.Command) *machineFlags {
 	var m machineFlags
-	cmd.Flags().StringVar(&m.facts, "facts", "", "take the machine from this recorded `file`")
-	cmd.Flags().StringVar(&m.root, "root", "", "take the machine from a copy of sys, proc, run/udev and dev in this `folder`")
+	cmd.Flags().StringVar(&m.facts, "facts", "", "use the machine recorded in this facts `file`")
+	cmd.Flags().StringVar(&m.root, "root", "", "inspect a copy of sys, proc, run/udev and dev in this `folder`")
 	cmd.MarkFlagsMutuallyExclusive("facts", "root")
 	// An unset shell variable must not quietly mean this machine.
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		for _, name := range []string{"facts", "root"} {
 			if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-				return usage("--%s is empty; give it a path, or leave it out for this machine", name)
+				return usage("--%s is empty; give it a value, or leave it out to use this machine", name)
 			}
 		}
 		return nil

@@ -27,18 +27,18 @@ type app struct {
 	started bool
 }
 
-// An exit ends a command that has already said why. Zero is success.
+// An exit is the exit code of a command that has already printed its errors.
 type exit int
 
 func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
-// usage is an error in the command line or in a file that it names.
+// usage returns an error in the command line or in a file that it names.
 func usage(format string, args ...any) error {
 	return problem.New(problem.Invalid, problem.Pos{}, format, args...)
 }
 
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	// The first signal lets a command clean up; a second ends it at once.
+	// The first signal lets a command clean up; a second ends it immediately.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)

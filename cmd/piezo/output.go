@@ -24,8 +24,8 @@ func (c *choice) Type() string   { return "string" }
 
 func (c *choice) Set(word string) error {
 	word = strings.ToLower(word)
-	// Commands call their output for people "table" or "text"; nobody should have to remember which.
-	if forPeople := []string{"table", "text"}; slices.Contains(forPeople, word) && slices.Contains(forPeople, c.allowed[0]) {
+	// Some commands call their default output "table" and others "text". Accept both everywhere.
+	if synonyms := []string{"table", "text"}; slices.Contains(synonyms, word) && slices.Contains(synonyms, c.allowed[0]) {
 		word = c.allowed[0]
 	}
 	if !slices.Contains(c.allowed, word) {

@@ -20,21 +20,21 @@ import (
 func (a *app) planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan",
-		Short: "Say what would happen to a machine, and why",
-		Long: `Say what would happen to a machine: which rules apply, which fact made each
-other rule miss, and why each disk is taken or passed over. Nothing is written.
-The exit code is the one that an install would refuse with.`,
+		Short: "Show what would happen to a machine, and why",
+		Long: `Show what would happen to a machine: which rules apply, why the other rules do
+not match, and why each disk is used or not. Nothing is written. If an install
+would be refused, plan exits with the same code as the install.`,
 		Example: `  piezo plan
   piezo plan --facts facts/node1.json
   piezo plan --fleet https://git.example.com/fleet.git#main -o json`,
 	}
 	planner := addPlanFlags(cmd)
 	output := outputFlag(cmd, "table", "json")
-	all := cmd.Flags().Bool("all", false, "show each rule that misses, however many do")
+	all := cmd.Flags().Bool("all", false, "list every rule that does not match, even if there are many")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		plan, err := a.plan(cmd.Context(), planner, sealed(*planner.ageKeys))
 		if problems := problem.From(err); output.String() == "json" && problems.ExitCode() == int(problem.Invalid) {
-			plan, err = unplanned(problems), nil
+			plan, err = refusedPlan(problems), nil
 		}
 		if err != nil {
 			return err
@@ -44,7 +44,7 @@ The exit code is the one that an install would refuse with.`,
 	return cmd
 }
 
-// planFlags name all that goes into a plan.
+// planFlags select the fleet, the machine and the keys for a plan.
 type planFlags struct {
 	source  sourceFlags
 	machine *machineFlags
@@ -61,7 +61,7 @@ func ageKeyFlag(cmd *cobra.Command) *[]string {
 	return cmd.Flags().StringArray("age-key", nil, "decrypt the fleet's secrets with the key in this `file`; repeatable")
 }
 
-// sealed is for commands that show no secret: they need no key, but try any that is given.
+// sealed returns the options for commands that never show secrets. They need no key, but test any that is given.
 func sealed(ageKeys []string) render.Options {
 	return render.Options{AgeKeys: ageKeys, Sealed: len(ageKeys) == 0}
 }
@@ -87,8 +87,8 @@ func (a *app) plan(ctx context.Context, flags *planFlags, options render.Options
 	return install.NewPlan(fleet, renderer, facts), nil
 }
 
-// unplanned is the object that a program gets when the facts or a key cannot be read.
-func unplanned(problems problem.List) *install.Plan {
+// refusedPlan is the JSON output when the facts or a key cannot be read.
+func refusedPlan(problems problem.List) *install.Plan {
 	return &install.Plan{
 		Version: 1, Action: rules.Refuse, Problems: problems,
 		Rules: []string{}, Disks: map[string][]inspect.Disk{}, NICs: map[string][]inspect.NIC{},
@@ -112,8 +112,8 @@ func (a *app) printPlan(plan *install.Plan, format string, all bool) error {
 	return exit(plan.Problems.ExitCode())
 }
 
-// redirected reports whether results go elsewhere than errors, so that a person
-// might see a command fail and not the result that says why.
+// redirected reports whether stdout and stderr go to different places. Errors are
+// then repeated on stderr, so that the user sees why the command failed.
 func (a *app) redirected() bool {
 	stat := func(w io.Writer) os.FileInfo {
 		file, _ := w.(*os.File)

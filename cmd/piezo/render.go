@@ -17,8 +17,9 @@ func (a *app) renderCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "render",
 		Short: "Print a machine's Ignition config",
-		Long: `Print the Ignition config that a machine would be installed with. It holds the
-fleet's secrets in the clear. A machine that would be refused gets none.`,
+		Long: `Print the Ignition config that a machine would be installed with. The config
+contains the fleet's secrets, decrypted. If the machine would be refused, render
+prints the errors instead.`,
 		Example: `  piezo render --facts facts/node1.json
   piezo render --facts facts/node1.json --age-key key.txt --out node1`,
 	}
@@ -33,26 +34,26 @@ fleet's secrets in the clear. A machine that would be refused gets none.`,
 		if err != nil {
 			return err
 		}
-		// A stamp makes warnings of faults so that the machine still boots, but a
-		// config that could not be installed is not one to hand out.
-		faults := slices.Clone(plan.Problems)
-		for i, one := range faults {
-			faults[i].Warning = one.Kind == problem.Advice
+		// On an installed machine, errors become warnings so that it still boots.
+		// Here they are errors again, because the config could not be installed.
+		problems := slices.Clone(plan.Problems)
+		for i, one := range problems {
+			problems[i].Warning = one.Kind == problem.Advice
 		}
-		if err := faults.Err(); err != nil {
+		if err := problems.Err(); err != nil {
 			return err
 		}
 		for _, one := range plan.Problems {
 			_, _ = fmt.Fprintln(a.stderr, one)
 		}
 		if plan.Config == nil {
-			return errors.New(`the fleet gives this machine no config; "piezo plan" says why`)
+			return errors.New(`the fleet has no config for this machine; run "piezo plan" to see why`)
 		}
 		if *out != "" {
 			return a.writeConfig(*out, plan.Config)
 		}
 		if len(plan.Config.Network) > 0 {
-			a.log.Info().Msg("the network's keyfiles are not part of the config; --out writes them beside it")
+			a.log.Info().Msg("the NetworkManager keyfiles are not part of the Ignition config; use --out to write them too")
 		}
 		_, err = a.stdout.Write(slices.Concat(bytes.TrimSpace(plan.Config.Ignition), []byte("\n")))
 		return err
@@ -76,7 +77,7 @@ func (a *app) writeConfig(dir string, config *render.Config) error {
 		_, _ = fmt.Fprintln(a.stderr, one)
 	}
 	for _, name := range edited {
-		a.log.Warn().Str("file", name).Msg("no longer rendered, but left in place because it was edited")
+		a.log.Warn().Str("file", name).Msg("this file is no longer rendered, but it was not deleted because it has been edited")
 	}
 	return nil
 }

@@ -11,9 +11,9 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "piezo",
 		Short: "Install CoreOS on bare metal from rules kept in git",
-		Long: `piezo looks at a machine's hardware, finds what a git repository says about
-such a machine, and installs CoreOS with a config made for it. Or it writes
-nothing and says why.
+		Long: `piezo inspects a machine's hardware, finds the matching rules in a git
+repository (the "fleet"), and installs CoreOS with an Ignition config made for
+that machine. If it cannot do so safely, it writes nothing and explains why.
 
 Exit codes:
   0  done, or already installed    3  unknown machine, or no rule matches
@@ -36,9 +36,9 @@ Exit codes:
 	)
 	root.InitDefaultCompletionCmd()
 
-	level := choiceFlag(root, root.PersistentFlags(), "log-level", "", "least severe `level` to log", "info", "debug", "warn", "error")
+	level := choiceFlag(root, root.PersistentFlags(), "log-level", "", "lowest `level` to log", "info", "debug", "warn", "error")
 	format := choiceFlag(root, root.PersistentFlags(), "log-format", "", "`format` of logs", "text", "json")
-	prepare(root, func() {
+	onStart(root, func() {
 		a.started = true
 		a.log = a.logger(level.String(), format.String())
 	})
@@ -46,7 +46,7 @@ Exit codes:
 	if help, _, err := root.Find([]string{"help"}); err == nil {
 		help.Args = func(_ *cobra.Command, args []string) error {
 			if cmd, rest, _ := root.Find(args); len(rest) > 0 {
-				return wantSubcommand(cmd, rest)
+				return requireSubcommand(cmd, rest)
 			}
 			return nil
 		}
@@ -54,16 +54,16 @@ Exit codes:
 	return root
 }
 
-// prepare has each command call start once its arguments and flags are
-// accepted, which is how any error before then is known to be wrong usage.
-func prepare(cmd *cobra.Command, start func()) {
+// onStart makes each command call start once its arguments and flags are accepted.
+// Any error before that is a usage error.
+func onStart(cmd *cobra.Command, start func()) {
 	for _, sub := range cmd.Commands() {
-		prepare(sub, start)
+		onStart(sub, start)
 	}
 	body := cmd.RunE
 	if body == nil {
-		// Left to itself, cobra answers a missing subcommand with help and success.
-		cmd.Args, body = cobra.ArbitraryArgs, wantSubcommand
+		// By default, cobra prints the help and exits 0 when the subcommand is missing.
+		cmd.Args, body = cobra.ArbitraryArgs, requireSubcommand
 		cmd.FParseErrWhitelist.UnknownFlags = true
 	}
 	if cmd.Args == nil {
@@ -75,7 +75,7 @@ func prepare(cmd *cobra.Command, start func()) {
 	}
 }
 
-func wantSubcommand(cmd *cobra.Command, args []string) error {
+func requireSubcommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		cmd.PrintErr(cmd.UsageString())
 		return exit(problem.Invalid)

@@ -14,9 +14,9 @@ func (a *app) watchCommand() *cobra.Command {
 	var address, dir, tokenFile, certFile, keyFile string
 	cmd := &cobra.Command{
 		Use:   "watch",
-		Short: "Show booting machines on a live page, and save their facts",
+		Short: "Show booting machines on a web page, and save their facts",
 		Long: `Collect the state, plan and facts of machines whose boot media were made with
---watch, and show them on one page. No install waits for it or depends on it.`,
+--watch, and show them on a web page. Installs work even if this server is down.`,
 		Example: `  piezo watch
   piezo watch --listen :8443 --tls-cert watch.crt --tls-key watch.key`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -30,9 +30,9 @@ func (a *app) watchCommand() *cobra.Command {
 				return usage("%v", err)
 			}
 			if bound, ok := listener.Addr().(*net.TCPAddr); ok && bound.IP.IsLoopback() {
-				a.log.Info().Msg("only this machine can connect; --listen :8080 lets booting machines report")
+				a.log.Info().Msg("only this machine can connect; use --listen :8080 to accept reports from booting machines")
 			} else if scheme == "http" {
-				a.log.Warn().Msg("the token and the reports travel unencrypted; give --tls-cert and --tls-key")
+				a.log.Warn().Msg("the token and the reports are sent unencrypted; to encrypt them, give --tls-cert and --tls-key")
 			}
 			if _, err := fmt.Fprintf(a.stdout, "page   %s://%s/\ntoken  %s\n", scheme, listener.Addr(), server.TokenFile); err != nil {
 				return err

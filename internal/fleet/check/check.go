@@ -1,15 +1,15 @@
-// Package check plans and renders every recorded machine of a fleet, and looks
-// for what only shows when they are seen together. Start with [Fleet].
+// Package check implements "piezo check". A fleet goes in and a [Report] comes
+// out. It plans every machine, then looks for problems between machines, such as
+// a duplicate address. Start with [Fleet].
 package check
 
 import (
 	"context"
-	"path"
 	"slices"
-	"strings"
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
+	"example.com/piezo/internal/pipeline/inventory"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
@@ -34,40 +34,40 @@ type Machine struct {
 	ExitCode    int          `json:"exit_code"`
 }
 
-// A Finding is a problem and the facts files of the machines that have it. One
-// of the fleet as such has none.
+// A Finding is a problem and the facts files of the machines that have it.
+// Machines is empty for a problem of the whole fleet.
 type Finding struct {
 	problem.Problem
 	Machines []string `json:"machines,omitempty"`
 }
 
-// A result is the little that is kept of a plan, so that memory does not grow with configs.
+// A result summarizes one plan. Keeping every plan and its config would take too much memory.
 type result struct {
 	Machine
-	read     bool
-	row      problem.Pos
-	identity string
-	uuid     string // as recorded; its claim has a key
-	claims   []claim
-	problems problem.List
+	readable    bool
+	row         problem.Pos
+	fingerprint string
+	uuid        string // as recorded, for messages; ids has the normalized form
+	ids         []inventory.ID
+	problems    problem.List
 }
 
-// Fleet checks a fleet and the machines recorded in it. It fails only if ctx ends.
+// Fleet checks a fleet and the machines recorded in it. It fails only if ctx is cancelled.
 func Fleet(ctx context.Context, fleet *rules.Fleet, r *render.Renderer) (*Report, error) {
-	found := findings{machines: map[problem.Problem][]string{}, fleet: map[placed]bool{}}
+	found := findings{machines: map[problem.Problem][]string{}, fleet: map[problemKey]bool{}}
 	found.addFleet(fleet.Problems...)
 	found.addFleet(r.Check(fleet)...)
 
 	var files []string
 	if fleet.Dir != "" {
 		var problems problem.List
-		files, problems = Recorded(fleet.Dir)
+		files, problems = inventory.FactsFiles(fleet.Dir)
 		found.addFleet(problems...)
 	}
-	results, err := Each(ctx, files, func(file string) result {
-		res := machine(fleet, r, file)
+	results, err := inventory.Map(ctx, files, func(file string) result {
+		res := planMachine(fleet, r, file)
 		// Every machine of a broken fleet repeats the fleet's problems.
-		res.problems = slices.Clone(slices.DeleteFunc(res.problems, found.ofFleet))
+		res.problems = slices.Clone(slices.DeleteFunc(res.problems, found.isFleetProblem))
 		return res
 	})
 	if err != nil {
@@ -81,46 +81,46 @@ func Fleet(ctx context.Context, fleet *rules.Fleet, r *render.Renderer) (*Report
 			found.add(one, res.File)
 		}
 	}
-	found.repeats(results)
+	found.addDuplicates(results)
 	if !fleet.Problems.Fatal() {
-		found.unused(fleet, results)
-		found.addFleet(strangers(fleet)...)
+		found.addUntested(fleet, results)
+		found.addFleet(unlistedEraseWarnings(fleet)...)
 	}
 	report.Problems, report.ExitCode = found.sorted()
 	return report, nil
 }
 
-func machine(fleet *rules.Fleet, r *render.Renderer, file string) result {
-	facts, problems := ReadFacts(fleet.Dir, file)
+func planMachine(fleet *rules.Fleet, r *render.Renderer, file string) result {
+	facts, problems := inventory.ReadFacts(fleet.Dir, file)
 	if facts == nil {
 		return result{Machine: Machine{File: file, Action: rules.Refuse, ExitCode: int(problem.Invalid)}, problems: problems}
 	}
 	plan := install.NewPlan(fleet, r, facts)
 	d := plan.Decision
 	res := result{
-		Machine:  Machine{File: file, Action: d.Action, Hostname: d.Hostname, Rules: d.Rules},
-		read:     true,
-		row:      d.Row,
-		identity: Identity(facts),
-		uuid:     facts.System.UUID,
-		claims:   claims(d),
-		problems: slices.Clone(plan.Problems),
+		Machine:     Machine{File: file, Action: d.Action, Hostname: d.Hostname, Rules: d.Rules},
+		readable:    true,
+		row:         d.Row,
+		fingerprint: inventory.Fingerprint(facts),
+		uuid:        facts.System.UUID,
+		ids:         uniqueIDs(d),
+		problems:    slices.Clone(plan.Problems),
 	}
 	for i, one := range res.problems {
-		// A kept machine boots whatever is wrong with the fleet, but the fleet is still wrong.
+		// An installed machine gets these as warnings so that it still boots. In CI they are errors.
 		if one.Kind == problem.Invalid || one.Kind == problem.Failed {
 			res.problems[i].Warning = false
 		}
 	}
 	if disk := systemDisk(d); disk != nil {
 		res.InstallDisk = disk.Name
-		res.problems = append(res.problems, afterDiskLoss(plan, r)...)
+		res.problems = append(res.problems, diskLossWarnings(plan, r)...)
 	}
 	res.ExitCode = res.problems.ExitCode()
 	return res
 }
 
-// systemDisk is where the machine has or gets CoreOS, or nil.
+// systemDisk returns the disk that has or will get CoreOS, or nil for a refused machine.
 func systemDisk(d *rules.Decision) *inspect.Disk {
 	switch d.Action {
 	case rules.Keep:
@@ -129,9 +129,4 @@ func systemDisk(d *rules.Decision) *inspect.Disk {
 		return &d.Disks[rules.OS].Disks[0]
 	}
 	return nil
-}
-
-// Name is what a machine is called in lists: its facts file, without the obvious.
-func Name(file string) string {
-	return strings.TrimSuffix(strings.TrimPrefix(file, factsFolder+"/"), path.Ext(file))
 }

@@ -11,7 +11,7 @@ import (
 	"example.com/piezo/rules"
 )
 
-// checkMany checks a rule against n like machines, each with one disk of that content.
+// checkMany checks a rule against n identical machines, each with one disk of that content.
 func checkMany(t *testing.T, rule string, n int, content string) *Report {
 	t.Helper()
 	files := fstest.MapFS{"fleet.yaml": {Data: []byte("version: 1\nname: test\n")}, "rules/r.yaml": {Data: []byte(rule)}}
@@ -63,7 +63,7 @@ func TestAddressesThatMayRepeat(t *testing.T) {
 func TestLargeReportStaysShort(t *testing.T) {
 	report := checkMany(t, "name: r\n", 200, "data")
 	short := report.Table(false)
-	if report.ExitCode != 4 || strings.Count(short, "\n") > 30 || !strings.Contains(short, "190 more like these") {
+	if report.ExitCode != 4 || strings.Count(short, "\n") > 30 || !strings.Contains(short, "190 similar problems") {
 		t.Errorf("exit code %d:\n%s", report.ExitCode, short)
 	}
 	if n := strings.Count(report.Table(true), "holds data"); n != 200 {
@@ -73,7 +73,7 @@ func TestLargeReportStaysShort(t *testing.T) {
 
 func TestUUIDInEitherByteOrder(t *testing.T) {
 	const uuid, swapped = "a1b2c3d4-e5f6-11eb-8000-020000aabb01", "d4c3b2a1-f6e5-eb11-8000-020000aabb01"
-	for serial, want := range map[string]string{"A1X": "keep one recording", "B2X": "2 machines have the UUID " + swapped} {
+	for serial, want := range map[string]string{"A1X": "keep only one file", "B2X": "2 machines have the UUID " + swapped} {
 		files := fstest.MapFS{"fleet.yaml": {Data: []byte("version: 1\nname: test\n")}}
 		for name, ids := range map[string][]any{"a": {"A1X", uuid}, "b": {serial, swapped}} {
 			files["facts/"+name+".json"] = &fstest.MapFile{Data: fmt.Appendf(nil, `{"version": 1, "system": {"serial": %q, "uuid": %q}}`, ids...)}

@@ -11,22 +11,22 @@ import (
 	"example.com/piezo/rules"
 )
 
-// afterDiskLoss warns of disks that only the stamp protects. The stamp dies with
-// the os disk, and the machine is then installed as if it were new.
-func afterDiskLoss(plan *install.Plan, r *render.Renderer) problem.List {
+// diskLossWarnings warns about data that only the stamp protects. If the os disk
+// fails, the stamp is lost with it, and the machine is installed as a new one.
+func diskLossWarnings(plan *install.Plan, r *render.Renderer) problem.List {
 	var problems problem.List
 	os := plan.Disks[rules.OS]
-	if len(os) == 1 { // either half of a mirror has the stamp
-		problems = whenReplaced(plan, r)
+	if len(os) == 1 { // both disks of a mirror have the stamp
+		problems = erasedAfterReplacement(plan, r)
 	}
 	for _, lost := range os {
-		problems = append(problems, whenMissing(plan.Decision, lost)...)
+		problems = append(problems, erasedAsSubstitute(plan.Decision, lost)...)
 	}
 	return problems.Sorted()
 }
 
-// whenReplaced finds the other disks that an install to a new os disk would write over.
-func whenReplaced(plan *install.Plan, r *render.Renderer) problem.List {
+// erasedAfterReplacement finds the other disks that an install to a new os disk would overwrite.
+func erasedAfterReplacement(plan *install.Plan, r *render.Renderer) problem.List {
 	d := plan.Decision
 	var problems problem.List
 	for name, role := range d.Disks {
@@ -34,7 +34,7 @@ func whenReplaced(plan *install.Plan, r *render.Renderer) problem.List {
 			continue
 		}
 		if plan.Action == rules.Keep {
-			plan = install.NewPlan(d.Fleet, r, survivors(d, ""))
+			plan = install.NewPlan(d.Fleet, r, factsAfterLoss(d, ""))
 		}
 		var written []string
 		for _, disk := range role.Disks {
@@ -44,19 +44,19 @@ func whenReplaced(plan *install.Plan, r *render.Renderer) problem.List {
 		}
 		if len(written) > 0 {
 			problems.Add(problem.Advice, role.Pos,
-				`if the os disk died and was replaced, %s (role %q) would be erased by the new install; use "erase: own", or a template that reuses the filesystem`,
-				explain.Some(written, 3), name)
+				`if the os disk failed and was replaced, %s (role %q) would be erased by the new install; use "erase: own", or a template that reuses the filesystem`,
+				explain.List(written, 3), name)
 		}
 	}
 	return problems
 }
 
-// whenMissing finds the disk that the os role would take instead.
-func whenMissing(d *rules.Decision, lost inspect.Disk) problem.List {
+// erasedAsSubstitute finds the disk that the os role would take in place of the lost one.
+func erasedAsSubstitute(d *rules.Decision, lost inspect.Disk) problem.List {
 	if erase := d.Disks[rules.OS].Erase; erase != rules.EraseAny && erase != rules.EraseCoreOS {
 		return nil
 	}
-	next := d.Fleet.Decide(survivors(d, lost.Name))
+	next := d.Fleet.Decide(factsAfterLoss(d, lost.Name))
 	if next.Action != rules.Install {
 		return nil
 	}
@@ -65,16 +65,17 @@ func whenMissing(d *rules.Decision, lost inspect.Disk) problem.List {
 	if i < 0 {
 		return nil
 	}
-	event := "the os disk died"
+	event := "the os disk failed"
 	if len(role.Disks) > 1 {
-		event = "half of the mirror died before a reinstall"
+		event = "one disk of the mirror failed before a reinstall"
 	}
 	return problem.List{problem.New(problem.Advice, role.Pos,
 		`if %s, %s would be erased to take its place; narrow the role's match, or list the disk under "protect"`, event, role.Disks[i].Name)}
 }
 
-// survivors is the machine once the disks of other roles are in use, with blank os disks and without the lost one.
-func survivors(d *rules.Decision, lost string) *inspect.Facts {
+// factsAfterLoss returns the machine as it would be later: its data disks are in
+// use, its os disks are blank, and the disk named lost is gone.
+func factsAfterLoss(d *rules.Decision, lost string) *inspect.Facts {
 	roles := map[string]string{}
 	for name, role := range d.Disks {
 		for _, disk := range role.Disks {

@@ -5,23 +5,25 @@ import "example.com/piezo/internal/text/problem"
 // findings holds each problem once, however many machines have it.
 type findings struct {
 	machines map[problem.Problem][]string
-	fleet    map[placed]bool
+	fleet    map[problemKey]bool
 }
 
-// placed identifies a problem whether or not a stamp has made a warning of it.
-type placed struct {
+// A problemKey is the same for an error and for the warning that it becomes on an installed machine.
+type problemKey struct {
 	problem.Pos
 	message string
 }
 
 func (f *findings) addFleet(problems ...problem.Problem) {
 	for _, one := range problems {
-		f.fleet[placed{one.Pos, one.Message}] = true
+		f.fleet[problemKey{one.Pos, one.Message}] = true
 		f.add(one)
 	}
 }
 
-func (f *findings) ofFleet(one problem.Problem) bool { return f.fleet[placed{one.Pos, one.Message}] }
+func (f *findings) isFleetProblem(one problem.Problem) bool {
+	return f.fleet[problemKey{one.Pos, one.Message}]
+}
 
 func (f *findings) add(one problem.Problem, files ...string) {
 	f.machines[one] = append(f.machines[one], files...)
@@ -57,7 +59,7 @@ func (r *Report) Invalid() problem.List {
 func (r *Report) first(wanted func(problem.Kind) bool) problem.List {
 	var errors problem.List
 	for _, f := range r.Problems {
-		if !f.Warning && wanted(f.Kind) && len(errors) < manyMachines {
+		if !f.Warning && wanted(f.Kind) && len(errors) < maxListed {
 			errors = append(errors, f.Problem)
 		}
 	}

@@ -6,33 +6,34 @@ import (
 	"strings"
 
 	"example.com/piezo/internal/pipeline/explain"
+	"example.com/piezo/internal/pipeline/inventory"
 	"example.com/piezo/rules"
 )
 
-// A short report lists no more than these, so that a large fleet's fits a screen or two.
+// These limits keep the report on a large fleet to a screen or two.
 const (
-	manyMachines = 40
-	manyAlike    = 10 // problems of one place, or with one message
+	maxListed  = 40 // machines, or errors in a log
+	maxSimilar = 10 // problems with the same position or the same message
 )
 
-// Table is the report for people. Unless all is set, it shortens long lists.
+// Table formats the report for a terminal. Unless all is set, it shortens long lists.
 func (r *Report) Table(all bool) string {
 	var p explain.Page
-	if all || len(r.Machines) <= manyMachines {
+	if all || len(r.Machines) <= maxListed {
 		r.machineTable(&p)
 	}
 	if len(r.Problems) > 0 {
 		p.Gap()
 	}
-	seen, left := map[string]int{}, 0
+	seen, omitted := map[string]int{}, 0
 	for _, f := range r.Problems {
-		alike := f.Message
+		key := f.Message
 		if len(f.Machines) > 0 {
-			alike = f.String()
+			key = f.String()
 		}
 		// Each error in the fleet's own files needs its own fix, so none is left out.
-		if seen[alike]++; !all && seen[alike] > manyAlike && (f.Warning || len(f.Machines) > 0) {
-			left++
+		if seen[key]++; !all && seen[key] > maxSimilar && (f.Warning || len(f.Machines) > 0) {
+			omitted++
 			continue
 		}
 		p.Unwrapped(f.Error())
@@ -44,8 +45,8 @@ func (r *Report) Table(all bool) string {
 			p.Line("    affects ", machineNames(f.Machines, 5))
 		}
 	}
-	if left > 0 {
-		p.Paragraph(`and %d more like these; "piezo check --all" shows them`, left)
+	if omitted > 0 {
+		p.Paragraph(`%d similar problems are not shown; run "piezo check --all" to see them`, omitted)
 	}
 	p.Heading("%s", r.summary())
 	return p.String()
@@ -57,7 +58,7 @@ func (r *Report) machineTable(p *explain.Page) {
 	}
 	rows := [][]string{{"MACHINE", "ACTION", "HOSTNAME", "DISK", "RULES"}}
 	for _, m := range r.Machines {
-		rows = append(rows, []string{Name(m.File), string(m.Action), m.Hostname, m.InstallDisk, strings.Join(m.Rules, ", ")})
+		rows = append(rows, []string{inventory.Name(m.File), string(m.Action), m.Hostname, m.InstallDisk, strings.Join(m.Rules, ", ")})
 	}
 	p.Table(rows)
 }
@@ -84,9 +85,9 @@ func (r *Report) summary() string {
 func machineNames(files []string, limit int) string {
 	names := make([]string, len(files))
 	for i, file := range files {
-		names[i] = Name(file)
+		names[i] = inventory.Name(file)
 	}
-	return explain.Some(names, limit)
+	return explain.List(names, limit)
 }
 
 // GitHub's workflow commands end at a line break, and their properties at ":" or ",".
@@ -95,8 +96,8 @@ var (
 	escapeProperty = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 )
 
-// Annotations is the report as GitHub Actions' workflow commands. folder is
-// where the fleet lies in its repository.
+// Annotations formats the report as GitHub Actions' workflow commands. folder is
+// the fleet's path in its repository.
 func (r *Report) Annotations(folder string) string {
 	var out strings.Builder
 	for _, f := range r.Problems {
@@ -105,7 +106,7 @@ func (r *Report) Annotations(folder string) string {
 			level = "warning"
 		}
 		if len(f.Machines) > 0 {
-			message += "\naffects " + machineNames(f.Machines, manyAlike)
+			message += "\naffects " + machineNames(f.Machines, maxSimilar)
 			if file == "" {
 				file = f.Machines[0]
 			}

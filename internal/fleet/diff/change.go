@@ -35,17 +35,17 @@ func compare(before, after description) []Change {
 		case old == now:
 			continue
 		}
-		change.Diff = lines(old, now)
+		change.Diff = lineDiff(old, now)
 		changes = append(changes, change)
 	}
 	slices.SortFunc(changes, func(a, b Change) int {
-		return cmp.Or(cmp.Compare(rank(a.Item), rank(b.Item)), cmp.Compare(a.Item, b.Item))
+		return cmp.Or(cmp.Compare(itemOrder(a.Item), itemOrder(b.Item)), cmp.Compare(a.Item, b.Item))
 	})
 	return changes
 }
 
-// rank puts first what is hardest to undo.
-func rank(item string) int {
+// itemOrder sorts the changes that are hardest to undo first.
+func itemOrder(item string) int {
 	first := []string{"install.generation", "disk role", "partitions of", "filesystem", "hostname", "port role", "network", "install."}
 	if i := slices.IndexFunc(first, func(prefix string) bool { return strings.HasPrefix(item, prefix) }); i >= 0 {
 		return i
@@ -53,8 +53,8 @@ func rank(item string) int {
 	return len(first)
 }
 
-func lines(before, after string) string {
-	// The edits are made from this very text, so they cannot fail to apply.
+func lineDiff(before, after string) string {
+	// The edits are made from the same text, so they always apply.
 	unified, _ := udiff.ToUnifiedDiff("", "", before, udiff.Lines(before, after), contextLines)
 	marks := map[udiff.OpKind]string{udiff.Delete: "-", udiff.Insert: "+", udiff.Equal: " "}
 	var text strings.Builder

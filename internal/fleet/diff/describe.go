@@ -2,17 +2,15 @@ package diff
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
-	"regexp"
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
 	"example.com/piezo/internal/pipeline/explain"
 )
 
-// A description is all that an install would make of a machine, as named pieces
-// of text. It has no kernel names, which change with nothing else changing.
+// A description is everything that an install would put on a machine, as text by
+// item name. It leaves out kernel device names, which can change at every boot.
 type description map[string]string
 
 func (d description) line(item, format string, args ...any) {
@@ -64,35 +62,4 @@ func describe(plan *install.Plan) description {
 
 func diskID(disk inspect.Disk) string {
 	return cmp.Or(disk.Path, disk.WWN, disk.Serial, disk.Location, disk.Name)
-}
-
-// hidden stands for a value that must not be shown, and changes when it does.
-func hidden(value string) string {
-	return fmt.Sprintf("(hidden, %.4x)", sha256.Sum256([]byte(value)))
-}
-
-var (
-	urlUser  = regexp.MustCompile(`://[^\s/"]+@`)
-	urlQuery = regexp.MustCompile(`(://[^\s?"]*\?)([^\s"]+)`)
-)
-
-// hideUsers hides the user and password of each URL in text.
-func hideUsers(text string) string {
-	return urlUser.ReplaceAllStringFunc(text, func(user string) string { return "://" + hidden(user) + "@" })
-}
-
-// hideInURLs hides the query too. That suits a setting, but would blind the reader of a script.
-func hideInURLs(text string) string {
-	return hideUsers(urlQuery.ReplaceAllStringFunc(text, func(url string) string {
-		parts := urlQuery.FindStringSubmatch(url)
-		return parts[1] + hidden(parts[2])
-	}))
-}
-
-// withoutCredentials hides a URL's password and query, but not that they change.
-func withoutCredentials(source string) string {
-	if public := explain.PublicURL(source); public != source {
-		return public + " " + hidden(source)
-	}
-	return source
 }

@@ -1,5 +1,5 @@
-// Package diff says what a change to a fleet does to its recorded machines.
-// Start with [Fleets].
+// Package diff implements "piezo diff". Two revisions of a fleet go in, and a
+// [Report] of what the change does to each machine comes out. Start with [Fleets].
 package diff
 
 import (
@@ -11,6 +11,7 @@ import (
 	"example.com/piezo/install"
 	"example.com/piezo/internal/fleet/check"
 	"example.com/piezo/internal/pipeline/explain"
+	"example.com/piezo/internal/pipeline/inventory"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
@@ -30,10 +31,10 @@ const (
 	Removed      Effect = "removed"       // its facts file is gone
 )
 
-// effects has the order of a report.
+// effects lists the effects in the order of a report.
 var effects = []Effect{Reinstall, MayReinstall, Install, Refuse, Wait, Added, Removed}
 
-// A Report has the machines that differ, in groups that differ alike.
+// A Report lists the machines that the change affects, grouped by how it affects them.
 type Report struct {
 	Version   int     `json:"version"`
 	Revision  string  `json:"revision"`
@@ -49,8 +50,8 @@ type Note struct {
 	Problems problem.List `json:"problems,omitempty"`
 }
 
-// A Group is machines with the same effect and changes. Where their own values
-// differ, the changes have names such as <hostname> in their place.
+// A Group is a set of machines with the same effect and changes. Values that differ
+// between the machines are shown as placeholders, such as <hostname>.
 type Group struct {
 	Effect   Effect       `json:"effect"`
 	Erases   bool         `json:"erases"`
@@ -70,7 +71,7 @@ type Machine struct {
 	Writes []Write `json:"writes,omitempty"`
 }
 
-// A Side is a fleet with the renderer for it.
+// A Side is one of the two revisions, with its own renderer.
 type Side struct {
 	Fleet    *rules.Fleet
 	Renderer *render.Renderer
@@ -80,11 +81,11 @@ func (s Side) plan(facts *inspect.Facts) *install.Plan {
 	return install.NewPlan(s.Fleet, s.Renderer, facts)
 }
 
-// Fleets compares the fleet at a revision with the fleet now. A fleet that check
-// calls invalid now is an error, which comes with a report if the fleet loads.
-// One at the revision is not, since the change may be its repair.
+// Fleets compares the fleet at a revision with the fleet now. If the fleet is
+// invalid now, it returns an error, and also a report if the fleet could be loaded.
+// An invalid fleet at the revision is not an error, because the change may repair it.
 func Fleets(ctx context.Context, revision string, before, after Side) (*Report, error) {
-	pairs, problems := pairUp(before.Fleet.Dir, after.Fleet.Dir)
+	pairs, problems := pairFiles(before.Fleet.Dir, after.Fleet.Dir)
 	if err := slices.Concat(problems, after.Fleet.Problems, after.Renderer.Check(after.Fleet)).Sorted().Err(); err != nil {
 		return nil, err
 	}
@@ -95,7 +96,7 @@ func Fleets(ctx context.Context, revision string, before, after Side) (*Report, 
 	invalid := checked.Invalid()
 	report := &Report{Version: 1, Revision: revision, Commit: before.Fleet.Commit}
 	if len(invalid) > 0 {
-		report.Notes = append(report.Notes, Note{Text: `The fleet is INVALID, and its repair may change this report; "piezo check" says more.`})
+		report.Notes = append(report.Notes, Note{Text: `The fleet is INVALID, and fixing it may change this report. Run "piezo check" for details.`})
 	}
 	if before.Fleet.Problems.Fatal() {
 		report.Notes = append(report.Notes, Note{
@@ -103,16 +104,16 @@ func Fleets(ctx context.Context, revision string, before, after Side) (*Report, 
 			before.Fleet.Problems.Errors(),
 		})
 	}
-	landed := map[problem.Pos]bool{}
+	compared := map[problem.Pos]bool{}
 	var groups grouper
 	// In batches, so that a change shared by thousands of machines is not held thousands of times.
 	for batch := range slices.Chunk(pairs, 256) {
-		outcomes, err := check.Each(ctx, batch, func(p pair) outcome { return p.outcome(before, after) })
+		outcomes, err := inventory.Map(ctx, batch, func(p pair) outcome { return p.outcome(before, after) })
 		if err != nil {
 			return nil, err
 		}
 		for _, o := range outcomes {
-			landed[o.row] = true
+			compared[o.row] = true
 			if o.effect != "" {
 				groups.add(o)
 			} else if !o.unreadable {
@@ -120,7 +121,7 @@ func Fleets(ctx context.Context, revision string, before, after Side) (*Report, 
 			}
 		}
 	}
-	if rows := slices.DeleteFunc(after.Fleet.Rows(), func(row problem.Pos) bool { return landed[row] }); len(rows) > 0 {
+	if rows := slices.DeleteFunc(after.Fleet.Rows(), func(row problem.Pos) bool { return compared[row] }); len(rows) > 0 {
 		report.Notes = append(report.Notes, Note{Text: "NOT COMPARED: " + explain.Count(len(rows), "row") +
 			" of machines.csv without a facts file. The change may install or reinstall such a machine."})
 	}
@@ -132,47 +133,4 @@ func Fleets(ctx context.Context, revision string, before, after Side) (*Report, 
 			slices.Index(effects, a.Effect)-slices.Index(effects, b.Effect), len(b.Machines)-len(a.Machines))
 	})
 	return report, invalid.Err()
-}
-
-// A pair is one machine's facts file at the revision and now. Either may be empty.
-type pair struct{ before, after string }
-
-// pairUp goes by file name and then, for renamed files, by the machine's ids.
-func pairUp(beforeDir, afterDir string) ([]pair, problem.List) {
-	old, _ := check.Recorded(beforeDir)
-	now, problems := check.Recorded(afterDir)
-	identity := func(dir, file string) string {
-		if facts, _ := check.ReadFacts(dir, file); facts != nil {
-			return check.Identity(facts)
-		}
-		return ""
-	}
-	slices.Sort(now)
-	unpaired, gone := map[string]bool{}, map[string]string{}
-	for _, file := range old {
-		unpaired[file] = true
-		if _, still := slices.BinarySearch(now, file); !still {
-			gone[identity(beforeDir, file)] = file
-		}
-	}
-	delete(gone, "")
-
-	var pairs []pair
-	for _, file := range now {
-		was := file
-		if !unpaired[file] && len(gone) > 0 {
-			was = gone[identity(afterDir, file)]
-		}
-		if !unpaired[was] {
-			was = ""
-		}
-		delete(unpaired, was)
-		pairs = append(pairs, pair{was, file})
-	}
-	for _, file := range old {
-		if unpaired[file] {
-			pairs = append(pairs, pair{before: file})
-		}
-	}
-	return pairs, problems
 }

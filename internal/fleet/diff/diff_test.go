@@ -49,7 +49,7 @@ func TestConfigIsDecoded(t *testing.T) {
 	}
 }
 
-func TestCredentialsChangeUnseen(t *testing.T) {
+func TestChangedCredentialsAreHidden(t *testing.T) {
 	for _, config := range []string{
 		`{"passwd": {"users": [{"name": "core", "passwordHash": "SECRET"}]}}`,
 		`{"storage": {"luks": [{"name": "a", "keyFile": {"source": "data:,SECRET"}}]}}`,
@@ -70,19 +70,19 @@ func TestCredentialsChangeUnseen(t *testing.T) {
 	}
 }
 
-func TestGeneraliseTakesWholeWords(t *testing.T) {
-	own := []particular{{"node-1", "<hostname>"}, {"1", "<vars.rack>"}}
-	got := generalise("node-1.example node-10 rack=1 mtu=1500", own)
+func TestPlaceholdersReplaceWholeWords(t *testing.T) {
+	values := []placeholder{{"node-1", "<hostname>"}, {"1", "<vars.rack>"}}
+	got := withPlaceholders("node-1.example node-10 rack=1 mtu=1500", values)
 	if want := "<hostname>.example node-10 rack=<vars.rack> mtu=1500"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
-func TestEqualChangesGroupWhateverValuesTheyResemble(t *testing.T) {
+func TestPlaceholdersDoNotSplitIdenticalChanges(t *testing.T) {
 	changes := []Change{{"file /a", "changed", "-tries=1\n+tries=2\n"}}
 	var g grouper
 	for _, rack := range []string{"1", "2", "3"} {
-		g.add(outcome{effect: Wait, exact: newBody(nil, changes, nil, nil), general: newBody(nil, changes, nil, []particular{{rack, "<vars.rack>"}})})
+		g.add(outcome{effect: Wait, exact: newDetails(nil, changes, nil, nil), generic: newDetails(nil, changes, nil, []placeholder{{rack, "<vars.rack>"}})})
 	}
 	if groups := g.finish(); len(groups) != 1 || groups[0].Changes[0] != changes[0] {
 		t.Errorf("got %v", groups)

@@ -9,25 +9,25 @@ import (
 	"example.com/piezo/internal/text/problem"
 )
 
-// A body is what a group shows below its machines.
-type body struct {
+// details is the part of a group that is shown below the names of its machines.
+type details struct {
 	writes   string
 	changes  []Change
 	problems problem.List
-	// key covers the lines that change and not their context.
+	// key is a hash of the changed lines, without the context lines.
 	key [sha256.Size]byte
 }
 
-func newBody(writes []Write, changes []Change, problems problem.List, own []particular) body {
-	var b body
+func newDetails(writes []Write, changes []Change, problems problem.List, values []placeholder) details {
+	var b details
 	for _, w := range writes {
-		w.Disk = generalise(w.Disk, own)
+		w.Disk = withPlaceholders(w.Disk, values)
 		b.writes += w.text()
 	}
 	sum := sha256.New()
 	sum.Write([]byte(b.writes))
 	for _, c := range changes {
-		c.Item, c.Diff = generalise(c.Item, own), generalise(c.Diff, own)
+		c.Item, c.Diff = withPlaceholders(c.Item, values), withPlaceholders(c.Diff, values)
 		b.changes = append(b.changes, c)
 		_, _ = fmt.Fprintf(sum, "%q %s\n", c.Item, c.Kind)
 		for line := range strings.Lines(c.Diff) {
@@ -37,7 +37,7 @@ func newBody(writes []Write, changes []Change, problems problem.List, own []part
 		}
 	}
 	for _, p := range problems {
-		p.Message = generalise(hideInURLs(p.Message), own)
+		p.Message = withPlaceholders(hideInURLs(p.Message), values)
 		b.problems = append(b.problems, p)
 		_, _ = fmt.Fprintf(sum, "%q\n", p.Error())
 	}
@@ -46,38 +46,38 @@ func newBody(writes []Write, changes []Change, problems problem.List, own []part
 }
 
 type groupKey struct {
-	effect Effect
-	body   [sha256.Size]byte
+	effect  Effect
+	details [sha256.Size]byte
 }
 
-// A grouper first gathers machines whose changes are the same to the letter, and
-// then joins those sets that differ only in the machines' own values. The other
-// way round, a rack named "1" would set its machines apart in any line with a 1.
+// A grouper first collects machines with identical changes into sets. It then joins
+// sets that are equal with placeholders. If placeholders came first, every "1" in
+// a change would be replaced on the machines of a rack named "1", and split the group.
 type grouper struct {
-	sets  []*set
-	index map[groupKey]*set
+	sets  []*machineSet
+	index map[groupKey]*machineSet
 }
 
-type set struct {
+type machineSet struct {
 	first    outcome
 	machines []Machine
-	// ownContext is set where the lines around the changes hold the machines' own values.
-	ownContext bool
+	// contextDiffers is set where the lines around the changes hold the machines' own values.
+	contextDiffers bool
 }
 
 func (g *grouper) add(o outcome) {
 	key := groupKey{o.effect, o.exact.key}
 	if g.index == nil {
-		g.index = map[groupKey]*set{}
+		g.index = map[groupKey]*machineSet{}
 	}
 	if g.index[key] == nil {
-		g.index[key] = &set{first: o}
+		g.index[key] = &machineSet{first: o}
 		g.sets = append(g.sets, g.index[key])
 	}
 	s := g.index[key]
 	s.machines = append(s.machines, o.machine)
-	if o.general.key == s.first.general.key && !slices.Equal(o.exact.changes, s.first.exact.changes) {
-		s.ownContext = true
+	if o.generic.key == s.first.generic.key && !slices.Equal(o.exact.changes, s.first.exact.changes) {
+		s.contextDiffers = true
 	}
 }
 
@@ -85,15 +85,15 @@ func (g *grouper) finish() []Group {
 	groups, index := []Group{}, map[groupKey]int{}
 	for _, s := range g.sets {
 		o := s.first
-		key := groupKey{o.effect, o.general.key}
+		key := groupKey{o.effect, o.generic.key}
 		i, joins := index[key]
 		if !joins {
 			i, index[key] = len(groups), len(groups)
 			groups = append(groups, Group{})
 		}
 		shown := o.exact
-		if joins || s.ownContext {
-			shown = o.general
+		if joins || s.contextDiffers {
+			shown = o.generic
 		}
 		groups[i] = Group{
 			Effect: o.effect, Erases: erases(o.machine.Writes), Machines: append(groups[i].Machines, s.machines...),

@@ -24,8 +24,8 @@ const (
 // no field, of any spec version, can change without being shown.
 type object = map[string]any
 
-// entries says, for each list in a config, what an entry is called and which field names it.
-var entries = map[string]struct{ noun, key string }{
+// configLists gives, for each list in a config, the word for an entry and the field that identifies it.
+var configLists = map[string]struct{ noun, key string }{
 	"storage.files":       {"file", "path"},
 	"storage.directories": {"directory", "path"},
 	"storage.links":       {"link", "path"},
@@ -49,7 +49,7 @@ func (d description) ignition(prefix string, config []byte) {
 		for field, value := range fields {
 			name := section + "." + field
 			list, _ := value.([]any)
-			kind, known := entries[name]
+			kind, known := configLists[name]
 			if !known {
 				d.value(prefix+name, "", value)
 				continue
@@ -137,8 +137,8 @@ func (d description) contents(item, key string, data []byte) {
 	d[item] += key + ":\n" + hideUsers(text.String())
 }
 
-// decode returns a data URL's bytes. Where they are too many or damaged it
-// returns some that are never shown, and differ when the source does.
+// decode returns a data URL's bytes. If the data is too large or damaged, it returns
+// the URL itself marked as binary, so that only its hash is shown.
 func decode(source string, gzipped bool) []byte {
 	opaque := append([]byte{0}, source...)
 	u, err := dataurl.DecodeString(source)

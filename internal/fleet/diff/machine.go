@@ -6,7 +6,7 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
-	"example.com/piezo/internal/fleet/check"
+	"example.com/piezo/internal/pipeline/inventory"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
@@ -15,7 +15,7 @@ import (
 type outcome struct {
 	machine        Machine
 	effect         Effect
-	exact, general body
+	exact, generic details
 	row            problem.Pos
 	unreadable     bool
 }
@@ -23,12 +23,12 @@ type outcome struct {
 func (p pair) outcome(before, after Side) outcome {
 	var oldFacts *inspect.Facts
 	if p.before != "" {
-		oldFacts, _ = check.ReadFacts(before.Fleet.Dir, p.before) // past repair; today's facts stand in
+		oldFacts, _ = inventory.ReadFacts(before.Fleet.Dir, p.before) // if unreadable, the current facts are used
 	}
 	removed := outcome{machine: Machine{File: p.before}, effect: Removed}
-	facts := oldFacts // a machine outlives its facts file
+	facts := oldFacts // deleting the facts file does not remove the machine
 	if p.after != "" {
-		if facts, _ = check.ReadFacts(after.Fleet.Dir, p.after); facts == nil {
+		if facts, _ = inventory.ReadFacts(after.Fleet.Dir, p.after); facts == nil {
 			return outcome{unreadable: true}
 		}
 	} else if facts == nil {
@@ -48,38 +48,38 @@ func (p pair) outcome(before, after Side) outcome {
 	if old.Config != nil && now.Config != nil {
 		changes = compare(describe(old), describe(now))
 	}
-	faults, next := newFaults(old, now), now
-	if len(changes) > 0 && len(faults) == 0 && now.Action == rules.Keep {
-		// Only a plan that installs holds its config against the disks.
-		next = after.plan(outdated(now.Decision))
-		faults = newFaults(old, next)
+	errors, next := newErrors(old, now), now
+	if len(changes) > 0 && len(errors) == 0 && now.Action == rules.Keep {
+		// The config is checked against the disks only in a plan that installs.
+		next = after.plan(withOlderStamp(now.Decision))
+		errors = newErrors(old, next)
 	}
 
 	wasRefused, installs := old.Action == rules.Refuse, now.Action == rules.Install
 	switch {
 	case installs && (!wasRefused || now.Decision.Installed != nil):
-		// Even for a machine recorded only now: it may well have been running.
+		// This includes a machine whose facts file is new, because it may already be running.
 		o.effect, o.machine.Writes = Reinstall, writes(now, old.Decision)
 	case installs && mayReinstall(old, now):
 		o.effect, o.machine.Writes = MayReinstall, writes(now, now.Decision)
-		faults = slices.DeleteFunc(old.Problems.Errors(), func(one problem.Problem) bool { return slices.Contains(before.Fleet.Problems, one) })
-		for i := range faults {
-			faults[i].Message = "at the revision: " + faults[i].Message
+		errors = slices.DeleteFunc(old.Problems.Errors(), func(one problem.Problem) bool { return slices.Contains(before.Fleet.Problems, one) })
+		for i := range errors {
+			errors[i].Message = "at the revision: " + errors[i].Message
 		}
 	case p.before == "":
 		// It is as likely to be new as installed, so show what its first install does.
 		first := after.plan(facts)
-		o.effect, changes, faults = Added, nil, newFaults(&install.Plan{}, first)
+		o.effect, changes, errors = Added, nil, newErrors(&install.Plan{}, first)
 		o.machine.Action, o.machine.Writes = first.Action, writes(first, nil)
 	case wasRefused && now.Action == rules.Refuse:
 		return o
 	case wasRefused && installs:
 		o.effect, o.machine.Writes = Install, writes(now, nil)
-	case len(faults) > 0:
+	case len(errors) > 0:
 		o.effect = Refuse
 	case len(changes) > 0 || wasRefused || old.Config == nil && now.Config != nil:
 		if old.Config == nil && now.Action == rules.Keep {
-			next = after.plan(outdated(now.Decision))
+			next = after.plan(withOlderStamp(now.Decision))
 		}
 		o.effect, o.machine.Writes = Wait, newWrites(before.nextWrites(old), writes(next, old.Decision))
 	default:
@@ -89,12 +89,12 @@ func (p pair) outcome(before, after Side) outcome {
 	if old.Config == nil && installs && o.effect != Added {
 		changes, known = compare(description{}, describe(now)), now.Decision
 	}
-	o.exact = newBody(o.machine.Writes, changes, faults, nil)
-	o.general = newBody(o.machine.Writes, changes, faults, particulars(known, now.Decision))
+	o.exact = newDetails(o.machine.Writes, changes, errors, nil)
+	o.generic = newDetails(o.machine.Writes, changes, errors, placeholders(known, now.Decision))
 	return o
 }
 
-// nextBoot plans for the machine once d is carried out.
+// nextBoot plans for the machine as it is after d has been carried out.
 func (s Side) nextBoot(facts *inspect.Facts, d *rules.Decision) *install.Plan {
 	installed := asInstalled(facts, d)
 	plan := s.plan(installed)
@@ -120,7 +120,7 @@ func (s Side) nextBoot(facts *inspect.Facts, d *rules.Decision) *install.Plan {
 // nextWrites lists what the next install under plan's settings writes to.
 func (s Side) nextWrites(plan *install.Plan) []Write {
 	if plan.Action == rules.Keep {
-		plan = s.plan(outdated(plan.Decision))
+		plan = s.plan(withOlderStamp(plan.Decision))
 	}
 	return writes(plan, nil)
 }
@@ -139,21 +139,22 @@ func mayReinstall(old, now *install.Plan) bool {
 	return was > 0 && generation > was
 }
 
-// newFaults lists what would newly stop an install, also where a stamp makes a warning of it.
-func newFaults(old, now *install.Plan) problem.List {
-	var faults problem.List
+// newErrors lists the new problems that would stop an install, even those that
+// are only warnings because the machine is installed.
+func newErrors(old, now *install.Plan) problem.List {
+	var errors problem.List
 	for _, one := range now.Problems {
 		known := slices.ContainsFunc(old.Problems, func(was problem.Problem) bool { return was.Message == one.Message })
 		if one.Kind != problem.Advice && !known {
 			one.Warning = false
-			faults = append(faults, one)
+			errors = append(errors, one)
 		}
 	}
-	return faults
+	return errors
 }
 
-// asInstalled returns the facts with the stamp that d would write. All else stays
-// as recorded, or a rule that looks at a disk's content would differ from itself.
+// asInstalled returns the facts with the stamp that d would write. Everything else stays
+// as recorded. Otherwise an unchanged rule that matches an empty disk would show as a change.
 func asInstalled(facts *inspect.Facts, d *rules.Decision) *inspect.Facts {
 	if d.Action != rules.Install {
 		return facts
@@ -172,8 +173,8 @@ func asInstalled(facts *inspect.Facts, d *rules.Decision) *inspect.Facts {
 	return &installed
 }
 
-// outdated returns a kept machine's facts with a stamp old enough to have it reinstalled.
-func outdated(d *rules.Decision) *inspect.Facts {
+// withOlderStamp returns a kept machine's facts with a generation that causes a reinstall.
+func withOlderStamp(d *rules.Decision) *inspect.Facts {
 	facts := *d.Facts
 	facts.Disks = slices.Clone(facts.Disks)
 	for i, disk := range facts.Disks {

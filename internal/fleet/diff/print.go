@@ -8,22 +8,22 @@ import (
 	"strings"
 	"unicode"
 
-	"example.com/piezo/internal/fleet/check"
 	"example.com/piezo/internal/pipeline/explain"
+	"example.com/piezo/internal/pipeline/inventory"
 	"example.com/piezo/internal/text/problem"
 )
 
-var wording = map[Effect]struct{ title, meaning, tally string }{
+var wording = map[Effect]struct{ title, meaning, summary string }{
 	Reinstall:    {"Reinstalls", "erased and installed again at the next boot of the live system", "to reinstall"},
-	MayReinstall: {"May reinstall", "erased and installed at the next boot, even if it runs a lower generation", "may reinstall"},
+	MayReinstall: {"May reinstall", "if it runs a lower generation, it is erased and reinstalled at the next boot", "may reinstall"},
 	Install:      {"Now installs", "refused before, installed at the next boot of the live system", "to install"},
-	Refuse:       {"Now refused", "left as installed, but an install would be refused", "now refused"},
+	Refuse:       {"Now refused", "stays as it is, but a new install would be refused", "now refused"},
 	Wait:         {"Waits for a reinstall", "nothing happens until the generation is raised", "waiting for a reinstall"},
-	Added:        {"Added", "newly recorded; shown as its facts file has it", "added"},
+	Added:        {"Added", "newly recorded; this is the plan for its facts file", "added"},
 	Removed:      {"Removed", "no longer recorded, and not reinstalled by this change", "removed"},
 }
 
-// Text is the report for a terminal.
+// Text formats the report for a terminal.
 func (r *Report) Text() string {
 	var p explain.Page
 	for _, note := range r.Notes {
@@ -40,7 +40,7 @@ func (r *Report) Text() string {
 			p.WriteString(details) // not wrapped, so that a file's lines stay its lines
 		}
 	}
-	p.Heading("Since %s: %s.", r.Revision, r.tally())
+	p.Heading("Since %s: %s.", r.Revision, r.summary())
 	return p.String()
 }
 
@@ -51,11 +51,11 @@ const (
 	groupNames   = 50
 )
 
-// Markdown is the report as a comment on a pull request. All that comes from
-// the fleet is inside code fences, where it can neither format nor mention.
+// Markdown formats the report as a comment on a pull request. All text from
+// the fleet is inside code fences, so it cannot add formatting or mention a user.
 func (r *Report) Markdown() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "## piezo diff\n\n**%s.**\n", r.tally())
+	fmt.Fprintf(&out, "## piezo diff\n\n**%s.**\n", r.summary())
 	for _, note := range r.Notes {
 		fmt.Fprintf(&out, "\n%s\n", note.Text)
 		if len(note.Problems) > 0 {
@@ -65,14 +65,14 @@ func (r *Report) Markdown() string {
 	for i, g := range r.Groups {
 		words := wording[g.Effect]
 		var names explain.Page
-		names.Line("", explain.Some(g.names(), groupNames))
+		names.Line("", explain.List(g.names(), groupNames))
 		section := fmt.Sprintf("\n### %s: %s\n\n%s.\n\n%s", words.title, explain.Count(len(g.Machines), "machine"),
 			strings.ToUpper(words.meaning[:1])+words.meaning[1:], fenced("text", names.String()))
 		if details := g.details(); details != "" {
 			section += "\n" + fenced("diff", details)
 		}
 		if out.Len()+len(section) > commentBytes {
-			fmt.Fprintf(&out, "\n%s left out for length; `piezo diff` shows all.\n", explain.Count(len(r.Groups)-i, "more group"))
+			fmt.Fprintf(&out, "\n%s left out because the comment would be too long. Run `piezo diff` to see everything.\n", explain.Count(len(r.Groups)-i, "more group"))
 			break
 		}
 		out.WriteString(section)
@@ -84,7 +84,7 @@ var backticks = regexp.MustCompile("`{3,}")
 
 func fenced(language, text string) string {
 	if len(text) > groupBytes {
-		text = strings.ToValidUTF8(text[:groupBytes], "") + "\n(cut short; \"piezo diff\" shows all)\n"
+		text = strings.ToValidUTF8(text[:groupBytes], "") + "\n(shortened; run \"piezo diff\" to see everything)\n"
 	}
 	fence := "```"
 	for _, run := range backticks.FindAllString(text, -1) {
@@ -93,7 +93,7 @@ func fenced(language, text string) string {
 	return fence + language + "\n" + text + fence + "\n"
 }
 
-func (r *Report) tally() string {
+func (r *Report) summary() string {
 	counts, erasing := map[Effect]int{}, map[Effect]int{}
 	for _, g := range r.Groups {
 		counts[g.Effect] += len(g.Machines)
@@ -103,7 +103,7 @@ func (r *Report) tally() string {
 	}
 	var parts []string
 	for _, effect := range effects {
-		part := fmt.Sprint(counts[effect], " ", wording[effect].tally)
+		part := fmt.Sprint(counts[effect], " ", wording[effect].summary)
 		if erasing[effect] > 0 {
 			part += fmt.Sprintf(" (%d ERASING data)", erasing[effect])
 		}
@@ -117,7 +117,7 @@ func (r *Report) tally() string {
 func (g Group) names() []string {
 	names := make([]string, len(g.Machines))
 	for i, m := range g.Machines {
-		names[i] = cmp.Or(m.Hostname, check.Name(m.File))
+		names[i] = cmp.Or(m.Hostname, inventory.Name(m.File))
 	}
 	return names
 }
@@ -125,7 +125,7 @@ func (g Group) names() []string {
 func problemLines(problems problem.List) string {
 	var out strings.Builder
 	for _, one := range problems {
-		out.WriteString("! " + visible(one.Error()) + "\n")
+		out.WriteString("! " + escapeInvisible(one.Error()) + "\n")
 	}
 	return out.String()
 }
@@ -133,20 +133,20 @@ func problemLines(problems problem.List) string {
 func (g Group) details() string {
 	var out strings.Builder
 	if g.Effect == Wait && g.writes != "" {
-		out.WriteString("! New at its next install, which is its first if it is not installed yet:\n")
+		out.WriteString("! Its next install (or its first, if it is not installed yet) now does this:\n")
 	}
 	out.WriteString(g.writes + problemLines(g.Problems))
 	for _, c := range g.Changes {
-		fmt.Fprintf(&out, "@@ %s (%s) @@\n", visible(c.Item), c.Kind)
+		fmt.Fprintf(&out, "@@ %s (%s) @@\n", escapeInvisible(c.Item), c.Kind)
 		for line := range strings.Lines(c.Diff) {
-			out.WriteString(visible(strings.TrimSuffix(line, "\n")) + "\n")
+			out.WriteString(escapeInvisible(strings.TrimSuffix(line, "\n")) + "\n")
 		}
 	}
 	return out.String()
 }
 
-// visible spells out characters that would hide or reorder text before a reviewer's eyes.
-func visible(line string) string {
+// escapeInvisible escapes characters that could hide or reorder text in a review.
+func escapeInvisible(line string) string {
 	var out strings.Builder
 	for _, r := range line {
 		if unicode.IsPrint(r) || r == '\t' {

@@ -36,7 +36,7 @@ func writes(plan *install.Plan, installed *rules.Decision) []Write {
 		case disk.Content != inspect.Empty:
 			w.holds = "the data"
 		case installed != nil && roleOf(installed, disk) != "":
-			w.holds = "all that was stored since it was recorded"
+			w.holds = "any data stored since its facts were recorded"
 		default:
 			w.Erases = false
 		}
@@ -63,7 +63,7 @@ func roleOf(d *rules.Decision, disk inspect.Disk) string {
 	return ""
 }
 
-// newWrites drops from now what an install did before the change too.
+// newWrites returns the writes that an install did not already do before the change.
 func newWrites(before, now []Write) []Write {
 	return slices.DeleteFunc(now, func(w Write) bool {
 		return slices.ContainsFunc(before, func(was Write) bool { return was.Disk == w.Disk && slices.Equal(was.Effects, w.Effects) })
@@ -74,7 +74,7 @@ func erases(writes []Write) bool {
 	return slices.ContainsFunc(writes, func(w Write) bool { return w.Erases })
 }
 
-// text has a line for the loss, one for the disk, and one for what is done to it.
+// text returns a line for the data that is lost, one for the disk, and one for what is done to it.
 func (w Write) text() string {
 	verdict := "writes to an empty disk"
 	switch {
@@ -84,5 +84,5 @@ func (w Write) text() string {
 		verdict = "MAY ERASE " + w.holds // a config can also write beside what is there
 	}
 	return fmt.Sprintf("! %s (role %s)\n!   %s (%s)\n!   %s\n",
-		verdict, cmp.Or(w.Role, "none"), visible(w.Disk), visible(w.Kind), visible(strings.Join(w.Effects, "; ")))
+		verdict, cmp.Or(w.Role, "none"), escapeInvisible(w.Disk), escapeInvisible(w.Kind), escapeInvisible(strings.Join(w.Effects, "; ")))
 }

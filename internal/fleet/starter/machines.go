@@ -35,7 +35,7 @@ func readMachines(d *draft.Draft, paths []string) (machines []*machine) {
 		name = draft.Unique(name, "-", func(name string) bool { return names[name] })
 		names[name] = true
 
-		// A copy that is the same also lets the file be in facts/ already.
+		// Copy JSON unchanged, so that a file which is already in facts/ is not a conflict.
 		data, _ := os.ReadFile(path)
 		if !json.Valid(data) {
 			data, _ = json.MarshalIndent(facts, "", "  ") // Facts hold nothing that cannot be marshalled.
@@ -54,7 +54,7 @@ func readMachines(d *draft.Draft, paths []string) (machines []*machine) {
 	return machines
 }
 
-// identify names each machine by the first of its ids that no other has.
+// identify puts in each machine's row the first of its ids that no other machine has.
 func identify(d *draft.Draft, machines []*machine) {
 	owners := map[string]int{}
 	for _, m := range machines {
@@ -82,10 +82,10 @@ func identify(d *draft.Draft, machines []*machine) {
 			try("mac", mac)
 		}
 		if !m.row.Identified() {
-			d.Problems.Add(problem.Invalid, m.row.Pos, "this machine has no serial, UUID or MAC of its own; if it is recorded twice, name only one of its files")
+			d.Problems.Add(problem.Invalid, m.row.Pos, "this machine has no unique serial, UUID or MAC; if it is recorded twice, pass only one of its files")
 		}
 	}
 }
 
-// numberLike is an id that a spreadsheet would change on saving.
+// numberLike matches an id that a spreadsheet would change on saving.
 var numberLike = regexp.MustCompile(`^(0\d+|\d{12,}|[\d.,]+[eE]\+?\d+)$`)

@@ -12,26 +12,26 @@ import (
 	"example.com/piezo/internal/text/problem"
 )
 
-// minDisk holds CoreOS's boot partitions and its 8 GiB of root.
-const minDisk = 10e9
+// minDiskSize is enough for CoreOS's boot partitions and an 8 GiB root filesystem.
+const minDiskSize = 10e9
 
 var localTransports = []string{"nvme", "sata", "sas", "scsi", "virtio", "mmc", "xen", "ide", "ata", "dasd"}
 
-// A kind is machines of one product that take their disk the same way.
+// A kind is a set of machines with the same product name and the same os role.
 type kind struct {
 	product, role string
 	machines      []*machine
 }
 
-// propose writes a rule for each kind of machine. No rule erases anything.
-func propose(d *draft.Draft, machines []*machine) {
+// proposeRules drafts a rule for each kind of machine. No rule erases anything.
+func proposeRules(d *draft.Draft, machines []*machine) {
 	var kinds []*kind
 	products := map[string]int{}
 	for _, m := range machines {
 		role := m.osRole(d)
-		i := slices.IndexFunc(kinds, func(k *kind) bool { return k.product == fold(m.System.Product) && k.role == role })
+		i := slices.IndexFunc(kinds, func(k *kind) bool { return k.product == normalizeProduct(m.System.Product) && k.role == role })
 		if i < 0 {
-			i, kinds = len(kinds), append(kinds, &kind{product: fold(m.System.Product), role: role})
+			i, kinds = len(kinds), append(kinds, &kind{product: normalizeProduct(m.System.Product), role: role})
 			products[kinds[i].product]++
 		}
 		kinds[i].machines = append(kinds[i].machines, m)
@@ -72,30 +72,30 @@ disks:
     erase: never
 `
 
-func fold(text string) string { return strings.ToLower(strings.ReplaceAll(text, "_", " ")) }
+func normalizeProduct(text string) string { return strings.ToLower(strings.ReplaceAll(text, "_", " ")) }
 
 func quote(text string) string { return strings.TrimSpace(string(draft.YAML(draft.Quote(text)))) }
 
-// rank prefers the disk that CoreOS is on, since no second install can boot
-// beside it, then an empty one.
-func rank(disk inspect.Disk) int {
+// contentOrder sorts a disk with CoreOS first, because a second install cannot boot
+// next to it, and an empty disk second.
+func contentOrder(disk inspect.Disk) int {
 	return -slices.Index([]inspect.Content{inspect.Empty, inspect.CoreOS}, disk.Content)
 }
 
-// osRole describes the machine's smallest suitable disk in terms that fit its like too.
+// osRole describes the machine's smallest suitable disk in terms that also fit similar machines.
 func (m *machine) osRole(d *draft.Draft) string {
 	disks := slices.DeleteFunc(slices.Clone(m.Disks), func(disk inspect.Disk) bool {
-		return disk.Live || disk.ReadOnly || disk.Size < minDisk || disk.Path == "" || disk.Transport != "" && !slices.Contains(localTransports, disk.Transport)
+		return disk.Live || disk.ReadOnly || disk.Size < minDiskSize || disk.Path == "" || disk.Transport != "" && !slices.Contains(localTransports, disk.Transport)
 	})
 	if len(disks) == 0 {
-		d.Problems.Add(problem.Advice, m.row.Pos, "this machine has no local disk of 10 GB; to use a USB or SAN disk, name its transport in the rule")
+		d.Problems.Add(problem.Advice, m.row.Pos, "this machine has no local disk of at least 10 GB; to use a USB or SAN disk, name its transport in the rule")
 		return `match: {size: ">= 10GB"}`
 	}
 	chosen := slices.MinFunc(disks, func(a, b inspect.Disk) int {
-		return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Size, b.Size), inspect.CompareDisks(a, b))
+		return cmp.Or(contentOrder(a)-contentOrder(b), cmp.Compare(a.Size, b.Size), inspect.CompareDisks(a, b))
 	})
 
-	// A bare size matches within 1%, which three digits keep to.
+	// A size without an operator matches within 1%, so three digits are enough.
 	digits := math.Pow(10, math.Floor(math.Log10(float64(chosen.Size)))-2)
 	size := math.Round(float64(chosen.Size)/digits) * digits
 	match := fmt.Sprintf("size: %gGB", size/1e9)
@@ -105,18 +105,18 @@ func (m *machine) osRole(d *draft.Draft) string {
 	if chosen.Transport != "" {
 		match = "transport: " + chosen.Transport + ", " + match
 	}
-	alike := slices.DeleteFunc(slices.Clone(m.Disks), func(disk inspect.Disk) bool {
+	similar := slices.DeleteFunc(slices.Clone(m.Disks), func(disk inspect.Disk) bool {
 		return disk.Live || chosen.Transport != "" && disk.Transport != chosen.Transport || math.Abs(float64(disk.Size)-size) > size*0.011
 	})
 	switch {
-	case len(alike) == 1:
+	case len(similar) == 1:
 		return "match: {" + match + "}"
-	case !slices.ContainsFunc(alike, func(disk inspect.Disk) bool { return disk.Content != inspect.Empty || disk.ReadOnly || disk.Path == "" }):
-		return "match: {" + match + "}\n    pick: first # of several empty disks alike"
+	case !slices.ContainsFunc(similar, func(disk inspect.Disk) bool { return disk.Content != inspect.Empty || disk.ReadOnly || disk.Path == "" }):
+		return "match: {" + match + "}\n    pick: first # there are several identical empty disks"
 	case !draft.FitsCell(chosen.Path):
 		return "match: {path: " + quote(draft.Literal(draft.Glob(chosen.Path))) + "}"
 	}
-	// Its twin holds data, and an erase added later must not be able to reach that.
+	// An identical disk holds data. Name this one, so that adding "erase" later cannot select the other.
 	m.row.Cells["os_disk"] = chosen.Path
 	return `match: {path: "{{ .vars.os_disk }}"} # a column of machines.csv`
 }

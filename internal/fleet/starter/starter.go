@@ -1,54 +1,94 @@
-// Package starter drafts a first fleet. Start with [New].
+// Package starter implements "piezo init". [Options] go in, and the files of a
+// small, commented fleet come out. Start with [New].
 package starter
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
+	"path/filepath"
+	"regexp"
 	"strconv"
 	"text/template"
 
 	"example.com/piezo/internal/fleet/draft"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/sshkeys"
+	"example.com/piezo/internal/text/yamldoc"
 )
 
 //go:embed files
 var files embed.FS
 
-// The files hold actions of their own, for piezo and for CI.
+// The files contain {{ }} actions for piezo and for CI, so these templates use [[ ]].
 var templates = template.Must(template.New("").Delims("[[", "]]").ParseFS(files, "files/*"))
 
-// Options say whose fleet it is.
+var validName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
+
+// Options describe the fleet to create.
 type Options struct {
-	Name  string   // letters, digits, dots, dashes and underscores
-	Keys  []string // authorized_keys lines for the user core
-	Facts []string // files of recorded machines
+	Dir      string
+	Name     string   // the folder's name if empty
+	KeyFiles []string // SSH public keys for the user core
+	Facts    []string // facts files of recorded machines
 }
 
-// New drafts a small commented fleet, with rules and rows for any recorded machines.
-func New(options Options) *draft.Draft {
-	d := &draft.Draft{}
-	data := struct {
-		Name, Word string
-		Keys       []string
-		Rows       bool
-	}{Name: strconv.Quote(options.Name), Word: options.Name, Rows: len(options.Facts) > 0}
-	for _, key := range options.Keys {
-		data.Keys = append(data.Keys, strconv.Quote(draft.Literal(key)))
+// templateData is what the templates in files/ can use.
+type templateData struct {
+	Name    string
+	Keys    []string
+	HasRows bool
+}
+
+// New drafts a fleet, with rules and rows for any recorded machines. It writes nothing.
+func New(options Options) (*draft.Draft, error) {
+	if file := draft.FindFleet(options.Dir); file != "" {
+		return nil, invalid("%s exists, and init never overwrites a file; choose another folder", filepath.Join(options.Dir, file))
 	}
-	add := func(path, name string) {
-		var text bytes.Buffer
-		if err := templates.ExecuteTemplate(&text, name, data); err != nil {
-			panic(err) // The templates are built in.
+	data := templateData{Name: cmp.Or(options.Name, draft.FleetName(options.Dir)), HasRows: len(options.Facts) > 0}
+	if !validName.MatchString(data.Name) {
+		return nil, invalid("%q is not a valid fleet name; use letters, digits, dots, dashes and underscores", data.Name)
+	}
+	for _, file := range options.KeyFiles {
+		text, err := yamldoc.ReadFile(file)
+		if err != nil {
+			return nil, invalid("cannot read --ssh-key: %v", err)
 		}
-		d.Files = append(d.Files, draft.File{Path: path, Data: text.Bytes()})
+		if data.Keys, err = sshkeys.Append(data.Keys, file, text); err != nil {
+			return nil, err
+		}
+	}
+	for i, key := range data.Keys {
+		data.Keys[i] = strconv.Quote(draft.Literal(key))
+	}
+
+	d := &draft.Draft{}
+	add := func(path, name string) {
+		d.Files = append(d.Files, draft.File{Path: path, Data: execute(name, data)})
 	}
 	add("fleet.yaml", "fleet.yaml")
 	add("templates/base.bu", "base.bu")
 	add(".github/workflows/fleet.yml", "workflow.yml")
-	if data.Rows {
-		propose(d, readMachines(d, options.Facts))
+	if data.HasRows {
+		proposeRules(d, readMachines(d, options.Facts))
 	} else {
 		add("rules/all.yaml", "all.yaml")
 		add("facts/README.md", "facts.md")
 	}
-	return d
+	return d, nil
+}
+
+// NextSteps tells the user what to do with the new fleet.
+func (o Options) NextSteps() string { return string(execute("next-steps.txt", o)) }
+
+func execute(name string, data any) []byte {
+	var text bytes.Buffer
+	if err := templates.ExecuteTemplate(&text, name, data); err != nil {
+		panic(err) // The templates are built in.
+	}
+	return text.Bytes()
+}
+
+func invalid(format string, args ...any) error {
+	return problem.New(problem.Invalid, problem.Pos{}, format, args...)
 }

@@ -52,7 +52,8 @@ func TestProposedRules(t *testing.T) {
 		"sled-1":    {sled("02:00:00:00:00:01"), "A"},
 		"sled-2":    {sled("02:00:00:00:00:02"), "A"},
 	}
-	dir, options := t.TempDir(), Options{Name: "test"}
+	dir := t.TempDir()
+	options := Options{Dir: dir, Name: "test"}
 	for name, m := range machines {
 		text, _ := json.Marshal(m.facts)
 		path := filepath.Join(t.TempDir(), name+".json")
@@ -61,7 +62,10 @@ func TestProposedRules(t *testing.T) {
 		}
 		options.Facts = append(options.Facts, path)
 	}
-	d := New(options)
+	d, err := New(options)
+	if err != nil {
+		t.Fatal(err)
+	}
 	if d.Write(dir); len(d.Problems) > 0 {
 		t.Fatal(d.Problems)
 	}
@@ -77,16 +81,20 @@ func TestProposedRules(t *testing.T) {
 		}
 	}
 	if p := plan(t, dir, server("S9", "R750 [x]*", disk("A", "sata", 480e9, empty))); p.Problems.ExitCode() != 3 {
-		t.Errorf("a stranger gets %v", p.Problems)
+		t.Errorf("an unlisted machine gets %v", p.Problems)
 	}
 	if files, _ := os.ReadDir(filepath.Join(dir, "rules")); len(files) != 7 {
 		t.Errorf("%d rules for 7 kinds of machine", len(files))
 	}
 }
 
-// The examples in comments are there to be switched on.
+// The examples in comments must work when they are uncommented.
 func TestCommentedExamplesWork(t *testing.T) {
-	dir, d := t.TempDir(), New(Options{Name: "007"})
+	dir := t.TempDir()
+	d, err := New(Options{Dir: dir, Name: "007"})
+	if err != nil {
+		t.Fatal(err)
+	}
 	example := regexp.MustCompile(`(?m)^# ([a-z]+:|  )`)
 	for i, file := range d.Files {
 		if file.Path == "rules/all.yaml" || file.Path == "templates/base.bu" {

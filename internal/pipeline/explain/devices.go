@@ -17,7 +17,7 @@ import (
 // A device is a disk or port with its verdict.
 type device struct {
 	name    string
-	id      string // what tells it from its like
+	id      string // tells it apart from identical devices
 	what    string
 	role    string
 	why     []string
@@ -27,7 +27,7 @@ type device struct {
 func (p *Page) disks(verdicts []rules.DiskVerdict, effects []install.Effect) {
 	devices := make([]device, len(verdicts))
 	for i, v := range verdicts {
-		what := join(", ", DiskKind(v.Disk), holds(v.Disk))
+		what := join(", ", DiskKind(v.Disk), describeContent(v.Disk))
 		devices[i] = device{name: v.Disk.Name, what: what, role: v.Role, why: v.Reasons}
 		for _, effect := range effects {
 			if effect.Disk == v.Disk.Name {
@@ -46,8 +46,8 @@ func (p *Page) ports(verdicts []rules.NICVerdict) {
 	p.devices("Ports", devices)
 }
 
-// devices gives one entry to all that are alike and fared alike, so that a
-// shelf of disks takes a few lines and the odd one stands out.
+// devices lists identical devices with the same verdict as one entry, so that a
+// shelf of disks takes a few lines and a different disk stands out.
 func (p *Page) devices(heading string, devices []device) {
 	if len(devices) == 0 {
 		return
@@ -67,7 +67,7 @@ func (p *Page) devices(heading string, devices []device) {
 		case first.role != "":
 			row.Lines = append(row.Lines, join(": ", "=> "+first.role, why))
 		case why != "":
-			row.Lines = append(row.Lines, "passed over: "+why)
+			row.Lines = append(row.Lines, "not used: "+why)
 		}
 		row.Lines = slices.DeleteFunc(append(row.Lines, first.effects), func(line string) bool { return line == "" })
 		rows = append(rows, row)
@@ -76,17 +76,17 @@ func (p *Page) devices(heading string, devices []device) {
 	p.entries(rows)
 }
 
-// DiskKind is what like disks have in common, as "480 GB sata MZ7L3480".
+// DiskKind describes a disk without identifying it, such as "480 GB sata MZ7L3480".
 func DiskKind(disk inspect.Disk) string {
 	return join(" ", size(disk.Size), disk.Transport, disk.Model)
 }
 
-// nameDisk says enough to find the disk in its chassis.
-func nameDisk(disk inspect.Disk) string {
+// identifyDisk says enough to find the disk in its chassis.
+func identifyDisk(disk inspect.Disk) string {
 	return fmt.Sprintf("%s (%s)", disk.Name, join(", ", join(" ", size(disk.Size), disk.Transport), prefixed("serial ", disk.Serial)))
 }
 
-func holds(disk inspect.Disk) string {
+func describeContent(disk inspect.Disk) string {
 	switch disk.Content {
 	case inspect.Empty:
 		return "empty"

@@ -9,15 +9,15 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 )
 
-// consoleWidth is that of a serial line.
+// consoleWidth is the usual width of a serial console.
 const consoleWidth = 80
 
 // A Page collects text that any console can show: printable ASCII, no wider than consoleWidth.
 type Page struct{ strings.Builder }
 
-// Line adds text after a label, and wraps it to stay clear of the label.
+// Line adds text after a label, and indents further lines to the end of the label.
 func (p *Page) Line(label, text string) {
-	label = ascii(label)
+	label = toASCII(label)
 	p.wrap(label, strings.Repeat(" ", len(label)), text)
 }
 
@@ -27,7 +27,7 @@ func (p *Page) Paragraph(format string, args ...any) {
 }
 
 // Unwrapped adds a line that may be too wide, because editors and grep want it whole.
-func (p *Page) Unwrapped(text string) { p.WriteString(ascii(text) + "\n") }
+func (p *Page) Unwrapped(text string) { p.WriteString(toASCII(text) + "\n") }
 
 // Heading starts a section after an empty line.
 func (p *Page) Heading(format string, args ...any) {
@@ -43,7 +43,7 @@ func (p *Page) Gap() {
 }
 
 func (p *Page) wrap(first, rest, text string) {
-	margin, text := first, ascii(text)
+	margin, text := first, toASCII(text)
 	for {
 		room := consoleWidth - len(margin)
 		line, _, _ := strings.Cut(wordwrap.WrapString(text[:min(len(text), 2*consoleWidth)], uint(room)), "\n")
@@ -56,7 +56,7 @@ func (p *Page) wrap(first, rest, text string) {
 	}
 }
 
-// An entry is a name and the lines that stand beside it.
+// An entry is a name and the lines that are printed beside it.
 type entry struct {
 	Name  string
 	Lines []string
@@ -67,12 +67,12 @@ func (p *Page) entries(rows []entry) {
 	const widest = 22
 	width := 6
 	for _, row := range rows {
-		if n := len(ascii(row.Name)); n <= widest {
+		if n := len(toASCII(row.Name)); n <= widest {
 			width = max(width, n)
 		}
 	}
 	for _, row := range rows {
-		name := ascii(row.Name)
+		name := toASCII(row.Name)
 		if len(name) > width || len(row.Lines) == 0 {
 			p.wrap("  ", "    ", name)
 			name = ""
@@ -92,13 +92,13 @@ func (p *Page) Table(rows [][]string) {
 	widths := make([]int, last)
 	for _, row := range rows {
 		for i := range widths {
-			widths[i] = max(widths[i], min(len(ascii(row[i])), widest))
+			widths[i] = max(widths[i], min(len(toASCII(row[i])), widest))
 		}
 	}
 	for _, row := range rows {
 		label := ""
 		for i, width := range widths {
-			label += fmt.Sprintf("%-*s  ", width, cmp.Or(ascii(row[i]), "-"))
+			label += fmt.Sprintf("%-*s  ", width, cmp.Or(toASCII(row[i]), "-"))
 		}
 		if len(label) > consoleWidth-least {
 			p.Paragraph("%s", label+row[last])
@@ -108,8 +108,8 @@ func (p *Page) Table(rows [][]string) {
 	}
 }
 
-// ascii spells out what a console may garble or obey.
-func ascii(text string) string {
+// toASCII escapes characters that a console could show wrongly or treat as commands.
+func toASCII(text string) string {
 	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return text
 	}
@@ -137,8 +137,8 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-// Some lists at most limit names, and counts the others.
-func Some(names []string, limit int) string {
+// List lists at most limit names, and counts the others.
+func List(names []string, limit int) string {
 	if len(names) <= limit+1 {
 		return strings.Join(names, ", ")
 	}

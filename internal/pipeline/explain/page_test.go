@@ -17,7 +17,7 @@ func FuzzPage(f *testing.F) {
 		var p Page
 		p.Paragraph("%s", text)
 		squeeze := strings.NewReplacer(" ", "", "\n", "").Replace
-		if squeeze(p.String()) != squeeze(ascii(text)) {
+		if squeeze(p.String()) != squeeze(toASCII(text)) {
 			t.Errorf("wrapping changed %q to %q", text, p.String())
 		}
 		p.entries([]entry{{name, []string{text, name}}, {text, nil}})

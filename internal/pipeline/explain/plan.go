@@ -1,5 +1,6 @@
-// Package explain writes a plan for a person at a serial console. What matters
-// most comes last, because the top scrolls away.
+// Package explain turns a plan or a machine's facts into text that fits a serial
+// console. Start with [Text] for a plan and [Facts] for facts. Other commands
+// lay out their reports with [Page].
 package explain
 
 import (
@@ -16,7 +17,8 @@ import (
 	"example.com/piezo/rules"
 )
 
-// Text returns the plan. Unless all is set, it sums up long runs of rules that miss on one fact.
+// Text explains a plan. The verdict comes last, because the top scrolls away. Unless
+// all is set, many rules that fail to match on the same fact are summarized.
 func Text(plan *install.Plan, all bool) string {
 	var p Page
 	d := plan.Decision
@@ -42,7 +44,7 @@ func Text(plan *install.Plan, all bool) string {
 func (p *Page) machine(d *rules.Decision) {
 	system, cpu := d.Facts.System, d.Facts.CPU
 	serial := d.Facts.Serial()
-	p.Line("Machine  ", join(", ", cmp.Or(join(" ", system.Vendor, system.Product), "unnamed model"), prefixed("serial ", serial)))
+	p.Line("Machine  ", join(", ", cmp.Or(join(" ", system.Vendor, system.Product), "unknown model"), prefixed("serial ", serial)))
 	hardware := []string{cpu.Arch, d.Facts.Firmware.Mode}
 	if cpu.Cores > 0 {
 		hardware = append(hardware, Count(cpu.Cores, "core"))
@@ -102,10 +104,10 @@ func (p *Page) settings(plan *install.Plan) {
 }
 
 var refusals = map[problem.Kind]string{
-	problem.Failed:  "something failed",
+	problem.Failed:  "an operation failed",
 	problem.Invalid: "the fleet is invalid",
 	problem.Unknown: "the fleet does not know this machine",
-	problem.Unsafe:  "going on would be unsafe or a guess",
+	problem.Unsafe:  "installing would be unsafe or ambiguous",
 }
 
 func (p *Page) verdict(plan *install.Plan) {
@@ -117,13 +119,13 @@ func (p *Page) verdict(plan *install.Plan) {
 			label = "REINSTALL  "
 		}
 		margin := strings.Repeat(" ", len(label))
-		p.Line(label, join(" ", cmp.Or(d.Hostname, "this machine"), prefixed("by rules ", Some(d.Rules, 5))))
+		p.Line(label, join(" ", cmp.Or(d.Hostname, "this machine"), prefixed("by rules ", List(d.Rules, 5))))
 		if d.Installed != nil && d.Installed.Stamp != nil {
 			p.Line(margin, fmt.Sprintf("generation %d replaces %d", d.Settings.Generation, d.Installed.Stamp.Generation))
 		}
 		os, place := d.Disks[rules.OS].Disks, "on "
 		for _, disk := range os {
-			p.Line(margin, place+nameDisk(disk)+overwriting(disk, d.Settings))
+			p.Line(margin, place+identifyDisk(disk)+eraseNotice(disk, d.Settings))
 			place = "mirrored to "
 		}
 		var others []string
@@ -133,7 +135,7 @@ func (p *Page) verdict(plan *install.Plan) {
 			}
 		}
 		if len(others) > 0 {
-			p.Line(margin, "also WRITING to "+Some(others, 8))
+			p.Line(margin, "also WRITING to "+List(others, 8))
 		} else if len(d.Facts.Disks) > len(os) {
 			p.Line(margin, "no other disk is written")
 		}
@@ -143,14 +145,14 @@ func (p *Page) verdict(plan *install.Plan) {
 			name = d.Installed.Stamp.Hostname
 		}
 		p.Line("KEEP  ", cmp.Or(name, "this machine")+" is already installed; nothing is written")
-		p.Line("      ", "on "+nameDisk(*d.Installed))
+		p.Line("      ", "on "+identifyDisk(*d.Installed))
 	default:
 		code := plan.Problems.ExitCode()
 		p.Line("REFUSE  ", fmt.Sprintf("%s; nothing is written (exit %d)", refusals[problem.Kind(code)], code))
 	}
 }
 
-func overwriting(disk inspect.Disk, settings rules.Settings) string {
+func eraseNotice(disk inspect.Disk, settings rules.Settings) string {
 	text := ", ERASING the data on it"
 	switch disk.ContentWithout(settings.Saves) {
 	case inspect.Empty:
@@ -159,7 +161,7 @@ func overwriting(disk inspect.Disk, settings rules.Settings) string {
 		text = ", ERASING the CoreOS on it"
 	}
 	if slices.ContainsFunc(disk.Partitions, settings.Saves) {
-		text += " but for what is saved"
+		text += " except for the saved partitions"
 	}
 	return text
 }

@@ -13,7 +13,7 @@ import (
 	"example.com/piezo/rules"
 )
 
-func TestManyDisksAndRulesDoNotBuryTheVerdict(t *testing.T) {
+func TestManyDisksAndRulesAreSummarized(t *testing.T) {
 	text := `
 - {name: shelf, hostname: shelf, disks: {os: {match: {transport: nvme}}, data: {match: {size: 8TB}, count: ">= 1"}}}
 - {name: odd-one, match: {firmware.mode: bios}}
@@ -48,7 +48,7 @@ func TestManyDisksAndRulesDoNotBuryTheVerdict(t *testing.T) {
 	if len(lines) > 40 || !consoleText.MatchString(short) || !strings.HasPrefix(lines[len(lines)-4], "INSTALL  shelf") {
 		t.Errorf("want at most 40 console lines that end in the verdict, got\n%s", short)
 	}
-	for _, want := range []string{"1000 rules", "miss on system.serial", "odd-one", "60 alike", "sdch", "sdz "} {
+	for _, want := range []string{"1000 rules", "do not match on system.serial", "odd-one", "60 alike", "sdch", "sdz "} {
 		if !strings.Contains(short, want) {
 			t.Errorf("no %q in\n%s", want, short)
 		}
@@ -61,13 +61,13 @@ func TestManyDisksAndRulesDoNotBuryTheVerdict(t *testing.T) {
 func TestSavedPartitionsAreNotSaidToBeErased(t *testing.T) {
 	data := inspect.Partition{Label: "data", Volume: inspect.Volume{FSType: "xfs"}}
 	for want, partitions := range map[string][]inspect.Partition{
-		", which is empty but for what is saved":           {data},
-		", ERASING the CoreOS on it but for what is saved": {{Number: 3, Label: "boot"}, {Number: 4, Label: "root"}, data},
-		", ERASING the data on it but for what is saved":   {{Label: "other"}, data},
-		", ERASING the data on it":                         {{Label: "other"}},
+		", which is empty except for the saved partitions":           {data},
+		", ERASING the CoreOS on it except for the saved partitions": {{Number: 3, Label: "boot"}, {Number: 4, Label: "root"}, data},
+		", ERASING the data on it except for the saved partitions":   {{Label: "other"}, data},
+		", ERASING the data on it":                                   {{Label: "other"}},
 	} {
 		disk := inspect.Disk{Content: inspect.Data, Table: "gpt", Partitions: partitions}
-		if got := overwriting(disk, rules.Settings{SavePartitions: []string{"data"}}); got != want {
+		if got := eraseNotice(disk, rules.Settings{SavePartitions: []string{"data"}}); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

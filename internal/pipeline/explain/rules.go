@@ -7,8 +7,8 @@ import (
 	"example.com/piezo/rules"
 )
 
-// manyRules is how many misses are shown one by one.
-const manyRules = 30
+// maxListedRules is the number of non-matching rules above which they are summarized.
+const maxListedRules = 30
 
 func (p *Page) rules(verdicts []rules.RuleVerdict, all bool) {
 	var applied, missed []entry
@@ -24,14 +24,14 @@ func (p *Page) rules(verdicts []rules.RuleVerdict, all bool) {
 		}
 	}
 	if len(missed) > 0 {
-		p.Heading("Rules that miss")
+		p.Heading("Rules that do not match")
 		shown := missed
-		if !all && len(missed) > manyRules {
-			shown = byFact(missed)
+		if !all && len(missed) > maxListedRules {
+			shown = summarizeByFact(missed)
 		}
 		p.entries(shown)
 		if len(shown) < len(missed) {
-			p.Line("  ", `("piezo plan --all" shows each of these by itself)`)
+			p.Line("  ", `(run "piezo plan --all" to see each of these rules)`)
 		}
 	}
 	if len(applied) > 0 {
@@ -40,8 +40,8 @@ func (p *Page) rules(verdicts []rules.RuleVerdict, all bool) {
 	}
 }
 
-// byFact folds rules that miss on the same fact, which a reason starts with, into one row.
-func byFact(missed []entry) []entry {
+// summarizeByFact merges rules that fail on the same fact into one row. A reason starts with the name of its fact.
+func summarizeByFact(missed []entry) []entry {
 	fact := func(row entry) string {
 		name, _, _ := strings.Cut(join(" ", row.Lines...), " ")
 		return strings.TrimSuffix(name, ":")
@@ -57,8 +57,8 @@ func byFact(missed []entry) []entry {
 			names[i] = row.Name
 		}
 		rows = append(rows, entry{Count(len(group), "rule"), []string{
-			fmt.Sprintf("miss on %s: %s", fact(group[0]), Some(names, 3)),
-			fmt.Sprintf("as %s does: %s", names[0], join("; ", group[0].Lines...)),
+			fmt.Sprintf("do not match on %s: %s", fact(group[0]), List(names, 3)),
+			fmt.Sprintf("for example %s: %s", names[0], join("; ", group[0].Lines...)),
 		}})
 	}
 	return rows

@@ -1,6 +1,6 @@
-# Every rule whose match holds applies to a machine; one that no rule matches
-# is left alone. Having no match, this rule takes any machine that boots the
-# fleet's media. "piezo inspect" shows the facts that a match can name.
+# A machine gets the settings of every rule that matches it. If no rule matches,
+# it is not installed. This rule has no "match", so it applies to any machine that
+# boots the fleet's media. "piezo inspect" shows the facts that a match can use.
 name: all
 
 # match:
@@ -9,7 +9,7 @@ name: all
 
 # hostname: "node-{{ .system.serial | lower }}"
 
-# Without network, every port uses DHCP.
+# Without "network", every port uses DHCP.
 # nics:
 #   uplink: {match: {carrier: true}, pick: first, count: 2}
 # network:

@@ -1,23 +1,24 @@
 # A fleet says what to install on which machine. Keep this folder in git.
 version: 1
 
-# Stamped on each install, so that other fleets leave these machines alone.
-# Choose it before the first install, and give no other fleet the same one.
-name: [[ .Name ]]
-[[ if .Rows ]]
-# A machine without a row in machines.csv is not installed. Or: allow.
+# This name is written to each installed disk, so that other fleets leave these
+# machines alone. Choose it before the first install, and keep it unique.
+name: "[[ .Name ]]"
+[[ if .HasRows ]]
+# A machine without a row in machines.csv is not installed.
+# "unlisted: allow" installs any machine that a rule matches.
 unlisted: refuse
 [[ else ]]
-# To name machines one by one, add machines.csv. Those without a row are then
-# refused. Any column beyond serial, uuid, mac and hostname is a var:
+# To list your machines, add machines.csv. Machines without a row are then refused.
+# Every column other than serial, uuid, mac and hostname becomes a variable:
 #
 #   hostname,serial,rack
 #   node-1,7XK2P93,a4
 [[ end ]]
-# For every machine that a rule matches. A rule's own settings win.
+# Settings for every machine that a rule matches. Rules can override them.
 defaults:
   templates: [templates/base.bu]
-[[- if not .Rows ]]
+[[- if not .HasRows ]]
   disks:
     os: # where CoreOS goes
       match: {size: ">= 10GB"}

@@ -12,16 +12,16 @@ import (
 	"example.com/piezo/rules"
 )
 
-// A particular is a value that is one machine's own, and the name that stands for it.
-type particular struct{ value, name string }
+// A placeholder is a value that belongs to one machine, and the name that is shown in its place.
+type placeholder struct{ value, name string }
 
-// particulars lists the machine's own values that the change leaves as they
-// are, longest first. One that changes stays in sight: it is the change.
-func particulars(before, after *rules.Decision) []particular {
-	var list []particular
+// placeholders lists the machine's own values, longest first. A value that differs
+// between the revisions is left out, because the report must show it.
+func placeholders(before, after *rules.Decision) []placeholder {
+	var list []placeholder
 	add := func(name, value string) {
 		if value != "" && !strings.Contains(value, "\n") {
-			list = append(list, particular{value, "<" + name + ">"})
+			list = append(list, placeholder{value, "<" + name + ">"})
 		}
 	}
 	addMAC := func(name, mac string) {
@@ -33,7 +33,7 @@ func particulars(before, after *rules.Decision) []particular {
 		add("hostname", after.Hostname)
 	}
 	system := after.Facts.System
-	for _, id := range []particular{
+	for _, id := range []placeholder{
 		{system.Serial, "serial"}, {system.BoardSerial, "board_serial"}, {system.ChassisSerial, "chassis_serial"},
 		{system.UUID, "uuid"}, {system.AssetTag, "asset_tag"},
 	} {
@@ -65,7 +65,7 @@ func particulars(before, after *rules.Decision) []particular {
 			add("vars."+name, now[name])
 		}
 	}
-	slices.SortStableFunc(list, func(a, b particular) int { return len(b.value) - len(a.value) })
+	slices.SortStableFunc(list, func(a, b placeholder) int { return len(b.value) - len(a.value) })
 	return list
 }
 
@@ -82,16 +82,16 @@ func vars(d *rules.Decision) map[string]string {
 	return plain
 }
 
-// generalise puts names in place of a machine's own values, where those are whole words.
-func generalise(text string, own []particular) string {
-	own = slices.DeleteFunc(slices.Clone(own), func(p particular) bool { return !strings.Contains(text, p.value) })
-	if len(own) == 0 {
+// withPlaceholders puts names in place of a machine's own values, where those are whole words.
+func withPlaceholders(text string, values []placeholder) string {
+	values = slices.DeleteFunc(slices.Clone(values), func(p placeholder) bool { return !strings.Contains(text, p.value) })
+	if len(values) == 0 {
 		return text
 	}
 	inWord := func(r rune, _ int) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 	var out strings.Builder
 	for i := 0; i < len(text); {
-		found := slices.IndexFunc(own, func(p particular) bool {
+		found := slices.IndexFunc(values, func(p placeholder) bool {
 			rest, ok := strings.CutPrefix(text[i:], p.value)
 			return ok && !inWord(utf8.DecodeLastRuneInString(text[:i])) && !inWord(utf8.DecodeRuneInString(rest))
 		})
@@ -100,8 +100,8 @@ func generalise(text string, own []particular) string {
 			i++
 			continue
 		}
-		out.WriteString(own[found].name)
-		i += len(own[found].value)
+		out.WriteString(values[found].name)
+		i += len(values[found].value)
 	}
 	return out.String()
 }
