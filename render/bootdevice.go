@@ -12,11 +12,14 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/text/yamldoc"
+	"example.com/piezo/render/internal/butane"
+	"example.com/piezo/render/internal/repo"
+	"example.com/piezo/render/internal/yamlpath"
 	"example.com/piezo/rules"
 )
 
 // bootTemplate is the Butane config for the os role's mirror and encryption.
-// They are one boot_device, since two merged ones validate but do not boot.
+// Both go in one boot_device: two that are merged pass validation but do not boot.
 type bootTemplate struct {
 	Variant    string `json:"variant"`
 	Version    string `json:"version"`
@@ -43,12 +46,12 @@ type tang struct {
 var butaneForSpec = map[string]string{"3.2.0": "1.3.0", "3.3.0": "1.4.0", "3.4.0": "1.5.0", "3.5.0": "1.6.0"}
 
 // bootDevice returns nil if the os role is one plain disk.
-func (j *job) bootDevice(d *rules.Decision, parts []*fragment, spec string) *fragment {
+func (j *job) bootDevice(d *rules.Decision, fragments []*fragment, spec string) *fragment {
 	role := d.Disks[rules.OS]
 	arch := cmp.Or(d.Facts.CPU.Arch, "x86_64")
-	wanted := len(role.Disks) > 1 || role.LUKS != nil
-	j.checkBootDevices(parts, role, wanted, arch)
-	if !wanted {
+	fromRole := len(role.Disks) > 1 || role.LUKS != nil
+	j.checkBootDevices(fragments, role, fromRole, arch)
+	if !fromRole {
 		return nil
 	}
 	source, ok := j.bootTemplate(role, arch, spec)
@@ -56,17 +59,15 @@ func (j *job) bootDevice(d *rules.Decision, parts []*fragment, spec string) *fra
 		return nil
 	}
 	text, _ := json.Marshal(source) // it is all strings, numbers and booleans
-	t := j.bootDevices.get(string(text), func() (*translation, int) {
-		docs, problems := yamldoc.Parse("", text)
-		if len(problems) > 0 {
-			return &translation{problems: problems}, len(text)
-		}
-		return translate(docs[0], nil, nil, &localFiles{}), 8 * len(text)
-	})
-	for _, p := range t.problems {
+	doc := j.document(nil, string(text))
+	result := butane.Result{Problems: doc.Problems}
+	if len(doc.Problems) == 0 {
+		result = j.translator.Translate(doc, butane.Values{}, repo.Folder{})
+	}
+	for _, p := range result.Problems {
 		j.fail(role.Pos, "the os role's mirror or luks is not valid: %s", p.Message)
 	}
-	f := &fragment{config: t.config, role: ownRole, at: role.Pos}
+	f := &fragment{config: result.Config, kind: generatedKind, fixedPos: role.Pos}
 	f.config.Storage.Disks = slices.Clone(f.config.Storage.Disks)
 	for i := range f.config.Storage.Disks {
 		f.config.Storage.Disks[i].Device = role.Disks[i].Path
@@ -79,15 +80,16 @@ func (j *job) bootTemplate(role rules.DiskRole, arch, spec string) (t bootTempla
 	b := &t.BootDevice
 	if len(role.Disks) > 1 {
 		if b.Layout = arch; arch != "x86_64" && arch != "aarch64" && arch != "ppc64le" {
-			j.fail(role.Pos, "CoreOS has no boot mirror on %s; give os a count of 1", arch)
+			j.fail(role.Pos, "CoreOS cannot mirror the boot disk on %s; set count: 1 in the os role", arch)
 			return t, false
 		}
+		// The real paths are put in after Butane, so that machines share its result.
 		for i, disk := range role.Disks {
 			if disk.Path == "" {
 				j.fail(role.Pos, "the disk %s has no stable path, so a mirror could take the wrong disk at first boot; choose other disks", disk.Name)
 				return t, false
 			}
-			b.Mirror.Devices = append(b.Mirror.Devices, deviceFolder+standIn+strconv.Itoa(i))
+			b.Mirror.Devices = append(b.Mirror.Devices, "/dev/disk/by-id/mirror-"+strconv.Itoa(i))
 		}
 	}
 	luks := role.LUKS
@@ -111,52 +113,52 @@ func (j *job) bootTemplate(role rules.DiskRole, arch, spec string) (t bootTempla
 	return t, false
 }
 
-// checkBootDevices allows one boot_device in all.
-func (j *job) checkBootDevices(parts []*fragment, role rules.DiskRole, wanted bool, arch string) {
+// checkBootDevices allows only one boot_device among all inputs.
+func (j *job) checkBootDevices(fragments []*fragment, role rules.DiskRole, fromRole bool, arch string) {
 	var first *fragment
-	for _, f := range parts {
+	for _, f := range fragments {
 		n := yamldoc.Get(f.root, "boot_device")
-		if len(f.bootDevice()) == 0 {
-			if wanted {
+		if len(f.bootDeviceSettings()) == 0 {
+			if fromRole {
 				j.checkBootVolumes(f, role)
 			}
 			continue
 		}
 		switch {
-		case wanted:
+		case fromRole:
 			j.fail(f.pos(n), "this boot_device cannot be combined with the mirror or luks of the os role at %s; keep one of the two", role.Pos)
-		case first != nil && !reflect.DeepEqual(first.bootDevice(), f.bootDevice()):
-			j.fail(f.pos(n), "there is another boot_device at %s, and two merged ones do not boot; write one, or use count and luks in the os role",
+		case first != nil && !reflect.DeepEqual(first.bootDeviceSettings(), f.bootDeviceSettings()):
+			j.fail(f.pos(n), "there is another boot_device at %s, and a machine with two does not boot; keep only one, or use count and luks in the os role",
 				first.pos(yamldoc.Get(first.root, "boot_device")))
 		case yamldoc.Get(n, "mirror") != nil && yamldoc.Get(n, "layout") == nil && arch != "x86_64":
-			j.fail(f.pos(n), "this mirror has x86_64's partitions, and the machine is %s; add layout: {{ .cpu.arch }}", arch)
+			j.fail(f.pos(n), "this mirror uses the partition layout for x86_64, but the machine is %s; add layout: {{ .cpu.arch }}", arch)
 		}
 		first = cmp.Or(first, f)
 	}
 }
 
-// checkBootVolumes catches a boot_device that is written out, as in a base or MachineConfig.
+// checkBootVolumes finds a boot_device that is already translated, as in a base or a MachineConfig.
 func (j *job) checkBootVolumes(f *fragment, role rules.DiskRole) {
-	for c := range f.claims() {
+	for c := range f.entries() {
 		if c.kind == "LUKS volume" && c.name == "root" || c.kind == "RAID array" && (c.name == "md-root" || c.name == "md-boot") {
 			j.fail(f.find(c.name), "the %s %s cannot be combined with the mirror or luks of the os role at %s; keep one of the two", c.kind, c.name, role.Pos)
 		}
 	}
 }
 
-// bootDevice lists the settings of a template's boot_device.
-func (f *fragment) bootDevice() (settings []string) {
-	for at, n := range scalars(yamldoc.Get(f.root, "boot_device")) {
-		if !at.isKey && n.Tag != "!!null" {
-			settings = append(settings, at.path+"="+f.text(n))
+// bootDeviceSettings lists the settings of a template's boot_device.
+func (f *fragment) bootDeviceSettings() (settings []string) {
+	for at, n := range yamlpath.Scalars(yamldoc.Get(f.root, "boot_device")) {
+		if !at.IsKey && n.Tag != "!!null" {
+			settings = append(settings, at.Path+"="+f.text(n))
 		}
 	}
 	slices.Sort(settings)
 	return settings
 }
 
-// withBootDevice lets templates refine the boot device as in one Butane config,
-// to size the root partitions, say.
+// withBootDevice lets templates refine the boot device as they could in a single
+// Butane config, for example to size the root partitions.
 func withBootDevice(boot, s types.Storage) types.Storage {
 	refined := slices.ContainsFunc(s.Disks, func(d types.Disk) bool { return hasKey(boot.Disks, d.Key()) }) ||
 		slices.ContainsFunc(s.Filesystems, func(f types.Filesystem) bool { return hasKey(boot.Filesystems, f.Key()) })

@@ -25,8 +25,8 @@ type cluster struct {
 var poolPath = regexp.MustCompile(`^/config/[a-z0-9-]+$`)
 
 // findCluster returns nil if no input merges a config from a Machine Config Server.
-func findCluster(parts []*fragment) *cluster {
-	for _, f := range parts {
+func findCluster(fragments []*fragment) *cluster {
+	for _, f := range fragments {
 		for _, r := range f.config.Ignition.Config.Merge {
 			if !strings.HasPrefix(r.Key(), "http") {
 				continue
@@ -39,7 +39,8 @@ func findCluster(parts []*fragment) *cluster {
 	return nil
 }
 
-// mergeLast lets the pool win at first boot, as the node's daemon will insist afterwards.
+// mergeLast moves the pool's config to the end, so that it wins at first boot.
+// The Machine Config Daemon enforces the pool's version afterwards anyway.
 func (c *cluster) mergeLast(merge []types.Resource, hostname string) []types.Resource {
 	i := slices.IndexFunc(merge, func(r types.Resource) bool { return r.Key() == c.source })
 	pool := merge[i]
@@ -50,10 +51,11 @@ func (c *cluster) mergeLast(merge []types.Resource, hostname string) []types.Res
 	return slices.Concat(merge[:i], merge[i+1:], []types.Resource{pool})
 }
 
-//go:embed mco.txt
+//go:embed mco_paths.txt
 var operatorTable string
 
-// operatorPaths has what the operator writes; a path is true if it does so on every node.
+// operatorPaths has the files that the Machine Config Operator writes: true for
+// those on every node, false for those on the control plane only.
 var operatorPaths = sync.OnceValue(func() map[string]bool {
 	paths := map[string]bool{}
 	_, table, _ := strings.Cut(operatorTable, "[all]")
@@ -76,7 +78,7 @@ func (c *cluster) operatorOwns(file string) bool {
 		return true
 	}
 	everywhere, ok := operatorPaths()[file]
-	// Without a pointer the pool's role is unknown.
+	// Without a pointer config, the node may be in the control plane.
 	return everywhere || ok && (c == nil || c.pool == "master" || c.pool == "arbiter")
 }
 
@@ -84,43 +86,43 @@ var varLinks = []struct{ name, target string }{
 	{"/usr/local/", "/var/usrlocal/"}, {"/opt/", "/var/opt/"}, {"/home/", "/var/home/"}, {"/root/", "/var/roothome/"},
 }
 
-// samePlace gives one name to what CoreOS's links into /var give two.
-func samePlace(c claim) claim {
+// canonical makes entries comparable: CoreOS's links into /var give some files two paths.
+func canonical(c entry) entry {
 	if c.path == "" {
 		return c
 	}
 	for _, link := range varLinks {
 		if rest, ok := strings.CutPrefix(c.path, link.target); ok {
-			return claim{path: link.name + rest}
+			return entry{path: link.name + rest}
 		}
 	}
-	return claim{path: c.path}
+	return entry{path: c.path}
 }
 
-// checkPool refuses what the pool writes too: the machine's version would be
-// lost at first boot, or the node would go Degraded.
-func (j *job) checkPool(parts, pool []*fragment, cl *cluster) {
+// checkPool refuses entries that the pool also writes. The machine's version would
+// be lost at first boot, or the node would become Degraded.
+func (j *job) checkPool(fragments, pool []*fragment, cl *cluster) {
 	const remedy = "change it for the whole pool with a MachineConfig in the cluster, or use another name"
-	for _, f := range parts {
-		for c := range f.claims() {
+	for _, f := range fragments {
+		for c := range f.entries() {
 			if c.kind == "config" {
 				continue
 			}
-			place := samePlace(c)
-			if i := slices.IndexFunc(pool, func(p *fragment) bool { return p.owns[place] != "" }); i >= 0 {
-				theirs := pool[i].find(pool[i].owns[place])
-				if f.role == ownRole && f.at.File == "" {
-					j.fail(theirs, "the pool has the %s %s, which piezo writes from %s; remove one of the two", c.kind, c.name, ownSource(c.name))
+			location := canonical(c)
+			if i := slices.IndexFunc(pool, func(p *fragment) bool { return p.poolEntries[location] != "" }); i >= 0 {
+				poolPos := pool[i].find(pool[i].poolEntries[location])
+				if f.kind == generatedKind && f.fixedPos.File == "" {
+					j.fail(poolPos, "the pool has the %s %s, which piezo writes from %s; remove one of the two", c.kind, c.name, generatedFrom(c.name))
 				} else {
-					j.fail(f.find(c.name), "the %s %s also belongs to the pool, at %s; %s", c.kind, c.name, theirs, remedy)
+					j.fail(f.find(c.name), "the %s %s also belongs to the pool, at %s; %s", c.kind, c.name, poolPos, remedy)
 				}
-			} else if c.path != "" && cl.operatorOwns(place.path) {
-				j.fail(f.find(c.name), "the %s %s belongs to the Machine Config Operator, which writes %s for the whole pool; %s", c.kind, c.name, place.path, remedy)
+			} else if c.path != "" && cl.operatorOwns(location.path) {
+				j.fail(f.find(c.name), "the %s %s belongs to the Machine Config Operator, which writes %s for the whole pool; %s", c.kind, c.name, location.path, remedy)
 			}
 		}
 		for _, u := range f.config.Passwd.Users {
 			if u.Name == "core" && len(u.SSHAuthorizedKeys) > 0 {
-				j.problems.Add(problem.Advice, f.find("core"), "the Machine Config Operator will replace core's SSH keys with the pool's; add lasting keys to the pool")
+				j.problems.Add(problem.Advice, f.find("core"), "the Machine Config Operator will replace core's SSH keys with the pool's; to keep these keys, add them to the pool")
 			}
 		}
 	}

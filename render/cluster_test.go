@@ -89,7 +89,7 @@ func TestMachineConfigs(t *testing.T) {
 		"  osImageURL: example.com/os\n":                       "pool of their own",
 		"  kernelArgs: [a]\n":                                  "unknown key",
 		"  kernelArguments: a\n":                               "kernelArguments cannot be a string",
-		"  kernelArguments: ['a=\"b']\n":                       "holds a quote",
+		"  kernelArguments: ['a=\"b']\n":                       "contains a quote",
 		"  config: {ignition: {version: 3.2.0}, storge: {}}\n": "unused key storge",
 	} {
 		mustRefuse(t, worker(t, tree{"mc.yaml": machineConfig + spec}), "mc.yaml:5:", says)
@@ -102,7 +102,7 @@ func TestMachineConfigs(t *testing.T) {
 		"mc.yaml": machineConfig + "  config: {ignition: {version: 3.2.0}, storage: {files: [{path: /m, mode: 384}]}}"}), "mc.yaml:5:", "t.bu:3:")
 }
 
-func TestPoolsEntriesAreRefused(t *testing.T) {
+func TestPoolEntriesAreRefused(t *testing.T) {
 	const pool = machineConfig + `  fips: true
   config:
     ignition: {version: 3.4.0}
@@ -130,7 +130,7 @@ func TestPoolsEntriesAreRefused(t *testing.T) {
 	mustRefuse(t, worker(t, tree{"pool.yaml": strings.Replace(pool, "/usr/local/bin/site", "/etc/hostname", 1)}), "pool.yaml:9:", "the setting hostname")
 }
 
-func TestOperatorsPathsAreRefusedOnNodesOnly(t *testing.T) {
+func TestOperatorPathsAreRefusedOnNodesOnly(t *testing.T) {
 	for _, text := range []string{"storage: {files: [{path: /etc/containers/registries.conf}]}", "systemd: {units: [{name: kubelet.service, enabled: false}]}",
 		"systemd: {units: [{name: crio.service, dropins: [{name: 01-kubens.conf}]}]}", "storage: {files: [{path: /etc/docker/certs.d/example.com/ca.crt}]}"} {
 		mustRefuse(t, worker(t, tree{"t.bu": fcos + text}), "t.bu:3:", "Machine Config Operator")

@@ -1,6 +1,9 @@
 // Package render turns a decision into one machine's Ignition config, keyfiles
-// and manifests. Start with [New], then [Renderer.Render]. It reads the fleet's
-// folders and nothing else.
+// and manifests. Start with [New], then [Renderer.Render]. It reads only the fleet's
+// folders and the age keys.
+//
+// Each input (a template, base or MachineConfig) becomes a fragment. The fragments
+// are merged with the files that piezo generates, and the result is validated.
 package render
 
 import (
@@ -9,9 +12,9 @@ import (
 	"example.com/piezo/internal/text/problem"
 )
 
-// A Config is all that is made for one machine.
+// A Config is everything that is rendered for one machine.
 type Config struct {
-	Ignition  []byte   // JSON; the one field, with Manifests, that may hold a secret
+	Ignition  []byte   // JSON; only this field and Manifests may contain secrets
 	Kargs     []string // from install.kargs and MachineConfigs, in that order, each once
 	Network   []File   // NetworkManager keyfiles, by name
 	Manifests []File   // for the cluster, by name
@@ -20,19 +23,19 @@ type Config struct {
 	Storage          []Storage
 }
 
-// A File has a name without a folder.
+// A File is a keyfile or a manifest. Its name has no folder.
 type File struct {
 	Name string
 	Data []byte
 }
 
 // Storage is what one config does to disks at first boot. The machine's merged
-// config comes first, then each that it merges or replaces inline, then the pool.
+// config comes first, then each config that it merges or replaces inline, then the pool.
 type Storage struct {
 	Disks       []types.Disk
 	Raid        []types.Raid
 	Luks        []types.Luks
 	Filesystems []types.Filesystem
-	// Pos gives the line that names a device, or failing that the input's file.
+	// Pos gives the line that names a device, or else the input's file.
 	Pos func(device string) problem.Pos
 }

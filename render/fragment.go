@@ -1,8 +1,6 @@
 package render
 
 import (
-	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/coreos/ignition/v2/config/v3_5/types"
@@ -10,42 +8,41 @@ import (
 
 	"example.com/piezo/internal/text/expand"
 	"example.com/piezo/internal/text/problem"
-	"example.com/piezo/internal/text/yamldoc"
+	"example.com/piezo/render/internal/yamlpath"
 	"example.com/piezo/rules"
 )
 
-// A fragment is what one input adds to a machine's config. Every spec is held
-// in the newest one's types, which have all the older fields. Fragments share
+// A fragment is what one input adds to a machine's config. Fragments share
 // memory with the caches, so their configs are never changed in place.
 type fragment struct {
-	config types.Config
-	kargs  []string
-	owns   map[claim]string // of a pool: the name of each claim, by samePlace
-	input  rules.Input
-	role   string
+	config      types.Config
+	kargs       []string
+	poolEntries map[entry]string // for a pool: the name of each entry, by its canonical form
+	input       rules.Input
+	kind        string
 
-	root   *yaml.Node            // the source, for positions; may be nil
-	out    *expand.Output        // of a template
-	values map[*yaml.Node]string // of a template's scalars with actions
-	at     problem.Pos           // stands in for a position in root
-	secret bool                  // it is an inline config that may come from a secret
+	root     *yaml.Node            // the source, for positions; may be nil
+	out      *expand.Output        // for a template: its output
+	values   map[*yaml.Node]string // for a template: the text of each scalar with an action
+	fixedPos problem.Pos           // the position to report when root is nil
+	secret   bool                  // it is an inline config that may come from a secret
 }
 
-// The roles of a fragment, as messages name them.
+// The kinds of fragment, spelled as in messages.
 const (
-	templateRole      = "template"
-	machineConfigRole = "MachineConfig"
-	baseRole          = "base"
-	poolRole          = "pool"
-	ownRole           = "piezo"
+	templateKind      = "template"
+	machineConfigKind = "MachineConfig"
+	baseKind          = "base"
+	poolKind          = "pool"
+	generatedKind     = "piezo"
 )
 
 // overrides reports whether f's entries replace those of other.
 func (f *fragment) overrides(other *fragment) bool {
 	switch {
-	case f.role == baseRole || other.role == ownRole:
+	case f.kind == baseKind || other.kind == generatedKind:
 		return false
-	case other.role == baseRole:
+	case other.kind == baseKind:
 		return true
 	case f.input.Layer == other.input.Layer:
 		return false
@@ -53,8 +50,8 @@ func (f *fragment) overrides(other *fragment) bool {
 	return other.input.Layer == "" || slices.Contains(f.input.Overrides, other.input.Layer)
 }
 
-// place turns a position in the parsed text into one in the input's file.
-func (f *fragment) place(line, column int) problem.Pos {
+// sourcePos turns a position in the parsed text into one in the input's file.
+func (f *fragment) sourcePos(line, column int) problem.Pos {
 	if f.out != nil {
 		line, column = f.out.Locate(line, column)
 	}
@@ -64,9 +61,9 @@ func (f *fragment) place(line, column int) problem.Pos {
 func (f *fragment) pos(n *yaml.Node) problem.Pos {
 	switch {
 	case n != nil:
-		return f.place(n.Line, n.Column)
-	case f.at.File != "":
-		return f.at
+		return f.sourcePos(n.Line, n.Column)
+	case f.fixedPos.File != "":
+		return f.fixedPos
 	}
 	return problem.Pos{File: f.input.Name}
 }
@@ -78,85 +75,26 @@ func (f *fragment) text(n *yaml.Node) string {
 	return n.Value
 }
 
-// find gives the line that names a path, unit, user or device, else the file.
+// find returns the line that names a path, unit, user or device. If there is none, it returns the file.
 func (f *fragment) find(name string) problem.Pos {
-	var second *yaml.Node
-	for field, n := range scalars(f.root) {
+	var otherMention *yaml.Node
+	for field, n := range yamlpath.Scalars(f.root) {
 		if f.text(n) != name {
 			continue
 		}
-		switch field.key {
+		switch field.Key {
 		case "path", "name", "device", "devices", "source":
 			return f.pos(n)
 		}
-		if second == nil {
-			second = n
+		if otherMention == nil {
+			otherMention = n
 		}
 	}
-	return f.pos(second)
-}
-
-// A field says where in a document a scalar is.
-type field struct {
-	path  string     // the keys above it, joined by dots
-	key   string     // the last of them
-	entry *yaml.Node // the outermost list item around it, if any
-	isKey bool
-}
-
-// scalars yields every scalar below the node, keys too.
-func scalars(root *yaml.Node) iter.Seq2[field, *yaml.Node] {
-	return func(yield func(field, *yaml.Node) bool) {
-		var walk func(field, *yaml.Node) bool
-		walk = func(at field, n *yaml.Node) bool {
-			if n.Kind == yaml.ScalarNode {
-				return yield(at, n)
-			}
-			for i, child := range n.Content {
-				below := at
-				switch {
-				case n.Kind == yaml.SequenceNode && at.entry == nil:
-					below.entry = child
-				case n.Kind == yaml.SequenceNode:
-				case i%2 == 0:
-					below.isKey = true
-				default:
-					below.key = n.Content[i-1].Value
-					if below.path = below.key; at.path != "" {
-						below.path = at.path + "." + below.key
-					}
-				}
-				if !walk(below, child) {
-					return false
-				}
-			}
-			return true
-		}
-		if root != nil {
-			walk(field{}, root)
-		}
-	}
-}
-
-// descend follows the keys and indexes of a report's path as far as they exist.
-func descend(n *yaml.Node, path ...any) *yaml.Node {
-	for _, step := range path {
-		var next *yaml.Node
-		if i, ok := step.(int); !ok {
-			next = yamldoc.Get(n, fmt.Sprint(step))
-		} else if n != nil && n.Kind == yaml.SequenceNode && i < len(n.Content) {
-			next = n.Content[i]
-		}
-		if next == nil {
-			break
-		}
-		n = next
-	}
-	return n
+	return f.pos(otherMention)
 }
 
 // storageOf describes the storage that these fragments made.
-func storageOf(s types.Storage, parts []*fragment) Storage {
+func storageOf(s types.Storage, fragments []*fragment) Storage {
 	return Storage{Disks: s.Disks, Raid: s.Raid, Luks: s.Luks, Filesystems: s.Filesystems,
-		Pos: func(device string) problem.Pos { return owner(parts, device).find(device) }}
+		Pos: func(device string) problem.Pos { return fragmentWith(fragments, device).find(device) }}
 }

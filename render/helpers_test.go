@@ -13,6 +13,7 @@ import (
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/text/expand"
 	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/render/internal/ignition"
 	"example.com/piezo/rules"
 )
 
@@ -114,7 +115,7 @@ func (r rendered) entry(path string) types.File {
 }
 
 func (r rendered) file(path string) string {
-	data, _, _ := contents(r.entry(path).Contents)
+	data, _, _ := ignition.Contents(r.entry(path).Contents)
 	return string(data)
 }
 

@@ -11,7 +11,7 @@ import (
 	"example.com/piezo/rules"
 )
 
-// The name is a valid host name or is cut down to one, and the
+// The name is a valid host name or is reduced to one, and the
 // data is base64, so neither can change the YAML.
 const userDataSecret = `apiVersion: v1
 kind: Secret
@@ -50,7 +50,7 @@ func (c *Config) addManifests(d *rules.Decision) {
 	if machine = strings.ToLower(machine); d.Hostname == "" {
 		machine = strings.Trim(notInName.ReplaceAllString(machine, "-"), "-")
 	}
-	// The prefix keeps a machine called "worker" off the cluster's own Secrets.
+	// Without the prefix, a machine called "worker" would replace one of the cluster's own Secrets.
 	name := "piezo-" + strings.TrimRight(fmt.Sprintf("%.230s", cmp.Or(machine, "machine")), ".-") + "-user-data"
 	c.Manifests = append(c.Manifests, File{name + ".yaml", fmt.Appendf(nil, userDataSecret, name, base64.StdEncoding.EncodeToString(c.Ignition))})
 

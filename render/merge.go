@@ -7,20 +7,22 @@ import (
 	"strings"
 
 	"github.com/coreos/ignition/v2/config/v3_5/types"
+
+	"example.com/piezo/render/internal/ignition"
 )
 
-// Ignition's own merge lets the later input win silently and field by field, so
-// that a replaced file keeps the old one's hash, mode and compression. This one
-// reports disagreement, and replaces entries whole.
+// piezo does not use Ignition's merge. There the later input wins silently, field by
+// field, so a replaced file keeps the old file's hash, mode and compression.
+// This merge reports conflicts, and replaces whole entries.
 
-// A candidate is what one fragment has at some place in the config.
+// A candidate is what one fragment has for one field or entry.
 type candidate struct {
 	from  *fragment
 	value reflect.Value
 }
 
-// A place is a spot in the config, as messages name it.
-type place struct {
+// A subject names a part of the config in a message.
+type subject struct {
 	noun, name string // of the entry, if inside one
 	field      string
 }
@@ -28,7 +30,7 @@ type place struct {
 // An entryKind says how list entries of one type and key combine.
 type entryKind struct {
 	noun  string
-	whole bool // else field by field, so that one template can add to another's unit, user or disk
+	whole bool // if false, fields are merged, so that one template can add to another's unit, user or disk
 }
 
 var entryKinds = map[reflect.Type]entryKind{
@@ -47,22 +49,22 @@ var entryKinds = map[reflect.Type]entryKind{
 	reflect.TypeFor[types.PasswdGroup](): {"group", false},
 }
 
-func (j *job) merge(parts []*fragment) types.Config {
-	configs := make([]types.Config, len(parts))
-	candidates := make([]candidate, len(parts))
-	for i, f := range parts {
+func (j *job) merge(fragments []*fragment) types.Config {
+	configs := make([]types.Config, len(fragments))
+	candidates := make([]candidate, len(fragments))
+	for i, f := range fragments {
 		configs[i] = f.config
 		configs[i].Ignition.Version = ""
 		candidates[i] = candidate{f, reflect.ValueOf(&configs[i]).Elem()}
 	}
-	j.settleNodes(parts, configs)
-	j.settleKargs(parts, configs)
+	j.resolvePathTypes(fragments, configs)
+	j.resolveKargs(fragments, configs)
 	var merged types.Config
-	j.mergeValue(reflect.ValueOf(&merged).Elem(), candidates, place{})
+	j.mergeValue(reflect.ValueOf(&merged).Elem(), candidates, subject{})
 	return merged
 }
 
-func (j *job) mergeValue(to reflect.Value, all []candidate, at place) {
+func (j *job) mergeValue(to reflect.Value, all []candidate, at subject) {
 	switch {
 	case len(all) == 0:
 	case len(all) == 1:
@@ -92,7 +94,7 @@ func (j *job) mergeValue(to reflect.Value, all []candidate, at place) {
 }
 
 // mergeList keeps entries in the order of their first appearance.
-func (j *job) mergeList(to reflect.Value, all []candidate, at place) {
+func (j *job) mergeList(to reflect.Value, all []candidate, at subject) {
 	var keys []string
 	groups := map[string][]candidate{}
 	for _, c := range all {
@@ -108,14 +110,14 @@ func (j *job) mergeList(to reflect.Value, all []candidate, at place) {
 	to.Set(reflect.MakeSlice(to.Type(), len(keys), len(keys)))
 	noun := entryKinds[to.Type().Elem()].noun
 	for i, key := range keys {
-		entry := place{noun: noun, name: key}
+		about := subject{noun: noun, name: key}
 		switch noun {
 		case "resource": // its source may be long, or secret
-			entry = at
+			about = at
 		case "partition":
-			entry = place{at.noun, at.name, "partition " + strings.Replace(key, ":", " ", 1)}
+			about = subject{at.noun, at.name, "partition " + strings.Replace(key, ":", " ", 1)}
 		}
-		j.mergeValue(to.Index(i), groups[key], entry)
+		j.mergeValue(to.Index(i), groups[key], about)
 	}
 }
 
@@ -132,21 +134,21 @@ func overridden(c candidate, all []candidate) bool {
 	})
 }
 
-// winner is the candidate that none overrides. If there are several, they must agree.
-func (j *job) winner(all []candidate, at place) candidate {
-	standing := slices.DeleteFunc(slices.Clone(all), func(c candidate) bool { return overridden(c, all) })
-	if len(standing) == 0 {
-		standing = all
+// winner is the candidate that no other overrides. If there are several, they must agree.
+func (j *job) winner(all []candidate, at subject) candidate {
+	remaining := slices.DeleteFunc(slices.Clone(all), func(c candidate) bool { return overridden(c, all) })
+	if len(remaining) == 0 {
+		remaining = all
 	}
-	for _, c := range standing[1:] {
-		if !same(standing[0].value.Interface(), c.value.Interface()) {
-			j.conflict(standing[0].from, c.from, at)
+	for _, c := range remaining[1:] {
+		if !same(remaining[0].value.Interface(), c.value.Interface()) {
+			j.conflict(remaining[0].from, c.from, at)
 		}
 	}
-	return standing[0]
+	return remaining[0]
 }
 
-// same sees through the ways of encoding one file.
+// same also treats files as equal if only their encoding differs.
 func same(a, b any) bool {
 	x, isFile := a.(types.File)
 	y, bothFiles := b.(types.File)
@@ -154,7 +156,7 @@ func same(a, b any) bool {
 		return reflect.DeepEqual(a, b)
 	}
 	for _, f := range []*types.File{&x, &y} {
-		if data, ok, err := contents(f.Contents); ok && err == nil {
+		if data, ok, err := ignition.Contents(f.Contents); ok && err == nil {
 			f.Contents = types.Resource{Source: new("data:," + string(data))}
 			if f.Mode == nil {
 				f.Mode = new(0o644)
@@ -164,15 +166,15 @@ func same(a, b any) bool {
 	return reflect.DeepEqual(x, y)
 }
 
-func (j *job) conflict(a, b *fragment, at place) {
+func (j *job) conflict(a, b *fragment, at subject) {
 	what, name := at.field, at.name
 	if at.noun != "" {
 		if what = fmt.Sprintf("the %s %s", at.noun, at.name); at.field != "" {
 			what += " (" + at.field + ")"
 		}
 	}
-	if b.role == ownRole {
-		j.fail(a.find(name), "%s is one that piezo writes itself, from %s; remove one of the two", what, ownSource(name))
+	if b.kind == generatedKind {
+		j.fail(a.find(name), "%s is also written by piezo, from %s; remove one of the two", what, generatedFrom(name))
 		return
 	}
 	remedy := "remove one, or make them equal"
@@ -192,13 +194,15 @@ func layerName(f *fragment) string {
 // withoutReplacedUnits leaves only the drop-ins of a unit whose text another fragment replaces.
 func withoutReplacedUnits(all []candidate) []candidate {
 	unit := func(c candidate) types.Unit { return c.value.Interface().(types.Unit) }
-	return edited(all, func(c *candidate) {
-		u := unit(*c)
-		rivals := slices.DeleteFunc(slices.Clone(all), func(other candidate) bool {
+	result := slices.Clone(all)
+	for i, c := range all {
+		u := unit(c)
+		different := slices.DeleteFunc(slices.Clone(all), func(other candidate) bool {
 			return unit(other).Contents == nil || reflect.DeepEqual(unit(other).Contents, u.Contents)
 		})
-		if u.Contents != nil && overridden(*c, rivals) {
-			c.value = reflect.ValueOf(types.Unit{Name: u.Name, Dropins: u.Dropins})
+		if u.Contents != nil && overridden(c, different) {
+			result[i].value = reflect.ValueOf(types.Unit{Name: u.Name, Dropins: u.Dropins})
 		}
-	})
+	}
+	return result
 }

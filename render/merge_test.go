@@ -43,7 +43,7 @@ func TestConflictsNameBothUnlessOverridden(t *testing.T) {
 	}
 }
 
-func TestOneRuleSettlesTwoOthers(t *testing.T) {
+func TestOneRuleOverridesTwoOthers(t *testing.T) {
 	files := tree{}
 	for _, name := range []string{"a", "b", "c"} {
 		files[name] = fcos + "storage: {files: [{path: /x, contents: {inline: " + name + "}}]}"
@@ -84,7 +84,7 @@ func TestSpecIsTheNewestDeclared(t *testing.T) {
 	}
 }
 
-func TestOwnFiles(t *testing.T) {
+func TestGeneratedFiles(t *testing.T) {
 	d := decision(t, nil)
 	mustEqual(t, len(mustRender(t, d).parsed.Storage.Files), 1)
 	d.Hostname, d.Labels = "node-1", map[string]string{"b": "2", "example.com/a": "1"}
@@ -167,7 +167,7 @@ func TestMirrorAndLUKSAreOneBootDevice(t *testing.T) {
 	const own = "boot_device: {luks: {tpm2: true}}"
 	mustRefuse(t, mirrored(own), "t.bu:3:", "rules/main.yaml:5")
 	mustRefuse(t, mirrored("storage: {luks: [{name: root, device: /dev/a}]}"), "t.bu:3:", "rules/main.yaml:5")
-	mustRefuse(t, pair(t, own, "boot_device: {mirror: {devices: [/dev/a, /dev/b]}}"), "a.bu:3:", "b.bu:4:", "two merged ones")
+	mustRefuse(t, pair(t, own, "boot_device: {mirror: {devices: [/dev/a, /dev/b]}}"), "a.bu:3:", "b.bu:4:", "with two does not boot")
 	mustRender(t, pair(t, own, own))
 
 	d := mirrored("")

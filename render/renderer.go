@@ -9,6 +9,8 @@ import (
 	"github.com/clarketm/json"
 
 	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/render/internal/butane"
+	"example.com/piezo/render/internal/cache"
 	"example.com/piezo/rules"
 )
 
@@ -24,22 +26,19 @@ type Options struct {
 type Renderer struct {
 	sealed     bool
 	identities []age.Identity
-	// eager hands Butane every value, which tests compare with the usual way.
-	eager bool
 
-	templates    cache[fileKey, *template]
-	literals     cache[fileKey, *literal]
-	secrets      cache[fileKey, secret]
-	shapes       cache[shapeKey, *shape]
-	translations cache[translationKey, *translation]
-	bootDevices  cache[string, *translation]
-	inlines      cache[inlineKey, inlineConfig]
+	translator    butane.Translator
+	templates     cache.Cache[fileKey, *template]
+	documents     cache.Cache[documentKey, *butane.Document]
+	staticInputs  cache.Cache[fileKey, *staticInput]
+	secrets       cache.Cache[fileKey, secret]
+	inlineResults cache.Cache[inlineKey, inlineConfig]
 }
 
-// A fileKey names one reading of a file. A fleet that is loaded again may have changed.
+// A fileKey identifies a cached file. It includes the fleet, since files may change between loads.
 type fileKey struct {
 	fleet            weak.Pointer[rules.Fleet]
-	root, path, role string
+	root, path, kind string
 }
 
 // New reads the keys and returns a Renderer.
@@ -59,49 +58,49 @@ type job struct {
 	inlineSize int // bytes of inline configs so far
 }
 
-func (j *job) key(in rules.Input, role string) fileKey {
-	return fileKey{j.fleet, in.Root, in.Path, role}
+func (j *job) key(in rules.Input, kind string) fileKey {
+	return fileKey{j.fleet, in.Root, in.Path, kind}
 }
 
 func (j *job) fail(pos problem.Pos, format string, args ...any) {
 	j.problems.Add(problem.Invalid, pos, format, args...)
 }
 
-// Render makes the config for a complete decision. It is nil if any problem is fatal.
+// Render makes the config for a complete decision. The config is nil if any problem is fatal.
 func (r *Renderer) Render(d *rules.Decision) (*Config, problem.List) {
 	j := &job{Renderer: r, fleet: weak.Make(d.Fleet)}
-	var parts []*fragment
+	var fragments []*fragment
 	if d.Base != nil {
-		parts = j.literal(*d.Base, baseRole)
+		fragments = j.readStatic(*d.Base, baseKind)
 	}
 	for _, in := range d.Templates {
-		if f := j.template(in, d.Data); f != nil {
-			parts = append(parts, f)
+		if f := j.renderTemplate(in, d.Data); f != nil {
+			fragments = append(fragments, f)
 		}
 	}
 	for _, in := range d.MachineConfigs {
-		parts = append(parts, j.literal(in, machineConfigRole)...)
+		fragments = append(fragments, j.readStatic(in, machineConfigKind)...)
 	}
 	var pool []*fragment
 	if d.Pool != nil {
-		pool = j.literal(*d.Pool, poolRole)
+		pool = j.readStatic(*d.Pool, poolKind)
 	}
 
-	cluster := findCluster(parts)
-	spec := newestSpec(parts)
-	boot := j.bootDevice(d, parts, spec)
-	parts = append(parts, j.ownFiles(d, parts, cluster != nil))
-	merged := j.merge(parts)
+	cluster := findCluster(fragments)
+	spec := newestSpec(fragments)
+	boot := j.bootDevice(d, fragments, spec)
+	fragments = append(fragments, j.generatedFiles(d, fragments, cluster != nil))
+	merged := j.merge(fragments)
 	if boot != nil {
 		merged.Storage = withBootDevice(boot.config.Storage, merged.Storage)
-		parts = slices.Insert(parts, 0, boot)
+		fragments = slices.Insert(fragments, 0, boot)
 	}
 	merged.Ignition.Version = spec
 
-	inline := j.inlineConfigs(merged, parts, 0)
-	written := slices.Concat(parts, inline)
-	j.validate(merged, parts)
-	j.checkReplace(d, parts)
+	inline := j.inlineConfigs(merged, fragments, 0)
+	written := slices.Concat(fragments, inline)
+	j.validate(merged, fragments)
+	j.checkReplace(d, fragments)
 	j.checkProfiles(d, slices.Concat(written, pool))
 	if cluster != nil || d.Pool != nil {
 		j.checkPool(written, pool, cluster)
@@ -114,13 +113,13 @@ func (r *Renderer) Render(d *rules.Decision) (*Config, problem.List) {
 		merged.Ignition.Config.Merge = cluster.mergeLast(merged.Ignition.Config.Merge, d.Hostname)
 	}
 	// Unlike the standard encoder, this one leaves out empty structs.
-	ignition, err := json.Marshal(merged)
+	encoded, err := json.Marshal(merged)
 	if err != nil {
 		j.problems.Add(problem.Failed, problem.Pos{}, "encoding the config: %v", err)
 		return nil, j.problems
 	}
-	c := &Config{Ignition: ignition, Kargs: kernelArguments(d, parts), Network: keyfiles(d)}
-	c.Storage = append(c.Storage, storageOf(merged.Storage, parts))
+	c := &Config{Ignition: encoded, Kargs: kernelArguments(d, fragments), Network: keyfiles(d)}
+	c.Storage = append(c.Storage, storageOf(merged.Storage, fragments))
 	for _, f := range slices.Concat(inline, pool) {
 		c.Storage = append(c.Storage, storageOf(f.config.Storage, []*fragment{f}))
 	}
@@ -130,9 +129,9 @@ func (r *Renderer) Render(d *rules.Decision) (*Config, problem.List) {
 	return c, j.problems.Sorted()
 }
 
-func kernelArguments(d *rules.Decision, parts []*fragment) []string {
+func kernelArguments(d *rules.Decision, fragments []*fragment) []string {
 	all := slices.Clone(d.Settings.Kargs)
-	for _, f := range parts {
+	for _, f := range fragments {
 		all = append(all, f.kargs...)
 	}
 	var kargs []string

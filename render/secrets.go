@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"strings"
 
 	"filippo.io/age"
@@ -18,6 +17,8 @@ import (
 	"example.com/piezo/internal/text/expand"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
+	"example.com/piezo/render/internal/repo"
+	"example.com/piezo/render/internal/yamlpath"
 	"example.com/piezo/rules"
 )
 
@@ -26,7 +27,7 @@ func readIdentities(files []string) ([]age.Identity, error) {
 	for _, file := range files {
 		data, err := os.ReadFile(file)
 		if err != nil {
-			return nil, problem.New(problem.Invalid, problem.Pos{File: file}, "cannot read the age key: %v", plain(err))
+			return nil, problem.New(problem.Invalid, problem.Pos{File: file}, "cannot read the age key: %v", repo.WithoutPath(err))
 		}
 		data = yamldoc.Text(data)
 		if identities, err := age.ParseIdentities(bytes.NewReader(data)); err == nil {
@@ -47,13 +48,13 @@ type secret struct {
 	err  error
 }
 
-// secret reads a file beside the template, or else below the repository's top.
-func (j *job) secret(in rules.Input, name string) (string, error) {
-	s := j.secrets.get(j.key(in, name), func() (secret, int) {
+// readSecret decrypts a file in the template's folder or, if it is not there, in the repository's root.
+func (j *job) readSecret(in rules.Input, name string) (string, error) {
+	s := j.secrets.Get(j.key(in, name), func() (secret, int) {
 		var s secret
-		data, err := readFile(in.Root, path.Dir(in.Path), name)
-		if errors.Is(err, errAbsent) {
-			if top, errTop := readFile(in.Root, "", name); errTop == nil {
+		data, err := folderOf(in).Read(name)
+		if errors.Is(err, repo.ErrNotExist) {
+			if top, errTop := (repo.Folder{Root: in.Root}).Read(name); errTop == nil {
 				data, err = top, nil
 			}
 		}
@@ -81,11 +82,11 @@ func (r *Renderer) decrypt(data []byte) (string, error) {
 	case r.sealed:
 		return fmt.Sprintf("sealed-%.8x", sha256.Sum256(data)), nil
 	case len(r.identities) == 0:
-		return "", errors.New("no key is given; pass --age-key FILE")
+		return "", errors.New("no age key was given; pass --age-key FILE")
 	}
 	reader, err := age.Decrypt(bytes.NewReader(data), r.identities...)
 	if _, ok := errors.AsType[*age.NoIdentityMatchError](err); ok {
-		return "", errors.New("none of the age keys opens it; encrypt it to one of them")
+		return "", errors.New("none of the age keys can decrypt it; encrypt it for one of these keys")
 	}
 	if err == nil {
 		data, err = io.ReadAll(reader)
@@ -96,27 +97,27 @@ func (r *Renderer) decrypt(data []byte) (string, error) {
 	return string(data), nil
 }
 
-var errDamagedSecret = errors.New("the age file is damaged; encrypt it again, with --armor if git changes line ends")
+var errDamagedSecret = errors.New("the age file is damaged; encrypt it again, with --armor if git changes line endings")
 
-// fitPlaceholder gives a sealed secret, part i of a scalar, a form that its field accepts.
-func fitPlaceholder(parts []expand.Part, i int, h hole, root *yaml.Node) string {
-	text, at := parts[i].Text, h.fields[0]
+// sealedSecret shapes the placeholder for a secret, which is part i of a scalar, so that it is valid in its field.
+func sealedSecret(parts []expand.Part, i int, at yamlpath.Field, root *yaml.Node) string {
+	text := parts[i].Text
 	switch {
-	case h.unit && i == 0:
+	case isUnitText(at) && i == 0:
 		return "[Install]\nAlias=" + text
-	case h.unit && strings.HasSuffix(parts[i-1].Text, "\n"):
+	case isUnitText(at) && strings.HasSuffix(parts[i-1].Text, "\n"):
 		return "# " + text
 	case i > 0:
 		return text
-	case at.key == "inline" && strings.HasPrefix(at.path, "ignition.config."):
+	case at.Key == "inline" && strings.HasPrefix(at.Path, "ignition.config."):
 		return fmt.Sprintf(`{"ignition":{"version":"3.0.0"},"storage":{"files":[{"path":"/%.8x","mode":384}]}}`, sha256.Sum256([]byte(text)))
-	case at.key == "source" && descend(root, "variant").Value == "openshift":
+	case at.Key == "source" && yamlpath.Descend(root, "variant").Value == "openshift":
 		return "data:," + text
-	case at.key == "source", at.key == "url", strings.HasSuffix(at.key, "_proxy") && at.key != "no_proxy":
+	case at.Key == "source", at.Key == "url", strings.HasSuffix(at.Key, "_proxy") && at.Key != "no_proxy":
 		return "https://sealed.invalid/" + text
-	case at.key == "hash":
+	case at.Key == "hash":
 		return fmt.Sprintf("sha256-%x", sha256.Sum256([]byte(text)))
-	case at.key == "advertisement":
+	case at.Key == "advertisement":
 		return fmt.Sprintf(`{"sealed":%q}`, text)
 	}
 	return text

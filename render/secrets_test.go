@@ -100,10 +100,10 @@ func TestASecretCannotHideAWipe(t *testing.T) {
 	key := newKey(t)
 	const wipe = `{"ignition": {"version": "3.2.0"}, "storage": {"disks": [{"device": "/dev/hunter2", "wipeTable": true}]}}`
 	_, problems := withKeys(t, key).Render(withSecret(t, encrypt(t, key, wipe, false), "ignition: {config: {merge: [{inline: SECRET}]}}"))
-	mustSay(t, problems.Error(), "may not touch disks")
+	mustSay(t, problems.Error(), "must not change disks")
 }
 
-func TestNoMessageHoldsASecret(t *testing.T) {
+func TestNoMessageShowsASecret(t *testing.T) {
 	key := newKey(t)
 	r := withKeys(t, key)
 	for _, plain := range []string{"hunter2%zz: \"", "[A] hunter2\nhunter2\n", "http://[hunter2", `{"ignition": {"version": "hunter2"}, "hunter2": 1}`,

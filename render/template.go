@@ -5,48 +5,40 @@ import (
 	"fmt"
 	"path"
 	"regexp"
-	"slices"
 	"strconv"
-	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"example.com/piezo/internal/text/expand"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
+	"example.com/piezo/render/internal/butane"
+	"example.com/piezo/render/internal/repo"
 	"example.com/piezo/rules"
 )
 
-// A template becomes a fragment in three steps, each cached, since Butane
-// costs far more than all the rest:
+// A template is a parsed template file. It becomes a fragment in four steps:
 //
-//  1. Its actions run, leaving tokens for values. That text, parsed, is a shape.
-//  2. Butane translates the shape with the values that it needs to see.
-//  3. The values that Butane would only copy are put into the result.
+//  1. Its actions run, and leave a token in the text for each value.
+//  2. That text is parsed as YAML, so a value can never change the structure.
+//  3. The tokens are replaced with their values (template_values.go).
+//  4. Butane translates the result.
 type template struct {
 	*expand.Template
 	err error
 }
 
-type shapeKey struct {
-	template *template
+type documentKey struct {
+	template *template // nil for the boot device
 	text     string
 }
 
-// A shape is a template's YAML for all machines that take the same branches.
-type shape struct {
-	root       *yaml.Node // nil if there is no document
-	holes      []hole
-	devices    map[string]bool // those that are written out
-	hasStandIn bool            // its own text looks like one
-	problems   problem.List    // at positions in the parsed text
-}
+// folderOf is the folder in which a template's relative file names start.
+func folderOf(in rules.Input) repo.Folder { return repo.Folder{Root: in.Root, Path: path.Dir(in.Path)} }
 
-func (j *job) parse(in rules.Input) *template {
-	t := j.templates.get(j.key(in, templateRole), func() (*template, int) {
-		t := &template{}
-		var data []byte
-		if data, t.err = readFile(in.Root, "", in.Path); t.err == nil {
+func (j *job) parseTemplate(in rules.Input) *template {
+	t := j.templates.Get(j.key(in, templateKind), func() (*template, int) {
+		data, err := repo.Folder{Root: in.Root}.Read(in.Path)
+		t := &template{err: err}
+		if err == nil {
 			t.Template, t.err = expand.Parse(string(yamldoc.Text(data)))
 		}
 		return t, 4 * len(data)
@@ -68,86 +60,62 @@ func (j *job) failTemplate(in rules.Input, err error) {
 	}
 }
 
-// template returns nil if the template fails, or gives this machine nothing.
-func (j *job) template(in rules.Input, data expand.Data) *fragment {
-	t := j.parse(in)
+// renderTemplate returns nil if the template fails, or is empty for this machine.
+func (j *job) renderTemplate(in rules.Input, data expand.Data) *fragment {
+	t := j.parseTemplate(in)
 	if t == nil {
 		return nil
 	}
-	out, err := t.Run(data, func(name string) (string, error) { return j.secret(in, name) })
+	out, err := t.Run(data, func(name string) (string, error) { return j.readSecret(in, name) })
 	if err != nil {
 		j.failTemplate(in, err)
 		return nil
 	}
-	f := &fragment{input: in, role: templateRole, out: out}
-	s := j.shape(t, f)
-	if s == nil {
+	f := &fragment{input: in, kind: templateKind, out: out}
+	doc := j.parseOutput(t, f)
+	if doc == nil {
 		return nil
 	}
-	filled, ok := j.fill(f, s)
+	values, ok := j.fillValues(f, doc)
 	if !ok {
 		return nil
 	}
-	tr := j.translations.get(translationKey{s, filled.key}, func() (*translation, int) {
-		files := &localFiles{root: in.Root, folder: path.Dir(in.Path)}
-		tr := translate(s.root, filled.early, filled.secret, files)
-		return tr, 4*(len(out.Text)+len(filled.key)) + 2*int(files.size)
-	})
-	j.adopt(f, tr.problems)
-	if tr.problems.Fatal() {
+	result := j.translator.Translate(doc, values, folderOf(in))
+	if j.addProblems(f, result.Problems); len(result.Problems) > 0 {
 		return nil
 	}
-	f.config, f.kargs = tr.config, tr.kargs
-	j.putLate(f, filled)
+	f.config, f.kargs, f.values = result.Config, result.Kargs, values.Text
 	return f
 }
 
-func (j *job) shape(t *template, f *fragment) *shape {
-	s := j.shapes.get(shapeKey{t, f.out.Text}, func() (*shape, int) {
-		return parseShape(f.out.Text, t.Static()), 16 * len(f.out.Text)
-	})
-	j.adopt(f, s.problems)
-	if f.root = s.root; s.root == nil || len(s.problems) > 0 {
-		return nil
-	}
-	return s
+func (j *job) document(t *template, text string) *butane.Document {
+	return j.documents.Get(documentKey{t, text}, func() (*butane.Document, int) { return butane.Parse(text), 16 * len(text) })
 }
 
-func parseShape(text string, static bool) *shape {
-	docs, problems := yamldoc.Parse("", []byte(text))
-	s := &shape{problems: problems, hasStandIn: strings.Contains(text, standIn)}
+// parseOutput returns nil if the template's output is invalid or empty.
+func (j *job) parseOutput(t *template, f *fragment) *butane.Document {
+	doc := j.document(t, f.out.Text)
+	f.root = doc.Root
 	switch {
-	case len(docs) > 1:
-		s.problems.Add(problem.Invalid, yamldoc.Pos("", docs[1]), "a second YAML document starts here, which Butane would ignore; give it a template of its own")
-	case len(docs) == 1:
-		s.root = docs[0]
-		dropEmptyItems(s.root)
-		s.findHoles()
-	case static && len(problems) == 0:
-		s.problems.Add(problem.Invalid, problem.Pos{}, "the template is empty; start it with variant and version")
+	case len(doc.Problems) > 0:
+		j.addProblems(f, doc.Problems)
+	case doc.Root != nil:
+		return doc
+	case t.Static():
+		j.fail(f.pos(nil), "the template is empty; start it with variant and version")
 	}
-	return s
-}
-
-// dropEmptyItems removes the list items that false conditions left as a bare dash.
-func dropEmptyItems(n *yaml.Node) {
-	if n.Kind == yaml.SequenceNode {
-		n.Content = slices.DeleteFunc(n.Content, func(item *yaml.Node) bool { return item.Tag == "!!null" })
-	}
-	for _, child := range n.Content {
-		dropEmptyItems(child)
-	}
+	return nil
 }
 
 var lineMention = regexp.MustCompile(`on line \d+`)
 
-// adopt records problems that were found in a fragment's parsed text.
-func (j *job) adopt(f *fragment, problems problem.List) {
+// addProblems records problems from a fragment's parsed text, at their positions in its file.
+func (j *job) addProblems(f *fragment, problems problem.List) {
 	for _, p := range problems {
-		p.Pos = f.place(p.Line, p.Column)
+		p.Pos = f.sourcePos(p.Line, p.Column)
 		p.Message = lineMention.ReplaceAllStringFunc(p.Message, func(mention string) string {
 			line, _ := strconv.Atoi(mention[len("on line "):])
-			return fmt.Sprint("on line ", f.place(line, 0).Line)
+			return fmt.Sprint("on line ", f.sourcePos(line, 0).Line)
 		})
 		j.problems = append(j.problems, p)
 	}

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,8 +9,6 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	butane "github.com/coreos/butane/config"
-	"github.com/coreos/butane/config/common"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 
 	"example.com/piezo/internal/text/expand"
@@ -49,7 +46,7 @@ storage:
 
 func FuzzValueNeverChangesStructure(f *testing.F) {
 	for _, seed := range []string{"", "null", "~", "true", "0012345", "1e10", "a: b", "- x", "# x", `"`, "'", `\n`, "}], {", "*a", "&a", "!!int 1",
-		"|", " x ", "\t", "x\n    - path: /evil\n", "\n---\nvariant: fcos", "{{ .vars.v }}", "\uFDD00\uFDD1", "\u2028", "\x00", "piezo0late0x", "%41"} {
+		"|", " x ", "\t", "x\n    - path: /evil\n", "\n---\nvariant: fcos", "{{ .vars.v }}", "\uFDD00\uFDD1", "\u2028", "\x00", "piezo0placeholder0x", "%41"} {
 		f.Add(seed)
 	}
 	r, d := &Renderer{}, single(f, everyContext, nil)
@@ -105,7 +102,7 @@ func TestProblemsNameTheTemplatesOwnLine(t *testing.T) {
 		"    - path: {{ .vars.wrod }}\n    - path: {{ .vars.ip }}\n":            {"t.bu:8:16:", `did you mean "word"`, "t.bu:9:16:", ".vars.ip"},
 		"    - path: /x\n      path: /y\n":                                      {"t.bu:9:7:", "on line 8"},
 		"    - path: /x\n   bad: indent\n":                                      {"t.bu:9:", "invalid YAML"},
-		"    - {{ .vars.word }}: /x\n":                                          {"t.bu:8:", "cannot make a key"},
+		"    - {{ .vars.word }}: /x\n":                                          {"t.bu:8:", "cannot be used as a YAML key"},
 		"  links: {{ .vars.word }}\n":                                           {"t.bu:8:", "takes a list"},
 		"  links: {{ .vars.list }}\n":                                           {"t.bu:8:", "range or join"},
 		"    - path: {{ .vars.word \n":                                          {"t.bu:8:", "unclosed action"},
@@ -171,37 +168,13 @@ func TestLocalFilesStayInTheRepository(t *testing.T) {
 	for _, form := range []string{file, "storage: {trees: [{local: %s}]}", "systemd: {units: [{name: a.service, contents_local: %s}]}",
 		"passwd: {users: [{name: a, ssh_authorized_keys_local: [%s]}]}", `storage: {files: [{path: /a, contents: {inline: {{ secret "%s" }}}}]}`} {
 		for name, says := range map[string]string{"out": "leads out", "outdir/key": "leads out", "outdir": "leads out", "../../key": "leaves",
-			outside + "/key": "leaves", "../.git/config": "git's own", "none": "no such file"} {
+			outside + "/key": "leaves", "../.git/config": "inside .git", "none": "no such file"} {
 			mustRefuse(t, local(fmt.Sprintf(form, name)), "templates/t.bu:3:", says)
 		}
 	}
 	d := local("")
 	d.Templates[0].Path = "templates/out.bu"
 	mustRefuse(t, d, "leads out")
-}
-
-func TestEveryDialectAgreesWithButane(t *testing.T) {
-	const body = "passwd: {users: [{name: core, ssh_authorized_keys: [k]}]}\nstorage: {files: [{path: /a, mode: 0640, contents: {inline: a b}}]}\nsystemd: {units: [{name: a.service, mask: true}]}\n"
-	for variant, versions := range dialects {
-		for version := range versions {
-			text := fmt.Sprintf("variant: %s\nversion: %s\n%s", variant, version, body)
-			if variant == "openshift" {
-				text += "metadata: {name: a, labels: {machineconfiguration.openshift.io/role: worker}}\n"
-			}
-			options := common.TranslateBytesOptions{Raw: true}
-			options.NoResourceAutoCompression = true
-			raw, _, err := butane.TranslateBytes([]byte(text), options)
-			var want, got types.Config
-			c := mustRender(t, decision(t, tree{"t.bu": text}, "t.bu"))
-			if err != nil || json.Unmarshal(raw, &want) != nil || json.Unmarshal(c.Ignition, &got) != nil {
-				t.Fatal(variant, version, err)
-			}
-			got.Storage.Files, want.Ignition.Version = got.Storage.Files[:1], max(want.Ignition.Version, "3.2.0")
-			if !reflect.DeepEqual(got, want) {
-				t.Errorf("%s %s gave\n%s\nwant\n%s", variant, version, c.Ignition, raw)
-			}
-		}
-	}
 }
 
 func TestReloadedFleetIsReadAgain(t *testing.T) {

@@ -12,13 +12,16 @@ import (
 	"github.com/coreos/vcontext/report"
 
 	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/render/internal/butane"
+	"example.com/piezo/render/internal/ignition"
+	"example.com/piezo/render/internal/yamlpath"
 	"example.com/piezo/rules"
 )
 
-// validate runs those of Ignition's checks that merging can newly fail: the ones
-// that look at several entries, or at an entry made from several. Each input
-// has passed the others, which would cost more than the rest of the rendering.
-func (j *job) validate(c types.Config, parts []*fragment) {
+// validate runs only the Ignition checks that a merge can break: those that compare
+// entries, or look at an entry made from several inputs. Each input has already
+// passed the other checks, and running them again would be slow.
+func (j *job) validate(c types.Config, fragments []*fragment) {
 	at := vpath.New("json")
 	r := c.Validate(at)
 	r.Merge(c.Storage.Validate(at.Append("storage")))
@@ -29,36 +32,36 @@ func (j *job) validate(c types.Config, parts []*fragment) {
 	if slices.ContainsFunc(c.Systemd.Units, func(u types.Unit) bool { return strings.Contains(u.Name, "@") }) {
 		r.Merge(c.Systemd.Validate(at.Append("systemd")))
 	}
-	givers := map[string]int{}
-	for _, f := range parts {
+	definitions := map[string]int{}
+	for _, f := range fragments {
 		for _, u := range f.config.Systemd.Units {
-			givers[u.Name]++
+			definitions[u.Name]++
 		}
 	}
 	for i, u := range c.Systemd.Units {
-		if givers[u.Name] > 1 {
+		if definitions[u.Name] > 1 {
 			r.Merge(u.Validate(at.Append("systemd", "units", i)))
 		}
 	}
 	for _, e := range r.Entries {
-		j.mergedProblem(c, parts, e)
+		j.mergedProblem(c, fragments, e)
 	}
 }
 
-func (j *job) mergedProblem(c types.Config, parts []*fragment, e report.Entry) {
+func (j *job) mergedProblem(c types.Config, fragments []*fragment, e report.Entry) {
 	name := entryName(c, e.Context.Path)
-	f := owner(parts, name)
-	kind, message := problem.Invalid, describe(e)
-	if !e.Kind.IsFatal() && f.role != templateRole {
+	f := fragmentWith(fragments, name)
+	kind, message := problem.Invalid, ignition.Describe(e)
+	if !e.Kind.IsFatal() && f.kind != templateKind {
 		kind = problem.Advice
 	}
-	if f.holdsSecret() && slices.Contains(e.Context.Path, any("contents")) {
-		message = secretMessage
+	if f.containsSecret() && slices.Contains(e.Context.Path, any("contents")) {
+		message = butane.SecretMessage
 	}
 	var others []string
-	for _, other := range parts {
-		for cl := range other.claims() {
-			if other != f && other.role != ownRole && cl.name != "" && (cl.name == name || cl.path == name || strings.HasPrefix(name, cl.name+"/") && cl.kind == "link") {
+	for _, other := range fragments {
+		for cl := range other.entries() {
+			if other != f && other.kind != generatedKind && cl.name != "" && (cl.name == name || cl.path == name || strings.HasPrefix(name, cl.name+"/") && cl.kind == "link") {
 				others = append(others, other.find(cl.name).String())
 			}
 		}
@@ -83,32 +86,32 @@ func entryName(c types.Config, path []any) string {
 	return "a setting"
 }
 
-// checkReplace refuses to lose the rest of the config to ignition.config.replace.
-func (j *job) checkReplace(d *rules.Decision, parts []*fragment) {
-	for _, f := range parts {
+// checkReplace refuses ignition.config.replace where it would discard other inputs.
+func (j *job) checkReplace(d *rules.Decision, fragments []*fragment) {
+	for _, f := range fragments {
 		if util.NilOrEmpty(f.config.Ignition.Config.Replace.Source) {
 			continue
 		}
 		kind := problem.Invalid
-		if len(parts) == 2 && d.Hostname == "" && len(d.Labels) == 0 {
+		if len(fragments) == 2 && d.Hostname == "" && len(d.Labels) == 0 {
 			kind = problem.Advice // only the receipt is lost
 		}
-		j.problems.Add(kind, f.pos(descend(f.root, "ignition", "config", "replace")),
+		j.problems.Add(kind, f.pos(yamlpath.Descend(f.root, "ignition", "config", "replace")),
 			"ignition.config.replace discards the rest of the machine's config at first boot; use merge")
 	}
 }
 
-// checkProfiles keeps network's keyfiles the only ones: CoreOS discards all of
-// them if the installed system has a single profile of its own.
-func (j *job) checkProfiles(d *rules.Decision, parts []*fragment) {
+// checkProfiles refuses NetworkManager profiles in the config when the rules set network.
+// CoreOS discards the installer's keyfiles if the installed system has any profile.
+func (j *job) checkProfiles(d *rules.Decision, fragments []*fragment) {
 	if len(d.Network) == 0 {
 		return
 	}
-	for _, f := range parts {
-		for c := range f.claims() {
+	for _, f := range fragments {
+		for c := range f.entries() {
 			folder, name := path.Split(c.path)
 			if folder == "/etc/NetworkManager/system-connections/" || folder == "/etc/sysconfig/network-scripts/" && strings.HasPrefix(name, "ifcfg-") {
-				j.fail(f.find(c.name), "%s is a second source of NetworkManager profiles, and CoreOS would discard those from network at %s; keep all profiles in one of the two",
+				j.fail(f.find(c.name), "%s is a second source of NetworkManager profiles, so CoreOS would discard the profiles from the network setting at %s; define all profiles in one place",
 					c.path, d.Network[0].Pos)
 			}
 		}

@@ -1,14 +1,17 @@
-// Package expand runs Go template actions so that a value stays text: it can
-// fill a YAML scalar but never change a document's structure.
+// Package expand runs Go templates so that every value stays text: a value can fill
+// a YAML scalar, but can never change the document's structure.
+//
+// Start with [Parse]. [Template.Text] gives the value of a setting. [Template.Run]
+// gives text with a token for each value, to be parsed as YAML and then filled in.
 package expand
 
 // Data is what a template sees. Its leaves are string, [Cell], [Reported], bool,
-// int64 and uint64; its branches are Data and []any. Templates leave no choice of types.
+// int64 and uint64; its branches are Data and []any.
 type Data map[string]any
 
-// A Cell is a machines.csv value that holds a line break. It may fill a scalar,
-// never part of one.
+// A Cell is a machines.csv value that contains a line break. It may fill a whole
+// scalar, but not part of one.
 type Cell string
 
-// Reported is a var that was made from what the hardware reports, and needs the same care.
+// Reported is a var made from text that the hardware reports. It is escaped like that text.
 type Reported string

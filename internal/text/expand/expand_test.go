@@ -83,7 +83,7 @@ func TestErrors(t *testing.T) {
 		`{{ add .hostname 1 }}`:               "not a whole number",
 		`{{ div 1 0 }}`:                       "division by zero",
 		`{{ mul .memory .memory }}`:           "64 bits",
-		`{{ printf "%s %s" 1 }}`:              "does not fit",
+		`{{ printf "%s %s" 1 }}`:              "does not match",
 		`{{ secret "a.age" }}`:                "only a template file",
 		`x{{ .vars.note }}`:                   "line break",
 		`x{{ .vars.note | upper }}`:           "line break",
@@ -108,7 +108,7 @@ func TestErrors(t *testing.T) {
 	}
 }
 
-func TestEveryMissingKeyIsPlaced(t *testing.T) {
+func TestEveryMissingKeyHasAPosition(t *testing.T) {
 	_, err := run("a\n  {{ .vars.x }}\n{{ $.vars.y }}")
 	e, _ := errors.AsType[*Error](err)
 	if e == nil || e.Next == nil || [4]int{e.Line, e.Column, e.Next.Line, e.Next.Column} != [4]int{2, 6, 3, 4} {

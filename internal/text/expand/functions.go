@@ -72,7 +72,7 @@ var functionNames = func() map[string]any {
 func suggestFunction(name string) string {
 	switch name {
 	case "quote", "squote", "toYaml", "toJson", "indent", "nindent", "int", "toString":
-		return "leave it out: a value is always one scalar, of its field's type"
+		return "leave it out: piezo inserts each value as one YAML scalar, of the type that its field needs"
 	case "hasKey":
 		return `did you mean "has"?`
 	case "hostname", "vars", "labels", "system", "firmware", "cpu", "memory", "disks", "nics", "facts":
@@ -121,7 +121,7 @@ func arithmetic(op func(z, x, y *big.Int) *big.Int, divides bool) function {
 	}}
 }
 
-// fallback keeps false and 0, which are answers.
+// fallback is the function default. It keeps false and 0, since they are real values.
 func fallback(_ *state, a []value) (value, error) {
 	switch {
 	case !a[1].empty():
@@ -132,7 +132,7 @@ func fallback(_ *state, a []value) (value, error) {
 	return a[0], nil
 }
 
-// has takes the collection on either side, as template libraries disagree on the order.
+// has accepts the collection as either argument, since template libraries disagree on the order.
 func has(s *state, a []value) (value, error) {
 	if len(a) == 1 || a[0].v == nil || a[1].v == nil {
 		return value{v: len(a) == 1 && a[0].v != nil}, nil
@@ -146,12 +146,12 @@ func has(s *state, a []value) (value, error) {
 		case []any:
 			s.steps += len(c) * (2 + wanted.weight())
 			if s.steps > maxSteps {
-				return value{}, nil // the caller names the limit
+				return value{}, nil // the caller reports the limit
 			}
 			return oneOf(wanted, a[i].items())
 		}
 	}
-	return value{}, errors.New("one argument must be a map or a list; for part of a text, use contains")
+	return value{}, errors.New("one argument must be a map or a list; to search in a string, use contains")
 }
 
 func (v value) items() []value {
@@ -230,7 +230,7 @@ func secret(s *state, a []value) (value, error) {
 		return value{}, errors.New("only a template file can read a secret, since plans show settings; move it to a template")
 	}
 	if a[0].origin&Secret != 0 {
-		return value{}, errors.New("a secret cannot name a file")
+		return value{}, errors.New("a secret cannot be used as a file name")
 	}
 	s.steps += 1000 // it reads a file
 	text, err := s.secret(name)

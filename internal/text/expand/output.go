@@ -31,7 +31,7 @@ type mark struct {
 // Origin says what a value was made from. Functions pass it on.
 type Origin uint8
 
-// The origins that call for care. A value may have several.
+// The origins that need special handling. A value may have several.
 const (
 	Hardware Origin = 1 << iota
 	Secret
@@ -86,7 +86,7 @@ func (o *Output) Split(scalar string) ([]Part, error) {
 	return parts, nil
 }
 
-const cellMessage = "this value is a machines.csv cell with a line break, which may fill a whole value but not part of one; remove the line break, or give the cell a value of its own"
+const cellMessage = "this value is a machines.csv cell with a line break, which may fill a whole value but not part of one; remove the line break, or use the cell as a whole value"
 
 // Fill replaces the tokens in a scalar of Text. If edit is given, it may first change the parts.
 func (o *Output) Fill(scalar string, edit func([]Part) error) (string, error) {

@@ -13,7 +13,7 @@ const (
 	maxOutput = 16 << 20
 	maxSteps  = 1_000_000
 	maxDepth  = 64
-	// The parser recurses once a block, so their number is bounded before it starts.
+	// The parser recurses for each block, so their number is checked before it starts.
 	maxBlocks = 50_000
 )
 
@@ -24,11 +24,11 @@ type Template struct {
 	named  map[string]*parse.Tree
 }
 
-// An Error is a plain sentence, and where in the template's text it applies.
+// An Error is a message with its position in the template.
 type Error struct {
 	Message      string
 	Line, Column int
-	Next         *Error // a run goes on after a missing key, to find the others
+	Next         *Error // a run continues after a missing key, to find the others
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -67,7 +67,7 @@ func explainSyntax(err error) *Error {
 		m[1] = m[3]
 	}
 	line, _ := strconv.Atoi(m[1])
-	message := "bad template action: " + m[2]
+	message := "invalid template action: " + m[2]
 	switch f := unknownFunction.FindStringSubmatch(m[2]); {
 	case f != nil:
 		message = fmt.Sprintf("unknown function %q; %s", f[1], suggestFunction(f[1]))
@@ -95,7 +95,7 @@ func (t *Template) Static() bool { return !strings.Contains(t.source, "{{") }
 // A Tally lets several runs share the limits of one.
 type Tally struct{ steps, size int }
 
-// Spent reports whether a run has passed a limit.
+// Spent reports whether a limit has been exceeded.
 func (t Tally) Spent() bool { return t.steps > maxSteps || t.size > maxOutput }
 
 // Text runs the template for a setting's value, and says what that was made
@@ -125,7 +125,7 @@ func (o Origin) Leaf(text string) any {
 }
 
 // Run executes the template, leaving a token in place of each value. The
-// function secret answers calls of that name; without it they are errors.
+// function secret implements the template function of that name; if it is nil, calls fail.
 func (t *Template) Run(data Data, secret func(name string) (string, error)) (*Output, error) {
 	return t.run(data, secret, &Tally{})
 }

@@ -18,7 +18,7 @@ import (
 type value struct {
 	v      any
 	origin Origin
-	root   bool
+	root   bool // the value is the whole of the data
 }
 
 func (v value) child(key string, item any) value {
@@ -45,11 +45,11 @@ func (v value) get(key string) (value, error) {
 		if item, ok := c[strings.ToLower(key)]; ok && !v.root && v.origin&Hardware == 0 {
 			return v.child(key, item), nil
 		}
-		return value{}, &missing{key: key, in: c}
+		return value{}, &missingKey{key: key, in: c}
 	case []any:
 		return value{}, fmt.Errorf("a list has no %q; use range, first or index", key)
 	}
-	return value{}, fmt.Errorf("a single value has no %q; inside range or with, $ is the machine, as in $.vars", key)
+	return value{}, fmt.Errorf("a single value has no key %q; inside range or with, start from $ to reach the machine, as in $.vars", key)
 }
 
 func (v value) text() (string, error) {
@@ -81,7 +81,7 @@ func (v value) String() string {
 	return fmt.Sprintf("%.60q", text)
 }
 
-// weight is the number of steps that reading all of the value counts as.
+// weight is the number of steps that it costs to read the whole value.
 func (v value) weight() int {
 	switch c := v.v.(type) {
 	case string:
@@ -157,7 +157,7 @@ func (v value) integer() (int64, error) {
 	return 0, fmt.Errorf("%s is not a whole number", v)
 }
 
-// equal compares text with text as typed, and with a number or boolean as one of those.
+// equal compares two strings exactly. If one side is a number or a boolean, the other is read as one too.
 func equal(a, b value) (bool, error) {
 	x, errA := a.text()
 	y, errB := b.text()
@@ -192,7 +192,7 @@ func compare(a, b value) (int, error) {
 	x, textA := a.v.(string)
 	y, textB := b.v.(string)
 	if !textA || !textB || m != nil || n != nil {
-		return 0, fmt.Errorf("cannot order %s and %s; compare two numbers, or two texts", a, b)
+		return 0, fmt.Errorf("cannot order %s and %s; compare two numbers or two strings", a, b)
 	}
 	return cmp.Compare(x, y), nil
 }

@@ -11,14 +11,14 @@ import (
 	"example.com/piezo/internal/text/problem"
 )
 
-// missing is a key that is not there. It is an error unless default or has meets it.
-type missing struct {
+// A missingKey is an error unless the function default or has receives it.
+type missingKey struct {
 	node parse.Node
 	key  string
 	in   Data
 }
 
-func (m *missing) Error() string {
+func (m *missingKey) Error() string {
 	what := m.node.String() + " is not set"
 	if !strings.HasSuffix(m.node.String(), "."+m.key) {
 		what += fmt.Sprintf(": there is no %q", m.key)
@@ -33,8 +33,8 @@ func (m *missing) Error() string {
 	return what + "; " + hint
 }
 
-// offset is where the name starts; the parser places a.b.c at its second part.
-func (m *missing) offset() int {
+// offset is where the name starts; the parser gives a.b.c the position of b.
+func (m *missingKey) offset() int {
 	var parts []string
 	dot := 0
 	switch n := m.node.(type) {
@@ -50,7 +50,7 @@ func (m *missing) offset() int {
 }
 
 func isMissing(err error) bool {
-	_, ok := errors.AsType[*missing](err)
+	_, ok := errors.AsType[*missingKey](err)
 	return ok
 }
 
@@ -117,7 +117,7 @@ func (s *state) call(n parse.Node, name string, args []value) (value, error) {
 		return value{}, err
 	}
 	v, err := f.call(s, args)
-	if m, ok := errors.AsType[*missing](err); ok {
+	if m, ok := errors.AsType[*missingKey](err); ok {
 		m.node = n
 		return value{}, m
 	}
@@ -171,7 +171,7 @@ func (s *state) fields(n parse.Node, v value, keys []string) (value, error) {
 		if v, err = v.get(key); err == nil {
 			continue
 		}
-		if m, ok := errors.AsType[*missing](err); ok {
+		if m, ok := errors.AsType[*missingKey](err); ok {
 			m.node = n
 			return value{}, m
 		}

@@ -5,30 +5,30 @@ import (
 	"slices"
 )
 
-// owner is the last fragment with an entry of that name, else the first fragment.
-func owner(parts []*fragment, name string) *fragment {
-	for _, f := range slices.Backward(parts) {
-		for c := range f.claims() {
+// fragmentWith returns the last fragment that has an entry of that name, or else the first fragment.
+func fragmentWith(fragments []*fragment, name string) *fragment {
+	for _, f := range slices.Backward(fragments) {
+		for c := range f.entries() {
 			if c.name == name {
 				return f
 			}
 		}
 	}
-	return parts[0]
+	return fragments[0]
 }
 
-// A claim is something on the machine that a fragment writes or uses.
-type claim struct {
+// An entry is something on the machine that a fragment writes or uses.
+type entry struct {
 	kind, name string
-	path       string // where it lies in the filesystem, if it does
+	path       string // its location in the filesystem, if it has one
 }
 
 const unitFolder = "/etc/systemd/system/"
 
-func (f *fragment) claims() iter.Seq[claim] {
-	return func(yield func(claim) bool) {
+func (f *fragment) entries() iter.Seq[entry] {
+	return func(yield func(entry) bool) {
 		more := true
-		add := func(kind, name, path string) { more = more && yield(claim{kind, name, path}) }
+		add := func(kind, name, path string) { more = more && yield(entry{kind, name, path}) }
 		s := &f.config.Storage
 		for _, n := range s.Files {
 			add("file", n.Path, n.Path)
@@ -40,8 +40,8 @@ func (f *fragment) claims() iter.Seq[claim] {
 			add("link", n.Path, n.Path)
 		}
 		for _, u := range f.config.Systemd.Units {
-			// A pool's file has its contents stripped, so a name must do.
-			if u.Contents != nil || u.Enabled != nil || u.Mask != nil || f.role == poolRole {
+			// A pool file has no unit contents, so there the name alone counts.
+			if u.Contents != nil || u.Enabled != nil || u.Mask != nil || f.kind == poolKind {
 				add("unit", u.Name, unitFolder+u.Name)
 			}
 			for _, d := range u.Dropins {
@@ -65,7 +65,7 @@ func (f *fragment) claims() iter.Seq[claim] {
 				add("device", *l.Device, "")
 			}
 		}
-		for _, r := range inlineCandidates(f.config) {
+		for _, r := range referencedConfigs(f.config) {
 			add("config", r.Key(), "")
 		}
 	}

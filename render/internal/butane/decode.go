@@ -1,4 +1,4 @@
-package render
+package butane
 
 import (
 	"maps"
@@ -13,12 +13,13 @@ import (
 	"example.com/piezo/internal/text/expand"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
+	"example.com/piezo/render/internal/ignition"
 )
 
-// A decoder fills Butane's own structs from a shape. A value goes straight into
+// A decoder fills Butane's own structs from a document. A value goes straight into
 // its field and takes that field's type; it is never read as YAML.
 type decoder struct {
-	values   map[*yaml.Node]string // a hole that is not here is skipped
+	values   map[*yaml.Node]string // a dynamic scalar that is not here is skipped
 	secret   map[*yaml.Node]bool
 	files    *localFiles
 	problems problem.List
@@ -40,8 +41,8 @@ func (d *decoder) text(n *yaml.Node) (text string, known bool) {
 	return n.Value, !expand.HasToken(n.Value)
 }
 
-// document returns the filled config and its dialect; the first is invalid if there is none.
-func (d *decoder) document(root *yaml.Node) (reflect.Value, dialect) {
+// document returns the filled config and its version; the first is invalid if there is none.
+func (d *decoder) document(root *yaml.Node) (reflect.Value, version) {
 	variantNode, versionNode := yamldoc.Get(root, "variant"), yamldoc.Get(root, "version")
 	switch {
 	case yamldoc.Get(root, "apiVersion") != nil:
@@ -49,27 +50,27 @@ func (d *decoder) document(root *yaml.Node) (reflect.Value, dialect) {
 	case variantNode == nil && yamldoc.Get(yamldoc.Get(root, "ignition"), "version") != nil:
 		d.fail(root, "this is an Ignition config, not Butane; name it as base, or convert it with piezo import")
 	case variantNode == nil || versionNode == nil:
-		d.fail(root, "the template needs Butane's variant and version; start it with, say, variant: fcos and version: 1.5.0")
+		d.fail(root, "the template needs Butane's variant and version; for example, start it with variant: fcos and version: 1.5.0")
 	}
 	if len(d.problems) > 0 {
-		return reflect.Value{}, dialect{}
+		return reflect.Value{}, version{}
 	}
 	variant, variantKnown := d.text(variantNode)
-	version, versionKnown := d.text(versionNode)
-	chosen, ok := dialects[variant][version]
+	number, versionKnown := d.text(versionNode)
+	chosen, ok := versions[variant][number]
 	switch {
 	case ok:
 		config := reflect.New(chosen.schema).Elem()
 		d.decode(root, config, "the template", "")
 		return config, chosen
 	case !variantKnown || !versionKnown:
-	case dialects[variant] == nil:
-		d.fail(variantNode, "CoreOS does not take the Butane variant %q; use fcos or openshift", variant)
+	case versions[variant] == nil:
+		d.fail(variantNode, "CoreOS does not support the Butane variant %q; use fcos or openshift", variant)
 	default:
-		d.fail(versionNode, "%q is not a stable version of %s that piezo knows; use %s", version, variant,
+		d.fail(versionNode, "%q is not a stable version of %s that piezo knows; use %s", number, variant,
 			map[string]string{"fcos": "1.0.0 to 1.6.0", "openshift": "4.8.0 to 4.20.0"}[variant])
 	}
-	return reflect.Value{}, dialect{}
+	return reflect.Value{}, version{}
 }
 
 func (d *decoder) decode(n *yaml.Node, v reflect.Value, key, parent string) {
@@ -131,7 +132,7 @@ func hideInlineConfig(resource reflect.Value) {
 	if !inline.IsValid() || inline.IsNil() || !source.IsNil() {
 		return
 	}
-	source.Set(reflect.ValueOf(dataURL(inline.Elem().String())))
+	source.Set(reflect.ValueOf(ignition.DataURL(inline.Elem().String())))
 	inline.SetZero()
 	if compression := resource.FieldByName("Compression"); compression.IsNil() {
 		compression.Set(reflect.ValueOf(new("")))

@@ -8,7 +8,7 @@ import (
 
 // Tree turns a struct, or a pointer to one, into the Data that its JSON form would give.
 func Tree(v any) Data {
-	data, _ := node(reflect.ValueOf(v)).(Data)
+	data, _ := toData(reflect.ValueOf(v)).(Data)
 	return data
 }
 
@@ -35,10 +35,10 @@ func fieldsOf(t reflect.Type) []field {
 	return fields
 }
 
-func node(v reflect.Value) any {
+func toData(v reflect.Value) any {
 	switch v.Kind() {
 	case reflect.Pointer, reflect.Interface:
-		return node(v.Elem())
+		return toData(v.Elem())
 	case reflect.Struct:
 		fields := fieldsOf(v.Type())
 		data := make(Data, len(fields))
@@ -47,7 +47,7 @@ func node(v reflect.Value) any {
 			if f.optional && (item.IsZero() || item.Kind() == reflect.Slice && item.Len() == 0) {
 				continue
 			}
-			if n := node(item); n != nil {
+			if n := toData(item); n != nil {
 				data[f.name] = n
 			}
 		}
@@ -55,13 +55,13 @@ func node(v reflect.Value) any {
 	case reflect.Map:
 		data := make(Data, v.Len())
 		for key, item := range v.Seq2() {
-			data[key.String()] = node(item)
+			data[key.String()] = toData(item)
 		}
 		return data
 	case reflect.Slice:
 		items := make([]any, v.Len())
 		for i := range items {
-			items[i] = node(v.Index(i))
+			items[i] = toData(v.Index(i))
 		}
 		return items
 	case reflect.String:

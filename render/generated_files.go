@@ -10,10 +10,11 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 
 	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/render/internal/ignition"
 	"example.com/piezo/rules"
 )
 
-// What piezo adds to a config.
+// The files that piezo itself adds to a config.
 const (
 	hostnameFile = "/etc/hostname"
 	receiptFile  = "/etc/piezo/receipt.json"
@@ -21,7 +22,8 @@ const (
 	labelsDropin = "20-piezo-labels.conf"
 )
 
-func ownSource(name string) string {
+// generatedFrom says what piezo makes a file from, for messages.
+func generatedFrom(name string) string {
 	switch name {
 	case hostnameFile:
 		return "the setting hostname"
@@ -39,15 +41,15 @@ type receipt struct {
 	Rules   []string `json:"rules"`
 }
 
-func (j *job) ownFiles(d *rules.Decision, parts []*fragment, joinsCluster bool) *fragment {
-	f := &fragment{role: ownRole}
+func (j *job) generatedFiles(d *rules.Decision, fragments []*fragment, joinsCluster bool) *fragment {
+	f := &fragment{kind: generatedKind}
 	add := func(path, text string) {
 		f.config.Storage.Files = append(f.config.Storage.Files, types.File{
 			Node:          types.Node{Path: path, Overwrite: new(true)},
-			FileEmbedded1: types.FileEmbedded1{Mode: new(0o644), Contents: types.Resource{Source: dataURL(text), Compression: new("")}},
+			FileEmbedded1: types.FileEmbedded1{Mode: new(0o644), Contents: types.Resource{Source: ignition.DataURL(text), Compression: new("")}},
 		})
 	}
-	if d.Hostname != "" && !writesHostname(parts, d.Hostname) {
+	if d.Hostname != "" && !writesHostname(fragments, d.Hostname) {
 		add(hostnameFile, d.Hostname+"\n")
 	}
 	if features, kubelet := j.labels(d, joinsCluster); len(features) > 0 {
@@ -62,15 +64,15 @@ func (j *job) ownFiles(d *rules.Decision, parts []*fragment, joinsCluster bool) 
 	return f
 }
 
-// writesHostname reports whether inputs write the file, and all of them with this name.
-func writesHostname(parts []*fragment, hostname string) bool {
+// writesHostname reports whether the inputs already write /etc/hostname, with exactly this name.
+func writesHostname(fragments []*fragment, hostname string) bool {
 	written := false
-	for _, f := range parts {
+	for _, f := range fragments {
 		for _, file := range f.config.Storage.Files {
 			if file.Path != hostnameFile {
 				continue
 			}
-			if data, _, _ := contents(file.Contents); strings.TrimSpace(string(data)) != hostname || len(file.Append) > 0 {
+			if data, _, _ := ignition.Contents(file.Contents); strings.TrimSpace(string(data)) != hostname || len(file.Append) > 0 {
 				return false
 			}
 			written = true
@@ -81,12 +83,12 @@ func writesHostname(parts []*fragment, hostname string) bool {
 
 var (
 	labelSyntax = regexp.MustCompile(`^[\w./-]+=[\w.-]*$`)
-	// A kubelet that is given another label in Kubernetes' own domains does not start.
+	// A kubelet does not start with a label in a reserved domain, except for those in kubeletLabel.
 	reservedLabel = regexp.MustCompile(`^([^/]*\.)?(kubernetes|k8s)\.io/`)
 	kubeletLabel  = regexp.MustCompile(`^([^/]*\.)?(kubelet|node)\.kubernetes\.io/|^topology\.kubernetes\.io/(zone|region)$|^kubernetes\.io/(hostname|os|arch)$`)
 )
 
-// labels returns each label as key=value, and those that a kubelet may give itself.
+// labels returns each label as key=value, and separately those that a kubelet is allowed to set.
 func (j *job) labels(d *rules.Decision, joinsCluster bool) (all, kubelet []string) {
 	for _, key := range slices.Sorted(maps.Keys(d.Labels)) {
 		label := key + "=" + d.Labels[key]
@@ -96,7 +98,7 @@ func (j *job) labels(d *rules.Decision, joinsCluster bool) (all, kubelet []strin
 			j.fail(d.Row, "%q is not a Kubernetes label; use letters, digits, dots, dashes and underscores", label)
 		case !joinsCluster:
 		case strings.Contains(key, ".io/") && reservedLabel.MatchString(key) && !kubeletLabel.MatchString(key):
-			j.problems.Add(problem.Advice, problem.Pos{}, "a kubelet may not give itself the label %s, so it is left out of the drop-in; set it with oc label", key)
+			j.problems.Add(problem.Advice, problem.Pos{}, "Kubernetes does not allow a kubelet to set the label %s, so piezo leaves it out of the kubelet's drop-in; set it with oc label", key)
 		default:
 			kubelet = append(kubelet, label)
 		}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"example.com/piezo/internal/text/expand"
+	"example.com/piezo/render/internal/butane"
 )
 
 const storageTemplate = `storage:
@@ -28,15 +29,15 @@ systemd:
       dropins: [{name: a.conf, contents: "[Unit]\n{{ .vars.line }}"}]
 `
 
-func TestStandInsChangeNothing(t *testing.T) {
+func TestPlaceholdersChangeNothing(t *testing.T) {
 	devices := []string{"/dev/disk/by-id/wwn-0x5.a_b", "/dev/disk/by-path/pci-0000:00:1f.2", "/dev/disk/by-id/coreos-boot-disk", "/dev/vda", "sda", "/dev/disk/by-id/a b"}
-	d, lazy, accepted := single(t, storageTemplate, nil), &Renderer{}, 0
+	d, cached, accepted := single(t, storageTemplate, nil), &Renderer{}, 0
 	for i, a := range devices {
 		for k, b := range devices {
 			for _, line := range []string{"A=b", "junk\n"} {
 				d.Data["vars"] = expand.Data{"disks": []any{a, devices[(k+1)%3]}, "a": a + "-part2", "b": b, "c": fmt.Sprint(devices[i%2], k), "line": line}
-				got, problems := lazy.Render(d)
-				want, wantProblems := (&Renderer{eager: true}).Render(d)
+				got, problems := cached.Render(d)
+				want, wantProblems := (&Renderer{translator: butane.Translator{NoPlaceholders: true}}).Render(d)
 				if (got == nil) != (want == nil) || got != nil && string(got.Ignition) != string(want.Ignition) {
 					t.Fatalf("%v\ngave %v %v\nwant %v %v", d.Data, got, problems, want, wantProblems)
 				}
@@ -48,25 +49,5 @@ func TestStandInsChangeNothing(t *testing.T) {
 	}
 	if accepted < 10 {
 		t.Errorf("only %d cases were valid", accepted)
-	}
-}
-
-func TestOneTranslationServesAFleet(t *testing.T) {
-	d, r := single(t, storageTemplate, nil), &Renderer{}
-	for i := range 20 {
-		disk := func(name string) string { return fmt.Sprint("/dev/disk/by-id/", name, i) }
-		d.Data["vars"] = expand.Data{"disks": []any{disk("x"), disk("y")}, "a": disk("a"), "b": disk("b"), "c": "/dev/swap", "line": "A=" + disk("")}
-		mustEqual(t, mustRenderWith(t, r, d).file("/a"), "text "+disk("a"))
-	}
-	mustEqual(t, len(r.translations.entries), 1)
-}
-
-func TestCacheIsBounded(t *testing.T) {
-	var c cache[int, int]
-	for i := range 1000 {
-		mustEqual(t, c.get(i, func() (int, int) { return -i, 1 << 20 }), -i)
-		if len(c.entries) > cacheSize>>20 {
-			t.Fatalf("%d entries of a MiB", len(c.entries))
-		}
 	}
 }

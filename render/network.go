@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/piezo/render/internal/keyfile"
 	"example.com/piezo/rules"
 )
 
@@ -18,7 +20,7 @@ func keyfiles(d *rules.Decision) []File {
 	var files []File
 	net := network(d.Network)
 	for _, iface := range net {
-		files = append(files, net.profile(iface))
+		files = append(files, net.interfaceProfile(iface))
 		if iface.Type == "ethernet" {
 			continue
 		}
@@ -30,7 +32,7 @@ func keyfiles(d *rules.Decision) []File {
 	return files
 }
 
-// A network is one machine's interfaces, which name each other.
+// A network is one machine's interfaces, which refer to each other by name.
 type network []rules.Interface
 
 func (n network) find(name string) rules.Interface {
@@ -40,56 +42,56 @@ func (n network) find(name string) rules.Interface {
 	return rules.Interface{}
 }
 
-func (n network) profile(iface rules.Interface) File {
-	k := newKeyfile(iface.Name, iface.Type)
+func (n network) interfaceProfile(iface rules.Interface) File {
+	p := newProfile(iface.Name, iface.Type)
 	if iface.Type != "ethernet" {
-		k.set("interface-name", iface.Name)
+		p.Set("interface-name", iface.Name)
 	}
 	if iface.Bridge != "" {
-		k.portOf(iface.Bridge, "bridge")
+		p.setController(iface.Bridge, "bridge")
 	}
 
 	switch iface.Type {
 	case "ethernet":
-		k.section("ethernet")
-		k.set("mac-address", n.mac(iface))
+		p.Section("ethernet")
+		p.Set("mac-address", n.mac(iface))
 	case "vlan":
-		k.section("vlan")
-		k.set("id", strconv.Itoa(iface.ID))
+		p.Section("vlan")
+		p.Set("id", strconv.Itoa(iface.ID))
 		if n.find(iface.Parent).Type == "ethernet" {
 			// The port's kernel name is unknown, so name its profile.
-			k.set("parent", profileUUID(iface.Parent))
+			p.Set("parent", profileUUID(iface.Parent))
 		} else {
-			k.set("parent", iface.Parent)
+			p.Set("parent", iface.Parent)
 		}
-		k.section("ethernet")
+		p.Section("ethernet")
 	case "bond", "bridge":
-		k.set("autoconnect-slaves", "1")
-		k.section(iface.Type)
+		p.Set("autoconnect-slaves", "1")
+		p.Section(iface.Type)
 		options := n.options(iface)
 		for _, name := range slices.Sorted(maps.Keys(options)) {
-			k.set(name, options[name])
+			p.Set(name, options[name])
 		}
-		k.section("ethernet")
-		k.set("cloned-mac-address", n.mac(iface))
+		p.Section("ethernet")
+		p.Set("cloned-mac-address", n.mac(iface))
 	}
-	k.setNumber("mtu", n.mtu(iface))
+	p.SetNumber("mtu", n.mtu(iface))
 
 	if iface.Bridge == "" {
-		k.ipv4(iface)
-		k.ipv6(iface)
+		p.setIPv4(iface)
+		p.setIPv6(iface)
 	}
-	return k.file()
+	return p.file()
 }
 
 func (n network) portProfile(iface rules.Interface, mac string) File {
 	// Longer than any interface name, so the two kinds of file cannot collide.
-	k := newKeyfile(iface.Name+"-port-"+strings.ReplaceAll(mac, ":", ""), "ethernet")
-	k.portOf(iface.Name, iface.Type)
-	k.section("ethernet")
-	k.set("mac-address", mac)
-	k.setNumber("mtu", n.mtu(iface))
-	return k.file()
+	p := newProfile(iface.Name+"-port-"+strings.ReplaceAll(mac, ":", ""), "ethernet")
+	p.setController(iface.Name, iface.Type)
+	p.Section("ethernet")
+	p.Set("mac-address", mac)
+	p.SetNumber("mtu", n.mtu(iface))
+	return p.file()
 }
 
 // members are the other interfaces that a bridge has as ports.
@@ -107,7 +109,7 @@ func (n network) options(iface rules.Interface) map[string]string {
 	return options
 }
 
-// mtu hands a bridge's MTU down to its ports, which the kernel does not.
+// mtu gives a bridge's ports the bridge's MTU, because the kernel does not.
 func (n network) mtu(iface rules.Interface) int {
 	return cmp.Or(iface.MTU, n.find(iface.Bridge).MTU)
 }
@@ -133,72 +135,102 @@ func (n network) mac(iface rules.Interface) string {
 	return lowest
 }
 
+// A profile is one NetworkManager connection profile.
+type profile struct {
+	keyfile.Writer
+	id string
+}
+
+func newProfile(id, kind string) *profile {
+	p := &profile{id: id}
+	p.Section("connection")
+	p.Set("id", id)
+	p.Set("uuid", profileUUID(id))
+	p.Set("type", kind)
+	return p
+}
+
+// profileUUID depends only on the name, so that every render gives the same file.
+func profileUUID(id string) string {
+	b := sha256.Sum256([]byte("piezo profile " + id))
+	b[6], b[8] = b[6]&0x0f|0x80, b[8]&0x3f|0x80 // RFC 9562, version 8
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:16])
+}
+
+func (p *profile) file() File { return File{Name: p.id + ".nmconnection", Data: p.Bytes()} }
+
+// setController uses the keys that every NetworkManager reads; "controller" needs version 1.46.
+func (p *profile) setController(name, kind string) {
+	p.Set("master", name)
+	p.Set("slave-type", kind)
+}
+
 // dhcpTimeout, in seconds, outlasts a switch port that waits for LACP or
 // spanning tree. Giving up would reset the link and start that wait again.
 const dhcpTimeout = 90
 
-func (k *keyfile) ipv4(iface rules.Interface) {
-	k.section("ipv4")
+func (p *profile) setIPv4(iface rules.Interface) {
+	p.Section("ipv4")
 	switch iface.IPv4 {
 	case rules.Static:
-		k.set("method", "manual")
+		p.Set("method", "manual")
 	case rules.DHCP:
-		k.set("method", "auto")
+		p.Set("method", "auto")
 		// Other client ids derive from the machine id, which the initramfs lacks.
-		k.set("dhcp-client-id", "mac")
-		k.setNumber("dhcp-timeout", dhcpTimeout)
+		p.Set("dhcp-client-id", "mac")
+		p.SetNumber("dhcp-timeout", dhcpTimeout)
 		// A quick IPv6 address alone must not count as being online.
-		k.setNumber("required-timeout", 20_000)
+		p.SetNumber("required-timeout", 20_000)
 	default:
-		k.set("method", "disabled")
+		p.Set("method", "disabled")
 		return
 	}
-	k.addressing(iface, netip.IPv4Unspecified())
+	p.setAddresses(iface, netip.IPv4Unspecified())
 }
 
-func (k *keyfile) ipv6(iface rules.Interface) {
-	k.section("ipv6")
+func (p *profile) setIPv6(iface rules.Interface) {
+	p.Section("ipv6")
 	switch iface.IPv6 {
 	case rules.Static:
-		k.set("method", "manual")
+		p.Set("method", "manual")
 	case rules.Auto, rules.DHCP:
-		k.set("method", string(iface.IPv6))
-		k.set("dhcp-duid", "ll")
-		k.set("dhcp-iaid", "mac")
-		k.setNumber("dhcp-timeout", dhcpTimeout)
+		p.Set("method", string(iface.IPv6))
+		p.Set("dhcp-duid", "ll")
+		p.Set("dhcp-iaid", "mac")
+		p.SetNumber("dhcp-timeout", dhcpTimeout)
 	default:
-		k.set("method", "disabled")
+		p.Set("method", "disabled")
 		return
 	}
 	// The default mixes in a host secret, so the address would change after the initramfs.
-	k.set("addr-gen-mode", "eui64")
-	k.addressing(iface, netip.IPv6Unspecified())
+	p.Set("addr-gen-mode", "eui64")
+	p.setAddresses(iface, netip.IPv6Unspecified())
 }
 
-// addressing writes what an interface has of zero's address family.
-func (k *keyfile) addressing(iface rules.Interface, zero netip.Addr) {
-	other := func(a netip.Addr) bool { return a.Is4() != zero.Is4() }
-	addresses := slices.DeleteFunc(slices.Clone(iface.Addresses), func(p netip.Prefix) bool { return other(p.Addr()) })
-	routes := slices.DeleteFunc(slices.Clone(iface.Routes), func(r rules.Route) bool { return other(r.To.Addr()) })
+// setAddresses writes the addresses, routes and DNS settings of one IP family. zero is 0.0.0.0 or ::.
+func (p *profile) setAddresses(iface rules.Interface, zero netip.Addr) {
+	otherFamily := func(a netip.Addr) bool { return a.Is4() != zero.Is4() }
+	addresses := slices.DeleteFunc(slices.Clone(iface.Addresses), func(a netip.Prefix) bool { return otherFamily(a.Addr()) })
+	routes := slices.DeleteFunc(slices.Clone(iface.Routes), func(r rules.Route) bool { return otherFamily(r.To.Addr()) })
 
 	for i, address := range addresses {
-		k.set(fmt.Sprint("address", i+1), address.String())
+		p.Set(fmt.Sprint("address", i+1), address.String())
 	}
 	for _, gateway := range iface.Gateways {
-		if !other(gateway) {
-			k.set("gateway", gateway.String())
+		if !otherFamily(gateway) {
+			p.Set("gateway", gateway.String())
 		}
 	}
 
 	var servers []string
 	for _, server := range iface.DNS {
-		if !other(server) {
+		if !otherFamily(server) {
 			servers = append(servers, server.String())
 		}
 	}
-	k.setList("dns", servers)
+	p.SetList("dns", servers)
 	if zero.Is4() || iface.IPv4 == rules.Off {
-		k.setList("dns-search", iface.Search)
+		p.SetList("dns-search", iface.Search)
 	}
 
 	for i, route := range routes {
@@ -209,9 +241,9 @@ func (k *keyfile) addressing(iface rules.Interface, zero netip.Addr) {
 		if route.Metric != 0 {
 			value += "," + strconv.Itoa(route.Metric)
 		}
-		k.set(key, value)
+		p.Set(key, value)
 		if route.Table != 0 {
-			k.set(key+"_options", fmt.Sprint("table=", route.Table))
+			p.Set(key+"_options", fmt.Sprint("table=", route.Table))
 		}
 	}
 }

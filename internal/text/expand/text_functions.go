@@ -25,8 +25,8 @@ func texts(args []value) ([]string, Origin, error) {
 	return all, origin, nil
 }
 
-// made is a function's result. A Cell that has lost its line breaks is ordinary text.
-func made(v any, origin Origin) value {
+// result wraps a function's result. A Cell that has lost its line breaks is ordinary text.
+func result(v any, origin Origin) value {
 	if text, ok := v.(string); !ok || !strings.ContainsAny(text, "\r\n") {
 		origin &^= multiline
 	}
@@ -36,7 +36,7 @@ func made(v any, origin Origin) value {
 func unary(f func(string) string) function {
 	return function{1, 1, "TEXT", func(_ *state, a []value) (value, error) {
 		text, err := a[0].text()
-		return made(f(text), a[0].origin), err
+		return result(f(text), a[0].origin), err
 	}}
 }
 
@@ -46,7 +46,7 @@ func binary[T any](usage string, f func(text, other string) T) function {
 		if err != nil {
 			return value{}, err
 		}
-		return made(f(t[1], t[0]), origin), nil
+		return result(f(t[1], t[0]), origin), nil
 	}}
 }
 
@@ -62,7 +62,7 @@ func replace(_ *state, a []value) (value, error) {
 	if len(t[2])+strings.Count(t[2], t[0])*(len(t[1])-len(t[0])) > maxOutput {
 		return value{}, errTooLong
 	}
-	return made(strings.ReplaceAll(t[2], t[0], t[1]), origin), nil
+	return result(strings.ReplaceAll(t[2], t[0], t[1]), origin), nil
 }
 
 func split(_ *state, a []value) (value, error) {
@@ -71,14 +71,14 @@ func split(_ *state, a []value) (value, error) {
 		return value{}, err
 	}
 	if strings.Count(t[1], t[0]) > maxSteps {
-		return value{}, errors.New("the list would take more than the limit of a million steps; split a shorter text")
+		return value{}, errors.New("the list would exceed the limit of a million steps; split a shorter string")
 	}
 	items := []any{}
 	for part := range strings.SplitSeq(t[1], t[0]) {
 		if t[0] == "\n" {
 			part = strings.TrimSuffix(part, "\r")
 		}
-		if made(part, origin).origin&multiline != 0 {
+		if result(part, origin).origin&multiline != 0 {
 			items = append(items, Cell(part))
 		} else if t[1] != "" {
 			items = append(items, part)
@@ -137,7 +137,7 @@ func slice(_ *state, a []value) (value, error) {
 	if isList {
 		return value{v: items[from:to], origin: a[0].origin}, nil
 	}
-	return made(string(runes[from:to]), a[0].origin), nil
+	return result(string(runes[from:to]), a[0].origin), nil
 }
 
 func printf(_ *state, a []value) (value, error) {
@@ -155,7 +155,7 @@ func printf(_ *state, a []value) (value, error) {
 	}
 	text := fmt.Sprintf(t[0], args...)
 	if run.err == nil && strings.Count(text, "%!") > run.marks {
-		run.err = fmt.Errorf("the format does not fit its %d arguments; give each a verb such as %%s or %%d", len(args))
+		run.err = fmt.Errorf("the format does not match its %d arguments; give each a verb such as %%s or %%d", len(args))
 	}
 	return value{v: text, origin: origin}, run.err
 }
@@ -167,7 +167,7 @@ type formatting struct {
 	err   error
 }
 
-// formatted lets text serve a numeric verb, and stops at the limit on output.
+// formatted lets a numeric verb print a string of digits, and enforces the limit on output.
 type formatted struct {
 	value value
 	run   *formatting

@@ -10,8 +10,8 @@ import (
 
 var plainWord = regexp.MustCompile(`^[\w./:+,@=#-]*$`)
 
-// escapeUnit makes systemd read each value from the hardware as the text that it
-// is. Other values are the fleet's own, and may use quotes and specifiers.
+// escapeUnit escapes the values that come from the hardware, so that systemd reads them
+// as plain text. Other values come from the fleet, and may use quotes and specifiers.
 func escapeUnit(parts []expand.Part) error {
 	var line unitLine
 	for i := range parts {
@@ -22,7 +22,7 @@ func escapeUnit(parts []expand.Part) error {
 				return err
 			}
 		}
-		// A backslash at the end of a line would swallow the next one.
+		// A backslash at the end of a line would join it with the next line.
 		if p.Value != nil && strings.HasSuffix(p.Text, `\`) && i+1 < len(parts) && strings.HasPrefix(parts[i+1].Text, "\n") {
 			p.Text += " "
 		}
@@ -31,7 +31,7 @@ func escapeUnit(parts []expand.Part) error {
 	return nil
 }
 
-// A unitLine is systemd's state part of the way through a line.
+// A unitLine follows systemd's parser through the current line.
 type unitLine struct {
 	key      []byte
 	inValue  bool
@@ -64,7 +64,7 @@ func (l *unitLine) escape(text string) (string, error) {
 	key := strings.TrimSpace(string(l.key))
 	switch {
 	case strings.ContainsAny(text, "\r\n"):
-		return "", errors.New("a value from the hardware holds a line break, which a unit cannot take; use range, or put it in a file")
+		return "", errors.New("a value from the hardware contains a line break, which is not allowed in a unit; use range, or put it in a file")
 	case strings.HasPrefix(key, "#"), strings.HasPrefix(key, ";"):
 		return text, nil
 	case !l.inValue && (!plainWord.MatchString(text) || strings.ContainsAny(text, "=#")):

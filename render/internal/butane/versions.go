@@ -1,4 +1,4 @@
-package render
+package butane
 
 import (
 	"reflect"
@@ -25,14 +25,14 @@ import (
 	openshift4_9 "github.com/coreos/butane/config/openshift/v4_9"
 )
 
-// A dialect is one version of a Butane variant: its schema, and the method that translates it.
-type dialect struct {
+// A version is one version of a Butane variant: its schema, and the method that translates it.
+type version struct {
 	schema reflect.Type
 	method string
 }
 
-// dialects has the stable versions of the variants that CoreOS boots.
-var dialects = map[string]map[string]dialect{
+// versions has the stable versions of the variants that CoreOS boots.
+var versions = map[string]map[string]version{
 	"fcos": {
 		"1.0.0": {reflect.TypeFor[fcos1_0.Config](), "ToIgn3_0Unvalidated"},
 		"1.1.0": {reflect.TypeFor[fcos1_1.Config](), "ToIgn3_1Unvalidated"},

@@ -15,7 +15,7 @@ import (
 var (
 	errBreak    = errors.New("break")
 	errContinue = errors.New("continue")
-	errTooLong  = errors.New("the template makes more than the limit of 16 MiB of text; make it smaller")
+	errTooLong  = errors.New("the template's output exceeds the limit of 16 MiB; make it smaller")
 )
 
 type variable struct {
@@ -38,7 +38,7 @@ const maxFailures = 20
 
 func (s *state) record(err error) {
 	e, _ := errors.AsType[*Error](err)
-	if m, ok := errors.AsType[*missing](err); ok {
+	if m, ok := errors.AsType[*missingKey](err); ok {
 		e = errorAt(s.template.source, m.offset(), "%s", m)
 	}
 	if n := len(s.failures); n > 0 {
@@ -53,7 +53,7 @@ func (s *state) errorf(n parse.Node, format string, args ...any) error {
 
 func (s *state) step(n parse.Node, steps int) error {
 	if s.steps += steps; s.steps > maxSteps {
-		return s.errorf(n, "the template takes more than the limit of a million steps; shorten its loops")
+		return s.errorf(n, "the template exceeds the limit of a million steps; shorten its loops")
 	}
 	return nil
 }
@@ -70,10 +70,10 @@ func (s *state) list(dot value, list *parse.ListNode) error {
 	return nil
 }
 
-// body runs a nested list, whose variables end with it.
+// body runs a nested list, and then drops the variables that it declared.
 func (s *state) body(dot value, list *parse.ListNode) error {
 	if s.depth++; s.depth > maxDepth {
-		return s.errorf(list, "the template nests deeper than the limit of %d; look for one that calls itself", maxDepth)
+		return s.errorf(list, "the template nests deeper than the limit of %d; look for a template that calls itself", maxDepth)
 	}
 	outer := len(s.vars)
 	err := s.list(dot, list)
@@ -87,7 +87,7 @@ func (s *state) node(dot value, node parse.Node) error {
 	case *parse.TextNode:
 		s.out.marks = append(s.out.marks, mark{out: s.text.Len(), in: int(n.Pos)})
 		s.text.Write(n.Text)
-		return s.grow(n, len(n.Text))
+		return s.countOutput(n, len(n.Text))
 	case *parse.ActionNode:
 		v, err := s.pipeline(dot, n.Pipe)
 		if isMissing(err) && len(n.Pipe.Decl) == 0 && len(s.failures) < maxFailures {
@@ -98,7 +98,7 @@ func (s *state) node(dot value, node parse.Node) error {
 			return err
 		}
 		if len(n.Pipe.Decl) > 0 {
-			return s.bind(n.Pipe, v)
+			return s.assign(n.Pipe, v)
 		}
 		return s.emit(n, v)
 	case *parse.IfNode:
@@ -117,7 +117,7 @@ func (s *state) node(dot value, node parse.Node) error {
 	return nil
 }
 
-func (s *state) grow(n parse.Node, bytes int) error {
+func (s *state) countOutput(n parse.Node, bytes int) error {
 	if s.size += bytes; s.size > maxOutput {
 		return s.errorf(n, "%v", errTooLong)
 	}
@@ -132,11 +132,11 @@ func (s *state) emit(n *parse.ActionNode, v value) error {
 	s.out.marks = append(s.out.marks, mark{out: s.text.Len(), in: int(n.Pos), token: true})
 	s.text.WriteString(tokenStart + strconv.Itoa(len(s.out.Values)) + tokenEnd)
 	s.out.Values = append(s.out.Values, Value{Text: text, Origin: v.origin, offset: int(n.Pos)})
-	return s.grow(n, len(text))
+	return s.countOutput(n, len(text))
 }
 
-// bind gives the pipeline's variables their values; the last variable takes the last value.
-func (s *state) bind(pipe *parse.PipeNode, values ...value) error {
+// assign gives the pipeline's variables their values; the last variable takes the last value.
+func (s *state) assign(pipe *parse.PipeNode, values ...value) error {
 	values = values[len(values)-len(pipe.Decl):]
 	for i, decl := range pipe.Decl {
 		if !pipe.IsAssign {
@@ -165,13 +165,13 @@ func (s *state) branch(dot value, n *parse.BranchNode) error {
 	defer func(outer int) { s.vars = s.vars[:outer] }(len(s.vars))
 	v, err := s.pipeline(dot, n.Pipe)
 	if err == nil {
-		err = s.bind(n.Pipe, v)
+		err = s.assign(n.Pipe, v)
 	}
 	switch {
 	case err != nil:
 		return err
 	case !v.truth():
-		return s.list(dot, n.ElseList) // a chain of else-ifs is no nesting
+		return s.list(dot, n.ElseList) // a chain of else-if does not count as nesting
 	case n.NodeType == parse.NodeWith:
 		dot = v
 	}
@@ -211,7 +211,7 @@ func (s *state) loop(dot value, n *parse.RangeNode) error {
 		s.vars = s.vars[:outer]
 		key, item := entry(i)
 		if err = s.step(n, 1); err == nil {
-			err = s.bind(n.Pipe, key, item)
+			err = s.assign(n.Pipe, key, item)
 		}
 		if err == nil {
 			err = s.body(item, n.List)
