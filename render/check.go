@@ -3,13 +3,12 @@ package render
 import (
 	"weak"
 
-	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render/internal/butane"
 	"example.com/piezo/rules"
 )
 
 // Check reports the mistakes in a fleet's inputs that do not depend on any machine.
-func (r *Renderer) Check(fleet *rules.Fleet) problem.List {
+func (r *Renderer) Check(fleet *rules.Fleet) rules.Problems {
 	j := &job{Renderer: r, fleet: weak.Make(fleet)}
 	templates, machineConfigs, bases, pools := fleet.Inputs()
 	for _, in := range templates {

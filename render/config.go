@@ -9,7 +9,7 @@ package render
 import (
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 
-	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/rules"
 )
 
 // A Config is everything that is rendered for one machine.
@@ -19,7 +19,7 @@ type Config struct {
 	Network   []File   // NetworkManager keyfiles, by name
 	Manifests []File   // for the cluster, by name
 	// ManifestWarnings say what the manifests cannot carry. Show them where the manifests are written.
-	ManifestWarnings problem.List
+	ManifestWarnings rules.Problems
 	Storage          []Storage
 }
 
@@ -37,5 +37,5 @@ type Storage struct {
 	Luks        []types.Luks
 	Filesystems []types.Filesystem
 	// Pos gives the line that names a device, or else the input's file.
-	Pos func(device string) problem.Pos
+	Pos func(device string) rules.Pos
 }

@@ -67,7 +67,7 @@ func (j *job) fail(pos problem.Pos, format string, args ...any) {
 }
 
 // Render makes the config for a complete decision. The config is nil if any problem is fatal.
-func (r *Renderer) Render(d *rules.Decision) (*Config, problem.List) {
+func (r *Renderer) Render(d *rules.Decision) (*Config, rules.Problems) {
 	j := &job{Renderer: r, fleet: weak.Make(d.Fleet)}
 	var fragments []*fragment
 	if d.Base != nil {

@@ -50,23 +50,22 @@ type secret struct {
 
 // readSecret decrypts a file in the template's folder or, if it is not there, in the repository's root.
 func (j *job) readSecret(in rules.Input, name string) (string, error) {
-	s := j.secrets.Get(j.key(in, name), func() (secret, int) {
-		var s secret
+	s := j.secrets.Get(j.key(in, name), func() (s secret, size int) {
 		data, err := folderOf(in).Read(name)
 		if errors.Is(err, repo.ErrNotExist) {
 			if top, errTop := (repo.Folder{Root: in.Root}).Read(name); errTop == nil {
 				data, err = top, nil
 			}
 		}
-		if err == nil {
-			s.text, err = j.decrypt(data)
-		}
-		if err != nil {
-			s.err = fmt.Errorf("cannot read %q: %w", name, err)
+		if s.err = err; err == nil {
+			s.text, s.err = j.decrypt(data)
 		}
 		return s, len(data)
 	})
-	return s.text, s.err
+	if s.err != nil {
+		return "", fmt.Errorf("cannot read %q: %w", name, s.err)
+	}
+	return s.text, nil
 }
 
 func (r *Renderer) decrypt(data []byte) (string, error) {

@@ -103,7 +103,7 @@ func TestProblemsNameTheTemplatesOwnLine(t *testing.T) {
 		"    - path: /x\n      path: /y\n":                                      {"t.bu:9:7:", "on line 8"},
 		"    - path: /x\n   bad: indent\n":                                      {"t.bu:9:", "invalid YAML"},
 		"    - {{ .vars.word }}: /x\n":                                          {"t.bu:8:", "cannot be used as a YAML key"},
-		"  links: {{ .vars.word }}\n":                                           {"t.bu:8:", "takes a list"},
+		"  links: {{ .vars.word }}\n":                                           {"t.bu:8:", "must be a list"},
 		"  links: {{ .vars.list }}\n":                                           {"t.bu:8:", "range or join"},
 		"    - path: {{ .vars.word \n":                                          {"t.bu:8:", "unclosed action"},
 		"kernel_arguments: {should_exist: [a={{ print 1 \" init=/evil\" }}]}\n": {"t.bu:8:", "one kernel argument"},

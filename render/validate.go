@@ -74,14 +74,13 @@ func (j *job) mergedProblem(c types.Config, fragments []*fragment, e report.Entr
 
 // entryName is the key of the list entry that a report's path leads into.
 func entryName(c types.Config, path []any) string {
-	if len(path) < 3 {
-		return "a setting"
-	}
 	s := c.Storage
 	lists := map[any]any{"files": s.Files, "directories": s.Directories, "links": s.Links,
 		"disks": s.Disks, "filesystems": s.Filesystems, "units": c.Systemd.Units}
-	if i, ok := path[2].(int); ok && lists[path[1]] != nil {
-		return keyOf(reflect.ValueOf(lists[path[1]]).Index(i))
+	if len(path) >= 3 && lists[path[1]] != nil {
+		if i, ok := path[2].(int); ok {
+			return keyOf(reflect.ValueOf(lists[path[1]]).Index(i))
+		}
 	}
 	return "a setting"
 }

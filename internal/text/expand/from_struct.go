@@ -3,7 +3,8 @@ package expand
 import (
 	"reflect"
 	"strings"
-	"sync"
+
+	"example.com/piezo/internal/text/yamldoc"
 )
 
 // Tree turns a struct, or a pointer to one, into the Data that its JSON form would give.
@@ -12,43 +13,23 @@ func Tree(v any) Data {
 	return data
 }
 
-type field struct {
-	name     string
-	index    []int
-	optional bool
-}
-
-var fieldsByType sync.Map // reflect.Type to []field
-
-func fieldsOf(t reflect.Type) []field {
-	if known, ok := fieldsByType.Load(t); ok {
-		return known.([]field)
-	}
-	var fields []field
-	for _, f := range reflect.VisibleFields(t) {
-		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
-		if name != "" && name != "-" {
-			fields = append(fields, field{name, f.Index, strings.Contains(options, "omit")})
-		}
-	}
-	fieldsByType.Store(t, fields)
-	return fields
-}
+var jsonFormat = yamldoc.Format{Tag: "json"}
 
 func toData(v reflect.Value) any {
 	switch v.Kind() {
 	case reflect.Pointer, reflect.Interface:
 		return toData(v.Elem())
 	case reflect.Struct:
-		fields := fieldsOf(v.Type())
+		fields := jsonFormat.Fields(v.Type())
 		data := make(Data, len(fields))
-		for _, f := range fields {
-			item := v.FieldByIndex(f.index)
-			if f.optional && (item.IsZero() || item.Kind() == reflect.Slice && item.Len() == 0) {
+		for key, f := range fields {
+			item := v.FieldByIndex(f.Index)
+			empty := item.IsZero() || item.Kind() == reflect.Slice && item.Len() == 0
+			if key == "-" || empty && strings.Contains(string(f.Tag), ",omit") {
 				continue
 			}
 			if n := toData(item); n != nil {
-				data[f.name] = n
+				data[key] = n
 			}
 		}
 		return data

@@ -1,12 +1,9 @@
 package butane
 
 import (
-	"maps"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -19,6 +16,7 @@ import (
 // A decoder fills Butane's own structs from a document. A value goes straight into
 // its field and takes that field's type; it is never read as YAML.
 type decoder struct {
+	yamldoc.Decoder
 	values   map[*yaml.Node]string // a dynamic scalar that is not here is skipped
 	secret   map[*yaml.Node]bool
 	files    *localFiles
@@ -60,9 +58,10 @@ func (d *decoder) document(root *yaml.Node) (reflect.Value, version) {
 	chosen, ok := versions[variant][number]
 	switch {
 	case ok:
-		config := reflect.New(chosen.schema).Elem()
-		d.decode(root, config, "the template", "")
-		return config, chosen
+		config := reflect.New(chosen.schema)
+		d.Decoder = yamldoc.Decoder{Format: &format, Visit: d.visit, UnknownKey: d.unknownKey, Fail: d.fail}
+		d.Decode(root, config.Interface(), "the template")
+		return config.Elem(), chosen
 	case !variantKnown || !versionKnown:
 	case versions[variant] == nil:
 		d.fail(variantNode, "CoreOS does not support the Butane variant %q; use fcos or openshift", variant)
@@ -73,55 +72,25 @@ func (d *decoder) document(root *yaml.Node) (reflect.Value, version) {
 	return reflect.Value{}, version{}
 }
 
-func (d *decoder) decode(n *yaml.Node, v reflect.Value, key, parent string) {
-	if n.Tag == "!!null" {
-		return
-	}
-	if v.Kind() == reflect.Pointer {
-		v.Set(reflect.New(v.Type().Elem()))
-		v = v.Elem()
-	}
-	kind, form := yaml.ScalarNode, "a single value"
-	switch v.Kind() {
-	case reflect.Struct, reflect.Map:
-		kind, form = yaml.MappingNode, "a map of keys"
-	case reflect.Slice:
-		kind, form = yaml.SequenceNode, "a list"
-	}
+var format = yamldoc.Format{Tag: "yaml", SkipNull: true}
+
+func (d *decoder) visit(t yamldoc.Target) {
 	switch {
-	case n.Kind != kind && expand.HasToken(n.Value):
-		d.fail(n, "%s takes %s, and an action gives one value only; write the structure out, with range for a list", key, form)
-	case n.Kind != kind:
-		d.fail(n, "%s takes %s; check the dashes and the indentation", key, form)
-	case kind == yaml.ScalarNode:
-		d.scalar(n, v, key, parent)
-	case kind == yaml.SequenceNode:
-		v.Set(reflect.MakeSlice(v.Type(), len(n.Content), len(n.Content)))
-		for i, item := range n.Content {
-			d.decode(item, v.Index(i), key, parent)
+	case t.IsContainer() && expand.HasToken(t.Node.Value):
+		d.fail(t.Node, "%s must be a list or a map, but an action gives a single value; write the structure out, and use range for a list", t.Key)
+	case t.IsContainer():
+		if d.Fill(t); t.Value.Kind() == reflect.Struct && (t.Key == "merge" || t.Key == "replace") {
+			hideInlineConfig(t.Value)
 		}
-	case v.Kind() == reflect.Map:
-		v.Set(reflect.MakeMap(v.Type()))
-		for i := 0; i < len(n.Content); i += 2 {
-			item := reflect.New(v.Type().Elem()).Elem()
-			d.decode(n.Content[i+1], item, key, parent)
-			v.SetMapIndex(reflect.ValueOf(n.Content[i].Value), item)
-		}
+	case t.Node.Kind != yaml.ScalarNode:
+		d.fail(t.Node, "%s must be a single value; check the dashes and the indentation", t.Key)
 	default:
-		fields := fieldsOf(v.Type())
-		for i := 0; i < len(n.Content); i += 2 {
-			name := n.Content[i].Value
-			if index, ok := fields[name]; ok {
-				d.decode(n.Content[i+1], v.FieldByIndex(index), name, key)
-				continue
-			}
-			d.fail(n.Content[i], "unused key %s, which this version of Butane does not know here; %s",
-				name, problem.Suggest(name, slices.Collect(maps.Keys(fields))))
-		}
-		if key == "merge" || key == "replace" {
-			hideInlineConfig(v)
-		}
+		d.scalar(t.Node, t.Value, t.Key, t.Parent)
 	}
+}
+
+func (d *decoder) unknownKey(key *yaml.Node, known []string) {
+	d.fail(key, "unused key %s, which this version of Butane does not know here; %s", key.Value, problem.Suggest(key.Value, known))
 }
 
 // hideInlineConfig turns a resource's inline into the source that Butane would
@@ -147,7 +116,7 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, key, parent string) {
 		if key == "local" || strings.HasSuffix(key, "_local") {
 			below, err := d.files.resolve(text, parent == "trees")
 			if err != nil {
-				d.fail(n, "cannot read %q beside the template: %v", text, err)
+				d.fail(n, "cannot read the local file %q: %v", text, err)
 			}
 			text = below
 		}
@@ -157,7 +126,7 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, key, parent string) {
 	case v.Kind() == reflect.Bool:
 		b, ok := yamldoc.Bool(text)
 		if !ok {
-			d.fail(n, "%s is %.60q; it takes true or false", key, text)
+			d.fail(n, "%s is %.60q; it must be true or false", key, text)
 		}
 		v.SetBool(b)
 	default:
@@ -168,24 +137,8 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, key, parent string) {
 		}
 		number, err := strconv.ParseInt(strings.TrimSpace(text), base, 64)
 		if err != nil {
-			d.fail(n, "%s is %.60q; it takes a whole number", key, text)
+			d.fail(n, "%s is %.60q; it must be a whole number", key, text)
 		}
 		v.SetInt(number)
 	}
-}
-
-var schemaFields sync.Map // reflect.Type to map[string][]int
-
-func fieldsOf(t reflect.Type) map[string][]int {
-	if known, ok := schemaFields.Load(t); ok {
-		return known.(map[string][]int)
-	}
-	fields := map[string][]int{}
-	for _, f := range reflect.VisibleFields(t) {
-		if name, _, _ := strings.Cut(f.Tag.Get("yaml"), ","); name != "" {
-			fields[name] = f.Index
-		}
-	}
-	schemaFields.Store(t, fields)
-	return fields
 }
