@@ -17,11 +17,12 @@ import (
 
 // Paths on the live system. The units name the same ones.
 const (
-	home        = "/etc/piezo"
-	caFile      = home + "/ca/ca.crt"
-	authFile    = home + "/registry-auth.json"
-	fleetFolder = home + "/fleet"
-	archiveFile = home + "/agent.tar"
+	configDir   = "/etc/piezo"
+	caFile      = configDir + "/ca/ca.crt"
+	authFile    = configDir + "/registry-auth.json"
+	fleetFolder = configDir + "/fleet"
+	flagsFile   = configDir + "/install.flags"
+	archiveFile = configDir + "/agent.tar"
 )
 
 // Ignition returns the Live Ignition config, in spec 3.2.0, which every release reads.
@@ -38,7 +39,7 @@ func (l *Live) Ignition() ([]byte, error) {
 	if len(l.SSHKeys) > 0 {
 		c.Passwd.Users = []user{{Name: "core", SSHKeys: l.SSHKeys}}
 	}
-	c.addFile(home+"/live.sh", 0o644, []byte(systemd.Script))
+	c.addFile(configDir+"/live.sh", 0o644, []byte(systemd.Script))
 	l.addEnvironment(&c)
 	l.addFlags(&c)
 	for _, file := range l.Keyfiles {
@@ -87,7 +88,7 @@ func (l *Live) addEnvironment(c *config) {
 	set("HTTPS_PROXY", l.Proxy)
 	set("HTTP_PROXY", l.Proxy)
 	set("NO_PROXY", l.NoProxy)
-	c.addFile(home+"/units.env", 0o600, []byte(env.String()))
+	c.addFile(configDir+"/units.env", 0o600, []byte(env.String()))
 }
 
 // addFlags writes the agent's flags, one a line, where no process list or log shows them.
@@ -104,15 +105,15 @@ func (l *Live) addFlags(c *config) {
 	for _, flag := range flags {
 		if flag.File != nil {
 			count[flag.Name]++
-			flag.Value = fmt.Sprintf("%s/%s.%d", home, flag.Name, count[flag.Name])
+			flag.Value = fmt.Sprintf("%s/%s.%d", configDir, flag.Name, count[flag.Name])
 			c.addFile(flag.Value, 0o600, flag.File)
 		}
 		fmt.Fprintf(&lines, "--%s=%s\n", flag.Name, flag.Value)
 	}
-	c.addFile(home+"/install.flags", 0o600, []byte(lines.String()))
+	c.addFile(flagsFile, 0o600, []byte(lines.String()))
 }
 
-// config is the little of Ignition's schema that boot media use. Ignition's own
+// config is the small part of Ignition's schema that boot media use. Ignition's own
 // types would marshal every empty object.
 type config struct {
 	Ignition struct {
@@ -162,7 +163,7 @@ func (c *config) addFile(name string, mode fs.FileMode, data []byte) {
 	c.Storage.Files = append(c.Storage.Files, file)
 }
 
-// addTree keeps what Butane's trees can tell apart: links, and files that may be run.
+// addTree keeps links and the executable bit, because Butane's trees copy both.
 func (c *config) addTree(folder string, tree fs.FS) error {
 	return fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {

@@ -27,7 +27,7 @@ func (l *Live) initrd() ([]byte, error) {
 	}
 	archive.add("TRAILER!!!", 0, nil)
 
-	// The kernel knows no check but CRC32.
+	// The kernel supports only CRC32 checksums.
 	var out bytes.Buffer
 	w, err := xz.WriterConfig{CheckSum: xz.CRC32, DictCap: 1 << 20}.NewWriter(&out)
 	if err != nil {

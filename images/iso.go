@@ -19,7 +19,7 @@ func (l *Live) WriteISO(ctx context.Context, in, out string) error {
 	}
 	source, err := os.Stat(in)
 	if err != nil {
-		return invalid("%v; name a CoreOS Live ISO", err)
+		return invalid("%v; give the name of a CoreOS Live ISO", err)
 	}
 	if target, err := os.Stat(out); err == nil && os.SameFile(source, target) {
 		return invalid("%s is both the input and the output; give the new ISO another name", out)
@@ -27,7 +27,7 @@ func (l *Live) WriteISO(ctx context.Context, in, out string) error {
 	if err := checkTarget(out); err != nil {
 		return err
 	}
-	// Beside the output, so that a whole ISO or none takes its place.
+	// Beside the output, so that a rename replaces it atomically.
 	work, err := os.MkdirTemp(filepath.Dir(out), ".piezo-")
 	if err != nil {
 		return err
@@ -64,13 +64,13 @@ func isoError(in, output string, err error) error {
 	output = strings.Join(strings.Fields(strings.TrimPrefix(output, "Error: ")), " ")
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
-		return errors.New(`coreos-installer is not on PATH; install it, or hand the output of "piezo live ignition" to one elsewhere`)
+		return errors.New(`coreos-installer is not on PATH; install it, or give the output of "piezo live ignition" to coreos-installer on another machine`)
 	case strings.Contains(output, "initramfs is too large"):
 		return invalid("the config does not fit in the 256 KiB that an ISO has for it (%s); serve the fleet from git, or use PXE", output)
 	case strings.Contains(output, "already customized"):
 		return invalid("%s is already customised; start from the ISO as it was downloaded", in)
 	case strings.Contains(output, "ISO9660"):
-		return invalid("%s is no CoreOS Live ISO (%s); name the file as it was downloaded", in, output)
+		return invalid("%s is not a CoreOS Live ISO (%s); use the ISO as it was downloaded", in, output)
 	}
 	return fmt.Errorf("coreos-installer cannot customise %s (%w): %s", in, err, output)
 }

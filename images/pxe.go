@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// PXE names CoreOS's own PXE files, as the boot loader is to ask for them.
+// PXE names CoreOS's own PXE files, by the paths or URLs that the boot loader requests.
 type PXE struct {
 	Kernel, Initramfs, Rootfs string
 	// RootfsURL makes the live system download its root, which needs half the
@@ -21,23 +21,24 @@ const (
 	marker     = "# Written by \"piezo live pxe\", which replaces a file that has this line.\n"
 )
 
-// WritePXE writes piezo.img, one more initrd, and boot.ipxe and grub.cfg, which load it.
+// WritePXE writes piezo.img, an additional initrd, and boot.ipxe and grub.cfg, which load it.
 func (l *Live) WritePXE(dir string, p PXE) error {
 	kargs := []string{"ignition.firstboot", "ignition.platform.id=metal"}
 	initrds := []string{p.Initramfs, p.Rootfs, initrdName}
 	if p.RootfsURL != "" {
 		if !strings.Contains(p.RootfsURL, "://") {
-			return invalid("the rootfs URL is no URL; start it with http://")
+			shown, _, _ := strings.Cut(p.RootfsURL[strings.LastIndex(p.RootfsURL, "@")+1:], "?") // without credentials
+			return invalid("--rootfs-url %q is not a URL: it must start with http:// or https://", shown)
 		}
 		kargs = append(kargs, "coreos.live.rootfs_url="+p.RootfsURL)
 		initrds = slices.Delete(initrds, 1, 2)
 	}
 	for _, word := range slices.Concat([]string{p.Kernel}, initrds, kargs) {
-		if holdsCredentials(word) {
-			return invalid("a PXE file's URL holds credentials or a query, which the snippets and every console would show; serve CoreOS's files without")
+		if hasCredentials(word) {
+			return invalid("the URL of a PXE file contains credentials or a query, which the boot scripts and every console would show; serve CoreOS's files without authentication")
 		}
 		if !plainWord.MatchString(word) {
-			return invalid("%q is not one plain word; a boot loader cannot take spaces, quotes or $ in a file's name", word)
+			return invalid("%q contains a space, a quote, $ or another special character, which a boot loader does not accept in a file name", word)
 		}
 	}
 	kargs = append(kargs, l.Kargs...)
@@ -48,7 +49,7 @@ func (l *Live) WritePXE(dir string, p PXE) error {
 	for _, name := range []string{"boot.ipxe", "grub.cfg"} {
 		name = filepath.Join(dir, name)
 		if old, err := os.ReadFile(name); err == nil && !strings.Contains(string(old), marker) {
-			return invalid("%s is not piezo's and would be lost; move it, or write to a folder of piezo's own", name)
+			return invalid("%s was not written by piezo and would be overwritten; move it, or choose another folder for --out", name)
 		}
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// writeFile replaces a file at once, since machines may be booting from the old one.
+// writeFile replaces a file atomically, since machines may be booting from the old one.
 func writeFile(name string, data []byte, mode fs.FileMode) error {
 	if err := checkTarget(name); err != nil {
 		return err
@@ -27,7 +27,7 @@ func writeFile(name string, data []byte, mode fs.FileMode) error {
 
 func checkTarget(name string) error {
 	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
-		return invalid("%s is a folder or a device; name a file, and copy that to a stick yourself", name)
+		return invalid("%s is a folder or a device; write to a file, and then copy that file to the USB stick", name)
 	}
 	return nil
 }

@@ -1,9 +1,9 @@
 #!/bin/bash
-# What piezo's units must do while the agent is not there to do it.
+# Helper for piezo's units. It reports problems while the agent is not running.
 set -u
 issue=/etc/issue.d/50-piezo.issue
 
-# say TEXT: to the journal, the login screen and every console.
+# say TEXT: write TEXT to the journal, the login screen and every console.
 say() {
     local text tty
     text=$(printf 'piezo: %s' "$1" | tr -d '\000-\011\013-\037\177')
@@ -17,7 +17,7 @@ say() {
     done
 }
 
-# pull: get $PIEZO_IMAGE however long it takes, under the name that piezo.service runs.
+# pull: pull $PIEZO_IMAGE, retrying forever, and tag it with the name that piezo.service runs.
 pull() {
     local id reason said='' delay=4
     until id=$(timeout 10m podman pull --quiet --cert-dir=/etc/piezo/ca -- "$PIEZO_IMAGE" 2> /run/piezo-pull.log); do
@@ -37,7 +37,7 @@ This machine's clock says $(date -u '+%F %T') UTC."
     podman tag "$id" localhost/piezo-agent
 }
 
-# stopped: an agent that crashed or never started has left no reason.
+# stopped: explain a crash or a failed start, which the agent could not report itself.
 stopped() {
     if [ "$SERVICE_RESULT" != success ] && [ ! -e $issue ]; then
         say "stopped with status ${EXIT_STATUS:-unknown}; \"journalctl -t piezo\" ends with

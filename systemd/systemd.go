@@ -10,7 +10,7 @@ var (
 	//go:embed piezo.service
 	Agent string
 
-	// Pull is piezo-pull.service, which gets that container's image.
+	// Pull is piezo-pull.service, which pulls that container's image.
 	//go:embed piezo-pull.service
 	Pull string
 

@@ -2,11 +2,17 @@ package main
 
 import (
 	"context"
+	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"example.com/piezo/images"
+	"example.com/piezo/internal/fleet/check"
+	"example.com/piezo/internal/pipeline/load"
+	"example.com/piezo/internal/source"
+	"example.com/piezo/render"
 )
 
 func (a *app) liveCommand() *cobra.Command {
@@ -16,7 +22,7 @@ func (a *app) liveCommand() *cobra.Command {
 		Long: `Make the one ISO or PXE entry that a whole fleet boots. It starts CoreOS's live
 system, pulls piezo's container image and runs "piezo install --wait".
 
-Nothing is contacted unless --embed asks for the fleet or the image to travel along.`,
+This command uses the network only if --embed has to fetch the fleet or the image.`,
 		Example: "  piezo live pxe --out tftp --fleet https://git.example.com/fleet.git --agent-image registry.example.com/piezo:1",
 	}
 	cmd.AddCommand(a.liveIgnitionCommand(), a.liveISOCommand(), a.livePXECommand())
@@ -30,11 +36,11 @@ func (a *app) liveIgnitionCommand() *cobra.Command {
 		Example: "  piezo live ignition --fleet https://git.example.com/fleet.git#main --agent-image registry.example.com/piezo:1",
 	}
 	m := addMediaFlags(cmd)
-	cmd.Flags().StringVar(&m.out, "out", "", "write the config to this `file`, private if it holds a secret")
+	cmd.Flags().StringVar(&m.media.Output, "out", "", "write the config to this `file`; it gets mode 0600 if it contains a secret")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return a.makeMedia(cmd.Context(), m, func(live *images.Live) error {
-			if m.out != "" {
-				return live.WriteIgnition(m.out)
+			if m.media.Output != "" {
+				return live.WriteIgnition(m.media.Output)
 			}
 			config, err := live.Ignition()
 			if err == nil {
@@ -58,11 +64,11 @@ PATH. An ISO has 256 KiB for that: enough for --embed=fleet, not for the image.`
 	m := addMediaFlags(cmd)
 	m.addBootFlags(cmd, "the new ISO `file`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if slices.Contains(m.embed, embedImage) {
+		if slices.Contains(m.embed, "image") {
 			return usage("an ISO has 256 KiB for its config, and the container image does not fit; use --embed=fleet, or PXE for both")
 		}
 		return a.makeMedia(cmd.Context(), m, func(live *images.Live) error {
-			return live.WriteISO(cmd.Context(), args[0], m.out)
+			return live.WriteISO(cmd.Context(), args[0], m.media.Output)
 		})
 	}
 	return cmd
@@ -71,10 +77,10 @@ PATH. An ISO has 256 KiB for that: enough for --embed=fleet, not for the image.`
 func (a *app) livePXECommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "pxe --out DIR",
-		Short: "Write one more initrd, and iPXE and GRUB snippets",
+		Short: "Write an additional initrd, an iPXE script and a GRUB menu",
 		Long: `Write piezo.img, an initrd that holds the config, and boot.ipxe and grub.cfg,
-which load it after CoreOS's own PXE files. Put those three files beside them,
-or say where they are.`,
+which load it after CoreOS's own PXE files. Put CoreOS's kernel, initramfs and
+rootfs in the same folder, or give their locations with the flags below.`,
 		Example: `  piezo live pxe --out www --fleet https://git.example.com/fleet.git --agent-image registry.example.com/piezo:1
   piezo live pxe --out ../www --embed --karg console=ttyS0,115200n8`,
 	}
@@ -83,44 +89,78 @@ or say where they are.`,
 	var pxe images.PXE
 	flags := cmd.Flags()
 	flags.StringVar(&pxe.Kernel, "kernel", "vmlinuz", "path or `URL` of CoreOS's live kernel")
-	flags.StringVar(&pxe.Initramfs, "initramfs", "live-initramfs.img", "path or `URL` of its initramfs")
-	flags.StringVar(&pxe.Rootfs, "rootfs", "live-rootfs.img", "path or `URL` of its root, loaded as an initrd (4 GiB of memory)")
-	flags.StringVar(&pxe.RootfsURL, "rootfs-url", "", "have the live system download its root from this `URL` (2 GiB of memory)")
+	flags.StringVar(&pxe.Initramfs, "initramfs", "live-initramfs.img", "path or `URL` of CoreOS's live initramfs")
+	flags.StringVar(&pxe.Rootfs, "rootfs", "live-rootfs.img", "path or `URL` of CoreOS's live rootfs, loaded as an initrd (needs 4 GiB of memory)")
+	flags.StringVar(&pxe.RootfsURL, "rootfs-url", "", "let the live system download the rootfs from this `URL` (needs 2 GiB of memory)")
 	cmd.MarkFlagsMutuallyExclusive("rootfs", "rootfs-url")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return a.makeMedia(cmd.Context(), m, func(live *images.Live) error { return live.WritePXE(m.out, pxe) })
+		return a.makeMedia(cmd.Context(), m, func(live *images.Live) error { return live.WritePXE(m.media.Output, pxe) })
 	}
 	return cmd
 }
 
-// makeMedia checks every flag and gathers what travels along, then calls write.
+// makeMedia checks every flag and collects what the media embed, then calls write.
 func (a *app) makeMedia(ctx context.Context, m *mediaFlags, write func(*images.Live) error) error {
-	if err := m.check(); err != nil {
-		return err
-	}
-	live, err := m.read()
+	o, err := m.mediaOptions()
 	if err != nil {
 		return err
 	}
-	// The agent reads these files with the same code, so a bad one fails here and not on a rack.
-	fetcher, _, err := a.openAgent(&m.agentFlags)
+	live, err := o.Read()
 	if err != nil {
 		return err
 	}
-	defer fetcher.Close()
-	done, err := a.embed(ctx, m, fetcher, live)
-	defer done()
+	// The agent opens these files with the same code, so a bad one fails here and not in the rack.
+	loader, _, err := a.openAgent(&m.agentFlags)
 	if err != nil {
+		return err
+	}
+	defer loader.Close()
+	if !o.EmbedImage && strings.HasPrefix(o.AgentImage, "localhost/") {
+		a.log.Warn().Msgf("a booting machine cannot pull %s; push it to a registry, or put it into the media with --embed=image", o.AgentImage)
+	}
+	work, err := os.MkdirTemp("", "piezo-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(work) }()
+	if err := o.Embed(ctx, live, work, func(dir string) error { return saveFleet(ctx, loader, o, dir) }); err != nil {
 		return err
 	}
 	if err := write(live); err != nil {
 		return err
 	}
-	if m.out != "" {
-		a.log.Info().Msgf("wrote %s", m.out)
+	if o.Output != "" {
+		a.log.Info().Msgf("wrote %s", o.Output)
 	}
 	if live.Secret {
-		a.log.Warn().Msg("the media may hold secrets, which whoever can boot or download them can read; such files are written for their owner alone")
+		a.log.Warn().Msg("the media may contain secrets, and anyone who can boot or download them can read those; the file is readable only by its owner")
 	}
 	return nil
+}
+
+// saveFleet copies the fleet into dir and checks the copy, which is what a
+// machine will load. No later commit can fix an embedded fleet.
+func saveFleet(ctx context.Context, loader *load.Loader, o *images.Options, dir string) error {
+	fleet, err := loader.Save(ctx, o.Fleet, dir)
+	if err != nil {
+		return err
+	}
+	offline, err := load.New(source.Options{Embedded: dir})
+	if err != nil {
+		return err
+	}
+	defer offline.Close()
+	renderer, err := render.New(sealed(o.AgeKeys))
+	if err != nil {
+		return err
+	}
+	// A local fleet may include folders beside it, which are not copied.
+	if fleet = offline.Load(ctx, fleet.Source); fleet.Problems.Fatal() {
+		return fleet.Problems
+	}
+	report, err := check.Fleet(ctx, fleet, renderer)
+	if err != nil {
+		return err
+	}
+	return report.Invalid().Err()
 }

@@ -2,75 +2,54 @@ package main
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"example.com/piezo/internal/source"
+	"example.com/piezo/images"
 	"example.com/piezo/internal/text/problem"
 )
 
-// mediaFlags are what all boot media take.
+// mediaFlags are the flags of every "piezo live" command.
 type mediaFlags struct {
 	agentFlags
-	image, registryAuth, arch, out  string
-	embed, sshKeys, keyfiles, kargs []string
-
-	problems problem.List
+	media images.Options
+	embed []string
 }
 
 func addMediaFlags(cmd *cobra.Command) *mediaFlags {
 	m := &mediaFlags{}
 	m.flags(cmd)
-	flags := cmd.Flags()
-	flags.Lookup("proxy").Usage = "`URL` of the proxy for the pull, the fleet and the OS image"
-	flags.Lookup("no-proxy").Usage = "`hosts` to reach without the proxy, with commas between"
-	flags.StringVar(&m.image, "agent-image", "", "piezo's container `image`, by tag or digest (default with --embed: "+localImage+")")
-	flags.StringVar(&m.registryAuth, "registry-auth", "", "`file` of registry credentials, as \"podman login --authfile\" writes it")
-	flags.StringArrayVar(&m.sshKeys, "ssh-key", nil, "`file` of public keys that may log in to the live system as core; repeatable")
-	flags.StringArrayVar(&m.keyfiles, "network-keyfile", nil, "NetworkManager `file` for a live system without DHCP; repeatable")
-	flags.StringSliceVar(&m.embed, "embed", nil, "carry these `parts` in the media, for a site without servers")
-	flags.Lookup("embed").NoOptDefVal = embedFleet + "," + embedImage
-	flags.StringVar(&m.arch, "arch", "", "`architecture` of the image to embed: amd64 or arm64 (default: this machine's)")
+	flags, o := cmd.Flags(), &m.media
+	flags.Lookup("proxy").Usage = "`URL` of the proxy for the container image, the fleet and the OS image"
+	flags.Lookup("no-proxy").Usage = "comma-separated `hosts` to reach without the proxy"
+	flags.StringVar(&o.AgentImage, "agent-image", "", "piezo's container `image`, by tag or digest (default with --embed: localhost/piezo)")
+	flags.StringVar(&o.RegistryAuth, "registry-auth", "", "`file` of registry credentials, from \"podman login --authfile\"")
+	flags.StringArrayVar(&o.SSHKeys, "ssh-key", nil, "`file` of public keys that may log in to the live system as core; repeatable")
+	flags.StringArrayVar(&o.Keyfiles, "network-keyfile", nil, "NetworkManager `keyfile` for a live system without DHCP; repeatable")
+	flags.StringSliceVar(&m.embed, "embed", nil, "put these `parts` into the media, for a site without servers")
+	flags.Lookup("embed").NoOptDefVal = "fleet,image"
+	flags.StringVar(&o.Arch, "arch", "", "`architecture` of the image to embed: amd64 or arm64 (default: this machine's)")
 	return m
 }
 
-// addBootFlags adds what only media with a boot loader take.
-func (m *mediaFlags) addBootFlags(cmd *cobra.Command, out string) {
-	cmd.Flags().StringVar(&m.out, "out", "", out)
+// addBootFlags adds the flags of media that have a boot loader.
+func (m *mediaFlags) addBootFlags(cmd *cobra.Command, outUsage string) {
+	cmd.Flags().StringVar(&m.media.Output, "out", "", outUsage)
 	cobra.CheckErr(cmd.MarkFlagRequired("out"))
-	cmd.Flags().StringArrayVar(&m.kargs, "karg", nil, "kernel `argument` for the live system; repeatable")
+	cmd.Flags().StringArrayVar(&m.media.Kargs, "karg", nil, "kernel `argument` for the live system; repeatable")
 }
 
-func (m *mediaFlags) refuse(file, format string, args ...any) {
-	m.problems.Add(problem.Invalid, problem.Pos{File: file}, format, args...)
-}
-
-// check refuses media that could boot and never install.
-func (m *mediaFlags) check() error {
+// mediaOptions completes the options with the flags that live shares with install.
+func (m *mediaFlags) mediaOptions() (*images.Options, error) {
 	for _, part := range m.embed {
-		if parts := []string{embedFleet, embedImage}; !slices.Contains(parts, part) {
-			return usage("--embed cannot carry %q; %s", part, problem.Suggest(part, parts))
+		if parts := []string{"fleet", "image"}; !slices.Contains(parts, part) {
+			return nil, usage("--embed has no part %q; %s", part, problem.Suggest(part, parts))
 		}
 	}
-	if m.image == "" && !slices.Contains(m.embed, embedImage) {
-		m.refuse("", "no --agent-image; push the image that \"make image\" builds to a registry and name it, or carry it with --embed")
-	}
-	if strings.HasPrefix(m.image, "oci-archive:") && !slices.Contains(m.embed, embedImage) {
-		m.refuse("", "%s is on this machine, where a booting one cannot reach it; carry it with --embed=image", m.image)
-	}
-	name := source.Redact(m.fleet)
-	switch err := source.Check(m.fleet); {
-	case err != nil:
-		m.refuse("", "--fleet %v", err)
-	case len(m.options.TrustKeys) > 0 && source.Tarball(m.fleet):
-		m.refuse("", "a tarball carries no signature, and --trust-key asks for one; use a git URL")
-	case slices.Contains(m.embed, embedFleet):
-	case !source.Remote(m.fleet):
-		m.refuse("", "the fleet %q is on this machine, where a booting one cannot reach it; give --fleet its git URL, or carry it with --embed=fleet", name)
-	case !strings.HasPrefix(name, "ssh://") && strings.Contains(name, "://"):
-	case m.options.SSHKey == "" || m.options.KnownHosts == "":
-		m.refuse("", "a live system has no SSH key and knows no host; %s needs --git-ssh-key and --git-known-hosts", name)
-	}
-	return m.problems.Err()
+	o, access := m.media, m.options
+	o.EmbedFleet, o.EmbedImage = slices.Contains(m.embed, "fleet"), slices.Contains(m.embed, "image")
+	o.Fleet, o.Watch, o.WatchToken, o.AgeKeys = m.fleet, m.watch, m.watchToken, *m.ageKeys
+	o.CA, o.Proxy, o.NoProxy, o.TrustKeys = access.CA, access.Proxy, access.NoProxy, access.TrustKeys
+	o.GitCredentials, o.GitSSHKey, o.GitKnownHosts = access.Credentials, access.SSHKey, access.KnownHosts
+	return &o, nil
 }

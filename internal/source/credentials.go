@@ -31,15 +31,15 @@ func parseCredentials(file string, data []byte) (credentials, error) {
 		at := strings.LastIndex(line, "@") + 1
 		u, err := url.Parse(line[:at] + strings.NewReplacer("%3a", ":", "%3A", ":", "%5b", "[", "%5d", "]").Replace(line[at:]))
 		if err != nil || u.User == nil || u.Host == "" {
-			return nil, fmt.Errorf("%s:%d: not a credential; write https://USER:TOKEN@HOST, and percent-encode any of / ? # @ %% in the token", file, number)
+			return nil, fmt.Errorf("%s:%d: this line is not a credential: write https://USER:TOKEN@HOST, and percent-encode any of / ? # @ %% in the token", file, number)
 		}
 		all = append(all, u)
 	}
 	return all, nil
 }
 
-// lookUp returns the credential for this very scheme, host and port. Of several,
-// it is the first with the longest path that leads to u.
+// lookUp returns the credential for exactly this scheme, host and port. If
+// several match, the one with the longest matching path wins.
 func (c credentials) lookUp(u *url.URL) *url.Userinfo {
 	var user *url.Userinfo
 	longest := -1
@@ -54,8 +54,8 @@ func (c credentials) lookUp(u *url.URL) *url.Userinfo {
 	return user
 }
 
-// with puts a source's own credentials first, for its server alone.
-func (c credentials) with(src location) credentials {
+// forLocation applies the credentials in a source's URL, for its server only.
+func (c credentials) forLocation(src location) credentials {
 	if src.user == nil {
 		return c
 	}
@@ -63,7 +63,7 @@ func (c credentials) with(src location) credentials {
 	if _, ok := src.user.Password(); ok {
 		return credentials{own}
 	}
-	// A name alone picks among the stored credentials, or else is a token.
+	// A user name without a password selects a stored credential, or is itself a token.
 	var named credentials
 	for _, entry := range c {
 		if entry.User.Username() == src.user.Username() {

@@ -14,11 +14,11 @@ import (
 // A conn is a connection that ends with its context, or when the server stalls.
 type conn struct {
 	net.Conn
-	pace *stallReader
-	stop func() bool
+	reader *stallReader
+	stop   func() bool
 }
 
-func (c *conn) Read(p []byte) (int, error) { return c.pace.Read(p) }
+func (c *conn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
 func (c *conn) Close() error {
 	c.stop()
@@ -26,7 +26,7 @@ func (c *conn) Close() error {
 }
 
 // dial connects for SSH or the git protocol. Many proxies tunnel only to port
-// 443, so where the proxy will not, it goes direct as git does.
+// 443, so if the proxy refuses, it connects directly, as git does.
 func (n *network) dial(ctx context.Context, address string) (*conn, error) {
 	proxy, _ := n.proxy(&url.URL{Scheme: "https", Host: address})
 	if proxy == nil || proxy.Scheme != "http" {
@@ -66,7 +66,7 @@ func (n *network) tunnel(ctx context.Context, proxy *url.URL, address string) (*
 	}
 	var response *http.Response
 	if err = request.Write(c); err == nil {
-		response, err = http.ReadResponse(bufio.NewReader(io.LimitReader(oneByte{c}, 1<<16)), request)
+		response, err = http.ReadResponse(bufio.NewReader(io.LimitReader(singleByteReader{c}, 1<<16)), request)
 	}
 	if err == nil && response.StatusCode != http.StatusOK {
 		err = fmt.Errorf("status %d", response.StatusCode)
@@ -78,10 +78,10 @@ func (n *network) tunnel(ctx context.Context, proxy *url.URL, address string) (*
 	return c, nil
 }
 
-// oneByte keeps a buffered reader from taking the server's first words with the proxy's answer.
-type oneByte struct{ io.Reader }
+// singleByteReader stops a buffered reader from reading past the proxy's response.
+type singleByteReader struct{ io.Reader }
 
-func (r oneByte) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 1)]) }
+func (r singleByteReader) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 1)]) }
 
 var defaultPorts = map[string]string{"https": "443", "http": "80", "ssh": "22", "git": "9418"}
 

@@ -17,7 +17,7 @@ const embeddedIndex = "sources.json"
 type embeddedSource struct {
 	Source string `json:"source"`
 	Commit string `json:"commit,omitempty"`
-	Absent bool   `json:"absent,omitempty"` // an optional include that was not there
+	Absent bool   `json:"absent,omitempty"` // an optional include that did not exist
 }
 
 // Save copies the fleet and its includes into dir, for [Options.Embedded].
@@ -103,13 +103,13 @@ func readEmbedded(dir string) (map[string]*snapshot, error) {
 		err = json.Unmarshal(data, &index)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("--embedded: %w; make the boot media again", err)
+		return nil, fmt.Errorf("--embedded: %w; create the boot media again", err)
 	}
 	snaps := map[string]*snapshot{}
 	for i, e := range index {
 		snap := &snapshot{Checkout: Checkout{Dir: filepath.Join(dir, strconv.Itoa(i)), Source: e.Source, Commit: e.Commit, Fetched: true}}
 		if e.Absent {
-			snap.refusal = absent("it was absent when the boot media were made")
+			snap.refusal = notFoundError("it did not exist when the boot media were made")
 		}
 		snaps[e.Source] = snap
 	}

@@ -13,30 +13,30 @@ import (
 	"example.com/piezo/internal/text/problem"
 )
 
-// absent says that the server answered, and has no such repository, ref or
-// file. It is the only error of this package that is fs.ErrNotExist.
-type absent string
+// A notFoundError means that the server answered, and has no such repository, ref
+// or file. It is the only error of this package that is fs.ErrNotExist.
+type notFoundError string
 
-func (a absent) Error() string      { return string(a) }
-func (absent) Is(target error) bool { return target == fs.ErrNotExist }
+func (e notFoundError) Error() string      { return string(e) }
+func (notFoundError) Is(target error) bool { return target == fs.ErrNotExist }
 
-func absentf(format string, args ...any) error { return absent(fmt.Sprintf(format, args...)) }
+func notFound(format string, args ...any) error { return notFoundError(fmt.Sprintf(format, args...)) }
 
-// final reports whether trying again at once would change nothing.
-func final(err error) bool {
-	return errors.As(err, new(problem.Problem)) || errors.As(err, new(absent))
+// permanent reports whether an immediate retry would fail in the same way.
+func permanent(err error) bool {
+	return errors.As(err, new(problem.Problem)) || errors.As(err, new(notFoundError))
 }
 
-// lasting reports whether the fault lies in what was sent, and not in the sending.
-func lasting(err error) bool {
+// badContent reports whether the error is in the files, and not in their transfer.
+func badContent(err error) bool {
 	p, ok := errors.AsType[problem.Problem](err)
-	return ok && p.Kind != problem.Failed || errors.As(err, new(absent))
+	return ok && p.Kind != problem.Failed || errors.As(err, new(notFoundError))
 }
 
-// described turns an error into an absent or a problem that is fit to show.
-func described(source string, err error) error {
-	if gone, ok := errors.AsType[absent](err); ok {
-		return absent(printable(source + ": " + string(gone)))
+// withSource prefixes an error with its source and makes it safe to print.
+func withSource(source string, err error) error {
+	if gone, ok := errors.AsType[notFoundError](err); ok {
+		return notFoundError(printable(source + ": " + string(gone)))
 	}
 	p, ok := errors.AsType[problem.Problem](err)
 	if !ok {
@@ -50,12 +50,12 @@ func described(source string, err error) error {
 	return p
 }
 
-// printable keeps a server's words from driving the terminal.
+// printable removes control characters, with which a server could control the terminal.
 func printable(text string) string {
 	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsControl(r) || r == ' ' }), " ")
 }
 
-// certificateError says what to do about a certificate. It returns other errors as they are.
+// certificateError explains a rejected certificate. It returns other errors unchanged.
 func certificateError(err error, now time.Time) error {
 	const date = "2006-01-02 15:04 MST"
 	if bad, ok := errors.AsType[x509.CertificateInvalidError](err); ok && bad.Reason == x509.Expired {
@@ -73,4 +73,16 @@ func certificateError(err error, now time.Time) error {
 		return failed("%v; use a name that the certificate has", name)
 	}
 	return err
+}
+
+func invalid(format string, args ...any) error {
+	return problem.New(problem.Invalid, problem.Pos{}, format, args...)
+}
+
+func untrusted(format string, args ...any) error {
+	return problem.New(problem.Unsafe, problem.Pos{}, format, args...)
+}
+
+func failed(format string, args ...any) error {
+	return problem.New(problem.Failed, problem.Pos{}, format, args...)
 }

@@ -11,7 +11,7 @@ import (
 
 const MaxFiles, MaxIncludes = maxFiles, maxIncludes
 
-func (f *Fetcher) SetRetryDelay(d time.Duration)         { f.retryAfter = d }
+func (f *Fetcher) SetRetryDelay(d time.Duration)         { f.retryDelay = d }
 func (f *Fetcher) SetStallLimit(d time.Duration)         { f.network.stall = d }
 func (f *Fetcher) ProxyFor(u *url.URL) (*url.URL, error) { return f.network.proxy(u) }
 

@@ -14,20 +14,19 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
-
-	"example.com/piezo/internal/text/problem"
 )
 
-// Options say how to reach and whom to trust. All but the proxy's name files.
+// Options say how to reach a source and which keys to trust. All values except
+// the proxy settings are file names.
 type Options struct {
 	Credentials string   // in git's credential-store format
 	SSHKey      string   // default: the SSH agent and ~/.ssh/id_*
 	KnownHosts  string   // default: the user's and the system's known_hosts
-	CA          string   // PEM, trusted beside the usual roots
+	CA          string   // PEM, trusted in addition to the system's CAs
 	Proxy       string   // a URL; default: HTTPS_PROXY and HTTP_PROXY
 	NoProxy     string   // hosts to reach directly; default: NO_PROXY
 	TrustKeys   []string // if any, commits must be signed by one of these
-	Embedded    string   // a folder made by Save, which stands in for the sources in it
+	Embedded    string   // a folder written by Set.Save; its copies replace the sources
 	Log         zerolog.Logger
 }
 
@@ -37,17 +36,17 @@ type Fetcher struct {
 	network     *network
 	credentials credentials
 	ssh         sshAccess
-	trust       *trust               // nil if no key is pinned
+	keyring     *keyring             // nil without --trust-key
 	embedded    map[string]*snapshot // by name
-	retryAfter  time.Duration
+	retryDelay  time.Duration
 
-	mu     sync.Mutex
-	temp   string
-	copies map[copyKey]*snapshot
+	mu    sync.Mutex
+	temp  string
+	cache map[cacheKey]*snapshot
 }
 
-// A copyKey keeps includes apart, because a pinned one needs no signature.
-type copyKey struct {
+// A cacheKey keeps includes apart, because a pinned one needs no signature.
+type cacheKey struct {
 	source   string // as typed
 	included bool
 }
@@ -55,7 +54,7 @@ type copyKey struct {
 // A snapshot is one version of a source, unpacked or refused.
 type snapshot struct {
 	Checkout
-	version  string // what the server calls it
+	version  string // the commit hash or HTTP validator
 	digest   string // of a tarball
 	root     string // the temporary folder that holds Dir
 	previous string // the root of the version before, which a caller may still be reading
@@ -66,12 +65,12 @@ type snapshot struct {
 
 // New reads the files that o names. Its errors are usage errors.
 func New(o Options) (*Fetcher, error) {
-	f := &Fetcher{log: o.Log, retryAfter: 500 * time.Millisecond, copies: map[copyKey]*snapshot{}}
+	f := &Fetcher{log: o.Log, retryDelay: 500 * time.Millisecond, cache: map[cacheKey]*snapshot{}}
 	var errs [5]error
 	f.network, errs[0] = newNetwork(o.CA, o.Proxy, o.NoProxy)
 	f.credentials, errs[1] = readCredentials(o.Credentials)
 	f.ssh, errs[2] = newSSHAccess(o.SSHKey, o.KnownHosts)
-	f.trust, errs[3] = readTrust(o.TrustKeys)
+	f.keyring, errs[3] = readKeyring(o.TrustKeys)
 	f.embedded, errs[4] = readEmbedded(o.Embedded)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, invalid("%v", err)
@@ -79,8 +78,8 @@ func New(o Options) (*Fetcher, error) {
 	return f, nil
 }
 
-// Client has the CA and the proxy, gives up on a server that stalls, and sends
-// no credentials.
+// Client returns an HTTP client with the CA and the proxy. It gives up on a
+// server that stalls, and sends no credentials.
 func (f *Fetcher) Client() *http.Client { return f.network.client(nil) }
 
 // Close removes the downloads. Fleets loaded from them can no longer be rendered.
@@ -90,11 +89,11 @@ func (f *Fetcher) Close() {
 	f.network.transport.CloseIdleConnections()
 	_ = os.RemoveAll(f.temp)
 	f.temp = ""
-	clear(f.copies)
+	clear(f.cache)
 }
 
-// checkout returns the source's present version, which for an unchanged one is
-// the same snapshot as before.
+// checkout returns the source's current version. An unchanged source gives the
+// same snapshot as before.
 func (f *Fetcher) checkout(ctx context.Context, src location) (*snapshot, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -104,7 +103,7 @@ func (f *Fetcher) checkout(ctx context.Context, src location) (*snapshot, error)
 	if src.kind == folder {
 		return f.folder(src)
 	}
-	return f.keep(src, func(old *snapshot) (*snapshot, error) {
+	return f.updateCache(src, func(old *snapshot) (*snapshot, error) {
 		return f.retry(ctx, src, func(ctx context.Context) (*snapshot, error) {
 			if src.kind == tarball {
 				return f.tarball(ctx, src, old)
@@ -114,10 +113,10 @@ func (f *Fetcher) checkout(ctx context.Context, src location) (*snapshot, error)
 	})
 }
 
-// keep replaces the source's snapshot with the one that update returns.
-func (f *Fetcher) keep(src location, update func(old *snapshot) (*snapshot, error)) (*snapshot, error) {
-	key := copyKey{src.raw, src.included}
-	old := f.copies[key]
+// updateCache replaces the source's snapshot with the one that update returns.
+func (f *Fetcher) updateCache(src location, update func(old *snapshot) (*snapshot, error)) (*snapshot, error) {
+	key := cacheKey{src.raw, src.included}
+	old := f.cache[key]
 	snap, err := update(old)
 	if err != nil {
 		return nil, err
@@ -127,7 +126,7 @@ func (f *Fetcher) keep(src location, update func(old *snapshot) (*snapshot, erro
 			_ = os.RemoveAll(old.previous)
 			snap.previous = old.root
 		}
-		f.copies[key] = snap
+		f.cache[key] = snap
 	}
 	return snap, snap.refusal
 }
@@ -142,14 +141,14 @@ func (f *Fetcher) unpack(src location, version string, fill func(*snapshot, *unp
 	}
 	snap := &snapshot{Checkout: Checkout{Source: src.name, Fetched: true}, version: version, root: root}
 	snap.Dir, err = unpackInto(root, func(u *unpacker) (string, error) {
-		defer func() { snap.size = u.budget.bytes }()
+		defer func() { snap.size = u.usage.bytes }()
 		return fill(snap, u)
 	})
 	if err == nil {
 		return snap, nil
 	}
 	_ = os.RemoveAll(root)
-	if !lasting(err) {
+	if !badContent(err) {
 		return nil, err
 	}
 	return &snapshot{version: version, refusal: err}, nil
@@ -158,21 +157,9 @@ func (f *Fetcher) unpack(src location, version string, fill func(*snapshot, *unp
 func (f *Fetcher) tempDir() (_ string, err error) {
 	if f.temp == "" {
 		if f.temp, err = os.MkdirTemp("", "piezo-"); err != nil {
-			// Not wrapped: a missing /tmp must not pass for an absent include.
-			return "", fmt.Errorf("no place to unpack: %v; set TMPDIR to a writable folder", err)
+			// Not wrapped: a missing /tmp must not look like a missing optional include.
+			return "", fmt.Errorf("cannot create a temporary folder: %v; set TMPDIR to a writable folder", err)
 		}
 	}
 	return os.MkdirTemp(f.temp, "")
-}
-
-func invalid(format string, args ...any) error {
-	return problem.New(problem.Invalid, problem.Pos{}, format, args...)
-}
-
-func untrusted(format string, args ...any) error {
-	return problem.New(problem.Unsafe, problem.Pos{}, format, args...)
-}
-
-func failed(format string, args ...any) error {
-	return problem.New(problem.Failed, problem.Pos{}, format, args...)
 }

@@ -34,7 +34,7 @@ func (f *Fetcher) git(ctx context.Context, src location, old *snapshot) (*snapsh
 	if err != nil {
 		return nil, err
 	}
-	// Without a hash to go by, the commit can turn up only if some ref has moved.
+	// A commit that was missing can appear only when some ref has moved.
 	version := want.String()
 	if want.IsZero() || src.pinned() {
 		version = fmt.Sprint(tips(refs))
@@ -52,19 +52,19 @@ func (f *Fetcher) git(ctx context.Context, src location, old *snapshot) (*snapsh
 		if !want.IsZero() {
 			err = download(ctx, server, refs, objects, []plumbing.Hash{want}, 1)
 		}
-		// Not every server hands out a commit that no ref names, and none takes an abbreviation.
-		if want.IsZero() || errors.Is(err, errNoPack) && !final(err) && !slices.Contains(tips(refs), want) {
+		// Not every server sends a commit that no ref points to, and none accepts an abbreviation.
+		if want.IsZero() || errors.Is(err, errNoPack) && !permanent(err) && !slices.Contains(tips(refs), want) {
 			want, err = f.searchHistory(ctx, src, objects)
 		}
 		if err != nil {
 			return "", err
 		}
-		return ".", f.accept(objects, want, src, snap, u)
+		return ".", f.verifyAndExport(objects, want, src, snap, u)
 	})
 }
 
-// accept checks a commit's signature, and only then writes its files.
-func (f *Fetcher) accept(objects storer.EncodedObjectStorer, hash plumbing.Hash, src location, snap *snapshot, u *unpacker) error {
+// verifyAndExport checks a commit's signature, and only then writes its files.
+func (f *Fetcher) verifyAndExport(objects storer.EncodedObjectStorer, hash plumbing.Hash, src location, snap *snapshot, u *unpacker) error {
 	found, err := object.GetObject(objects, hash)
 	for tag, ok := found.(*object.Tag); ok && err == nil; tag, ok = found.(*object.Tag) {
 		found, err = tag.Object()
@@ -73,15 +73,15 @@ func (f *Fetcher) accept(objects storer.EncodedObjectStorer, hash plumbing.Hash,
 	if err != nil || !ok {
 		return failed("%.12s is not a readable commit; name a branch, a tag or a commit", hash)
 	}
-	// An include's pin is vouched for by the signed commit that names it.
-	if vouched := src.included && src.pinned(); f.trust != nil && !vouched {
-		if err := f.trust.verify(commit); err != nil {
+	// A pinned include needs no signature: the signed commit contains its hash.
+	if pinnedInclude := src.included && src.pinned(); f.keyring != nil && !pinnedInclude {
+		if err := f.keyring.verify(commit); err != nil {
 			return err
 		}
 	}
 	snap.Commit = commit.Hash.String()
 	snap.warnings, err = export(objects, commit, src.subdir, u)
-	if src.cleartext() && !src.pinned() && f.trust == nil {
+	if src.cleartext() && !src.pinned() && f.keyring == nil {
 		snap.warnings = append(snap.warnings, cleartextWarning)
 	}
 	return err
@@ -90,7 +90,7 @@ func (f *Fetcher) accept(objects storer.EncodedObjectStorer, hash plumbing.Hash,
 // resolve returns the zero hash for what may be an abbreviated commit.
 func resolve(refs *packp.AdvRefs, src location) (plumbing.Hash, error) {
 	if src.pinned() {
-		return src.pin(), nil // never a branch that someone gave that name
+		return src.pin(), nil // even if a branch has that name
 	}
 	if src.ref == "" || src.ref == "HEAD" {
 		if refs.Head == nil {
@@ -117,7 +117,7 @@ func resolve(refs *packp.AdvRefs, src location) (plumbing.Hash, error) {
 }
 
 func noRef(ref string) error {
-	return absentf("the repository has no branch, tag or commit %q; check the name, and that it is pushed", ref)
+	return notFound("the repository has no branch, tag or commit %q; check the name, and that it is pushed", ref)
 }
 
 // tips returns what the branches and tags point at.
@@ -147,8 +147,8 @@ func (f *Fetcher) searchHistory(ctx context.Context, src location, objects *pack
 		return want, err
 	}
 	if err := download(ctx, server, refs, objects, tips(refs), 0); err != nil {
-		if lasting(err) {
-			err = invalid("finding that commit takes the whole history, which is past the limit of 256 MiB or 200,000 objects; tag the commit and name it in full")
+		if badContent(err) {
+			err = invalid("finding this commit requires the whole history, which exceeds the limit of 256 MiB or 200,000 objects; tag the commit and give its full hash")
 		}
 		return want, err
 	}
@@ -164,7 +164,7 @@ func (f *Fetcher) searchHistory(ctx context.Context, src location, objects *pack
 	case 1:
 		return found[0], nil
 	}
-	return want, invalid("%d commits start with %s; name the commit in full", len(found), src.ref)
+	return want, invalid("%d commits start with %s; give the full hash", len(found), src.ref)
 }
 
 var errNoPack = errors.New("the server did not send the commit")
@@ -185,18 +185,18 @@ func download(ctx context.Context, server remote, refs *packp.AdvRefs, objects *
 	if err := errors.Join(request.UploadRequest.Encode(&message), pktline.NewEncoder(&message).EncodeString("done\n")); err != nil {
 		return err
 	}
-	body, err := server.ask(ctx, message.Bytes())
+	body, err := server.request(ctx, message.Bytes())
 	if err != nil {
 		return err
 	}
 	defer func() { _ = body.Close() }()
 
 	// What comes before the pack is kept in memory, so it has a smaller limit.
-	limit := &capped{body, maxListing, errBigListing}
-	in := &witness{Reader: limit}
+	limit := &limitedReader{body, maxListing, errListingTooBig}
+	in := &errorRecorder{Reader: limit}
 	response := packp.NewUploadPackResponse(request)
 	if err := response.Decode(readCloser{in, body.Close}); err != nil {
-		return fmt.Errorf("%w: %w", errNoPack, in.blame(err))
+		return fmt.Errorf("%w: %w", errNoPack, in.cause(err))
 	}
 	limit.left, limit.err = maxBytes, errTooBig
 	if request.Capabilities.Supports(capability.Sideband64k) {
@@ -205,7 +205,7 @@ func download(ctx context.Context, server remote, refs *packp.AdvRefs, objects *
 		err = objects.read(ctx, response)
 	}
 	if err != nil {
-		return in.blame(fmt.Errorf("the download is damaged: %w", err))
+		return in.cause(fmt.Errorf("the download is damaged: %w", err))
 	}
 	return nil
 }

@@ -152,7 +152,7 @@ func TestFailedDownloadIsNotRemembered(t *testing.T) {
 	wantFleet(t, f.Load(t.Context(), s.URL+"/fleet.git"), "dc1", commit)
 }
 
-func TestOptionalForgivesOnlyAbsence(t *testing.T) {
+func TestOptionalIncludeIsSkippedOnlyIfMissing(t *testing.T) {
 	down := newSite(t, http.NotFoundHandler())
 	down.Close()
 	locked := newSite(t, behindPassword("secret", nil))
@@ -160,7 +160,7 @@ func TestOptionalForgivesOnlyAbsence(t *testing.T) {
 	portal := newSite(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "<html>Sign in") }))
 	f := loader(t, source.Options{CA: down.ca})
 	for source, text := range map[string]string{
-		down.URL + "/a.git": "connection refused", locked.URL + "/a.git": "wants credentials", broken.URL + "/a.tar.gz": "503",
+		down.URL + "/a.git": "connection refused", locked.URL + "/a.git": "requires credentials", broken.URL + "/a.tar.gz": "503",
 		portal.URL + "/a.git": "not a git server", portal.URL + "/a.tar.gz": "not a gzip file",
 	} {
 		dir := filepath.Dir(write(t, t.TempDir()+"/fleet.yaml", fleetYAML("own", optional(source))))
@@ -189,9 +189,9 @@ func TestSSHChecksKeys(t *testing.T) {
 	otherKey, otherPublic := sshKey(t, "ed25519")
 	host, _, _ := strings.Cut(string(must(os.ReadFile(good.KnownHosts))), " ")
 	for text, o := range map[string]source.Options{
-		"is unknown":           {SSHKey: good.SSHKey},
-		"is not the known one": {SSHKey: good.SSHKey, KnownHosts: tempFile(t, host+" "+otherPublic)},
-		"accepts no key":       {SSHKey: otherKey, KnownHosts: good.KnownHosts},
+		"is unknown":                 {SSHKey: good.SSHKey},
+		"differs from the known key": {SSHKey: good.SSHKey, KnownHosts: tempFile(t, host+" "+otherPublic)},
+		"rejected every SSH key":     {SSHKey: otherKey, KnownHosts: good.KnownHosts},
 	} {
 		wantRefusal(t, loader(t, o).Load(t.Context(), url), 1, text)
 	}

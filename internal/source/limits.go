@@ -17,22 +17,22 @@ const (
 )
 
 var (
-	errTooBig       = invalid("larger than 256 MiB, the limit for a fetched fleet; keep images and other large files elsewhere")
-	errTooMany      = invalid("more than 100,000 files, the limit for a fetched fleet; keep other files elsewhere")
-	errBigTogether  = invalid("the fleet and its includes are larger than 256 MiB, the limit for a fetched fleet; keep large files elsewhere")
-	errManyIncludes = invalid("more than the limit of 100 includes are URLs; merge some of their repositories")
-	errBigListing   = invalid("a list of refs or files is larger than the limit of 16 MiB; give the fleet a repository of its own")
-	errTooLong      = failed("not fetched within the limit of 10 minutes; use a nearer server")
+	errTooBig          = invalid("the source is larger than 256 MiB, the limit for a fetched fleet; keep images and other large files elsewhere")
+	errTooManyFiles    = invalid("the source has more than 100,000 files, the limit for a fetched fleet; keep other files elsewhere")
+	errTotalTooBig     = invalid("the fleet and its includes are larger than 256 MiB, the limit for a fetched fleet; keep large files elsewhere")
+	errTooManyIncludes = invalid("the fleet exceeds the limit of 100 includes from URLs; merge some of their repositories")
+	errListingTooBig   = invalid("a list of refs or files is larger than the limit of 16 MiB; give the fleet a repository of its own")
+	errTimeout         = failed("the download did not finish within the limit of 10 minutes; use a faster server or a local mirror")
 )
 
-// A capped reader fails with err, rather than ending, once too much is read.
-type capped struct {
+// A limitedReader fails with err, rather than ending, once too much is read.
+type limitedReader struct {
 	io.Reader
 	left int64
 	err  error
 }
 
-func (c *capped) Read(p []byte) (int, error) {
+func (c *limitedReader) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
 	if c.left -= int64(n); c.left < 0 {
 		return 0, c.err
@@ -40,24 +40,24 @@ func (c *capped) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// A witness remembers why reading failed, since decoders reword or drop the cause.
-type witness struct {
+// An errorRecorder remembers why reading failed, since decoders reword or drop the cause.
+type errorRecorder struct {
 	io.Reader
 	err error
 }
 
-func (w *witness) Read(p []byte) (int, error) {
-	n, err := w.Reader.Read(p)
-	if err != nil && err != io.EOF && w.err == nil {
-		w.err = err
+func (r *errorRecorder) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if err != nil && err != io.EOF && r.err == nil {
+		r.err = err
 	}
 	return n, err
 }
 
-// blame returns the reader's error in place of a decoder's, if it had one.
-func (w *witness) blame(err error) error {
-	if err != nil && w.err != nil {
-		return w.err
+// cause returns the reader's error in place of a decoder's, if it had one.
+func (r *errorRecorder) cause(err error) error {
+	if err != nil && r.err != nil {
+		return r.err
 	}
 	return err
 }

@@ -34,7 +34,7 @@ type location struct {
 }
 
 var (
-	// As git has it: a colon before any slash.
+	// As in git, a colon before any slash means SSH.
 	scpStyle    = regexp.MustCompile(`^(?:([^/:]+)@)?(\[[^/]+\]|[^/:]+):(.*)$`)
 	fullCommit  = regexp.MustCompile(`^[0-9a-fA-F]{40}$`)
 	shortCommit = regexp.MustCompile(`^[0-9a-fA-F]{7,40}$`)
@@ -50,7 +50,7 @@ func Redact(source string) string {
 func Check(source string) error {
 	src, err := parseLocation(source)
 	if err != nil {
-		return described(src.name, err)
+		return withSource(src.name, err)
 	}
 	return nil
 }
@@ -61,7 +61,7 @@ func Remote(source string) bool {
 	return err != nil || !src.local()
 }
 
-// parseLocation sets a name that is safe to show even where it fails.
+// parseLocation sets a name that is safe to print, even when it fails.
 func parseLocation(raw string) (location, error) {
 	text := strings.TrimSpace(raw)
 	src := location{raw: raw, name: text, subdir: "."}
@@ -90,7 +90,7 @@ func parseLocation(raw string) (location, error) {
 	}
 
 	if strings.ContainsFunc(src.url.Path, unicode.IsControl) || strings.HasPrefix(src.url.Path, "-") {
-		return src, invalid("the path starts with a dash or holds a control character; check the URL")
+		return src, invalid("the path starts with a dash or contains a control character; check the URL")
 	}
 	if isTarball(src.url.Path) && src.url.Scheme != "ssh" && src.url.Scheme != "git" {
 		src.kind = tarball
@@ -103,7 +103,7 @@ func parseLocation(raw string) (location, error) {
 	ref, subdir, _ := strings.Cut(fragment, ":")
 	src.ref, src.subdir = ref, path.Clean(subdir)
 	if !filepath.IsLocal(src.subdir) {
-		return src, invalid("the folder %q is outside the repository; write #REF:FOLDER with a path from its top", subdir)
+		return src, invalid("the folder %q is outside the repository; write #REF:FOLDER with a path from the top of the repository", subdir)
 	}
 	return src, nil
 }
@@ -143,17 +143,17 @@ func isTarball(name string) bool {
 
 func (src location) local() bool { return src.url.Scheme == "file" }
 
-// pinned reports whether the source names a full commit, which vouches for every file.
+// pinned reports whether the source names a full commit hash, which fixes every file.
 func (src location) pinned() bool { return fullCommit.MatchString(src.ref) }
 
 func (src location) pin() plumbing.Hash { return plumbing.NewHash(src.ref) }
 
-// cleartext reports whether anyone on the path could answer in the server's place.
+// cleartext reports whether the protocol is unencrypted.
 func (src location) cleartext() bool { return src.url.Scheme == "http" || src.url.Scheme == "git" }
 
-const cleartextWarning = "not encrypted, so anyone on the network can change what is installed; use https or ssh, a full commit, or --trust-key"
+const cleartextWarning = "the connection is not encrypted, so anyone on the network can change what is installed; use https or ssh, a full commit hash, or --trust-key"
 
-// Tarball reports whether a source is an archive, which carries no signature.
+// Tarball reports whether a source is an archive, which cannot be signed.
 func Tarball(source string) bool {
 	src, _ := parseLocation(source)
 	return src.kind == tarball

@@ -15,14 +15,14 @@ import (
 )
 
 // A pack is the objects of one download. go-git's own stores hold each object in
-// memory and believe its size, so this one inflates them into a file as they
+// memory and trust its stated size, so this one inflates them into a file as they
 // arrive, and refuses one that would pass the limit before reading it.
 type pack struct {
-	*memory.Storage // of *packed
+	*memory.Storage // of *packObject
 	spool           *os.File
 	size            int64 // of the spool
 	reread          int64 // bytes of it read back as the bases of deltas
-	byOffset        map[int64]*packed
+	byOffset        map[int64]*packObject
 }
 
 func newPack(dir string) (*pack, error) {
@@ -30,7 +30,7 @@ func newPack(dir string) (*pack, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &pack{Storage: memory.NewStorage(), spool: spool, byOffset: map[int64]*packed{}}, os.Remove(spool.Name())
+	return &pack{Storage: memory.NewStorage(), spool: spool, byOffset: map[int64]*packObject{}}, os.Remove(spool.Name())
 }
 
 func (p *pack) close() { _ = p.spool.Close() }
@@ -43,7 +43,7 @@ func (p *pack) read(ctx context.Context, in io.Reader) error {
 		return err
 	}
 	if count > maxObjects {
-		return errTooMany
+		return errTooManyFiles
 	}
 	for range count {
 		header, err := scanner.NextObjectHeader()
@@ -72,7 +72,7 @@ func (p *pack) readObject(scanner *packfile.Scanner, h *packfile.ObjectHeader) e
 	// Servers send a base before its deltas.
 	base := p.byOffset[h.OffsetReference]
 	if h.Type == plumbing.REFDeltaObject {
-		base, _ = p.Objects[h.Reference].(*packed)
+		base, _ = p.Objects[h.Reference].(*packObject)
 	}
 	if base == nil {
 		return errors.New("a delta has no base")
@@ -85,7 +85,7 @@ func (p *pack) readObject(scanner *packfile.Scanner, h *packfile.ObjectHeader) e
 	if err := inflate(&delta); err != nil {
 		return err
 	}
-	// A delta opens with the sizes of its base and its result.
+	// A delta starts with the sizes of its base and its result.
 	sizes := bytes.NewReader(delta.Bytes())
 	_, _ = binary.ReadUvarint(sizes)
 	size, err := binary.ReadUvarint(sizes)
@@ -110,7 +110,7 @@ func (p *pack) add(offset int64, kind plumbing.ObjectType, size int64, write fun
 		return errTooBig
 	}
 	if kind != plumbing.BlobObject && size > maxListing {
-		return errBigListing
+		return errListingTooBig
 	}
 	hasher := plumbing.NewHasher(kind, size)
 	out := io.NewOffsetWriter(p.spool, p.size)
@@ -118,30 +118,30 @@ func (p *pack) add(offset int64, kind plumbing.ObjectType, size int64, write fun
 		return err
 	}
 	if written, _ := out.Seek(0, io.SeekCurrent); written != size {
-		return fmt.Errorf("an object of %d bytes claims %d", written, size)
+		return fmt.Errorf("an object has %d bytes, but its header says %d", written, size)
 	}
-	object := &packed{spool: p.spool, start: p.size, size: size, kind: kind, hash: hasher.Sum()}
+	object := &packObject{spool: p.spool, start: p.size, size: size, kind: kind, hash: hasher.Sum()}
 	p.size += size
 	p.byOffset[offset] = object
 	_, err := p.SetEncodedObject(object)
 	return err
 }
 
-// A packed is a read-only plumbing.EncodedObject in the spool.
-type packed struct {
+// A packObject is a read-only plumbing.EncodedObject in the spool.
+type packObject struct {
 	spool       io.ReaderAt
 	start, size int64
 	kind        plumbing.ObjectType
 	hash        plumbing.Hash
 }
 
-func (o *packed) Hash() plumbing.Hash           { return o.hash }
-func (o *packed) Type() plumbing.ObjectType     { return o.kind }
-func (o *packed) Size() int64                   { return o.size }
-func (*packed) SetType(plumbing.ObjectType)     {}
-func (*packed) SetSize(int64)                   {}
-func (*packed) Writer() (io.WriteCloser, error) { return nil, errors.ErrUnsupported }
+func (o *packObject) Hash() plumbing.Hash           { return o.hash }
+func (o *packObject) Type() plumbing.ObjectType     { return o.kind }
+func (o *packObject) Size() int64                   { return o.size }
+func (*packObject) SetType(plumbing.ObjectType)     {}
+func (*packObject) SetSize(int64)                   {}
+func (*packObject) Writer() (io.WriteCloser, error) { return nil, errors.ErrUnsupported }
 
-func (o *packed) Reader() (io.ReadCloser, error) {
+func (o *packObject) Reader() (io.ReadCloser, error) {
 	return io.NopCloser(io.NewSectionReader(o.spool, o.start, o.size)), nil
 }

@@ -57,8 +57,8 @@ func TestPacksAreRefusedBeforeTheyExpand(t *testing.T) {
 		"a small delta":       {deltaPack(2), nil},
 		"a delta of 64 GiB":   {deltaPack(1 << 20), errTooBig},
 		"a blob of 1 TiB":     {appendObject(packHeader(1), plumbing.BlobObject, 1<<40, "", nil), errTooBig},
-		"a tree of 100 MiB":   {appendObject(packHeader(1), plumbing.TreeObject, 100<<20, "", nil), errBigListing},
-		"billions of objects": {packHeader(4e9), errTooMany},
+		"a tree of 100 MiB":   {appendObject(packHeader(1), plumbing.TreeObject, 100<<20, "", nil), errListingTooBig},
+		"billions of objects": {packHeader(4e9), errTooManyFiles},
 	} {
 		objects := must(newPack(t.TempDir()))
 		used := Allocated(func() {

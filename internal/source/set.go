@@ -40,7 +40,7 @@ func (f *Fetcher) Open(ctx context.Context, source string) (*Set, error) {
 		root, err = f.checkout(ctx, src)
 	}
 	if err != nil {
-		return nil, described(src.name, err)
+		return nil, withSource(src.name, err)
 	}
 	return f.newSet(src, root), nil
 }
@@ -100,7 +100,7 @@ func (s *Set) fetchOnce(ctx context.Context, source string) include {
 	result, ok := s.fetched[source]
 	if !ok {
 		if result.snap, result.err = s.fetch(ctx, source); result.err != nil {
-			result = include{err: described(Redact(source), result.err)}
+			result = include{err: withSource(Redact(source), result.err)}
 		}
 		s.fetched[source] = result
 	}
@@ -109,16 +109,16 @@ func (s *Set) fetchOnce(ctx context.Context, source string) include {
 
 func (s *Set) fetch(ctx context.Context, source string) (*snapshot, error) {
 	if len(s.fetched) >= maxIncludes {
-		return nil, errManyIncludes
+		return nil, errTooManyIncludes
 	} else if s.size > maxBytes {
-		return nil, errBigTogether
+		return nil, errTotalTooBig
 	}
 	src, err := parseLocation(source)
 	if err != nil {
 		return nil, err
 	}
 	if src.local() && !s.location.local() {
-		return nil, invalid("a fleet from a server may not include this machine's files; give the include's https or ssh URL")
+		return nil, invalid("a fleet from a server may not include this machine's files; use the include's https or ssh URL")
 	}
 	src.included = true
 	snap, err := s.fetcher.checkout(ctx, src)
@@ -126,7 +126,7 @@ func (s *Set) fetch(ctx context.Context, source string) (*snapshot, error) {
 		return nil, err
 	}
 	if s.size += snap.size; s.size > maxBytes {
-		return nil, errBigTogether
+		return nil, errTotalTooBig
 	}
 	return snap, nil
 }

@@ -18,7 +18,8 @@ import (
 	"example.com/piezo/internal/text/yamldoc"
 )
 
-// sshAccess has what was given; what was not is looked for when it is needed.
+// sshAccess holds the key and hosts from the flags. If one is nil, the user's
+// own files are read when they are needed.
 type sshAccess struct {
 	key   ssh.Signer
 	hosts *knownhosts.HostKeyDB
@@ -32,7 +33,7 @@ func newSSHAccess(key, knownHosts string) (a sshAccess, err error) {
 	}
 	if knownHosts != "" {
 		if a.hosts, err = knownhosts.NewDB(knownHosts); err != nil {
-			return a, fmt.Errorf("--git-known-hosts: %w; give a file as ssh-keyscan writes it", err)
+			return a, fmt.Errorf("--git-known-hosts: %w; give a file in the format of ssh-keyscan", err)
 		}
 	}
 	return a, nil
@@ -105,7 +106,7 @@ func (f *Fetcher) dialSSH(ctx context.Context, src location) (remote, error) {
 	if err != nil {
 		_ = c.Close()
 		if strings.Contains(err.Error(), "unable to authenticate") {
-			err = failed("%s accepts no key offered for the user %s; give --git-ssh-key one that may read the repository", address, config.User)
+			err = failed("%s rejected every SSH key for the user %s; give --git-ssh-key a key with read access to the repository", address, config.User)
 		}
 		return nil, err
 	}
@@ -117,9 +118,9 @@ func hostKeyError(err error, host string, key ssh.PublicKey) error {
 	case err == nil:
 		return nil
 	case knownhosts.IsHostUnknown(err):
-		return failed("the host key of %s (%s) is unknown; check it, and give ssh-keyscan's line for it with --git-known-hosts", host, ssh.FingerprintSHA256(key))
+		return failed("the host key of %s (%s) is unknown; verify it, and give the output of ssh-keyscan with --git-known-hosts", host, ssh.FingerprintSHA256(key))
 	}
-	return failed("the host key of %s (%s) is not the known one; if the server's key was replaced, update --git-known-hosts", host, ssh.FingerprintSHA256(key))
+	return failed("the host key of %s (%s) differs from the known key; if the server's key was replaced, update --git-known-hosts", host, ssh.FingerprintSHA256(key))
 }
 
 func startUploadPack(c *conn, address string, config *ssh.ClientConfig, path string) (remote, error) {
@@ -142,11 +143,11 @@ func startUploadPack(c *conn, address string, config *ssh.ClientConfig, path str
 	if err := errors.Join(err1, err2, err3, session.Start("git-upload-pack '"+quoted+"'")); err != nil {
 		return nil, err
 	}
-	out := &sshOutput{Reader: stdout, conn: c, complaint: make(chan string, 1)}
+	out := &sshOutput{Reader: stdout, conn: c, stderr: make(chan string, 1)}
 	go func() {
-		defer close(out.complaint)
+		defer close(out.stderr)
 		text, _ := io.ReadAll(io.LimitReader(stderr, 500))
-		out.complaint <- string(text)
+		out.stderr <- string(text)
 		if n, _ := io.CopyN(io.Discard, stderr, maxListing); n == maxListing {
 			_ = c.Close()
 		}
@@ -154,11 +155,11 @@ func startUploadPack(c *conn, address string, config *ssh.ClientConfig, path str
 	return &pipeRemote{in: out, out: stdin, conn: c}, nil
 }
 
-// sshOutput is git-upload-pack's output, which ends with the reason that it did.
+// sshOutput is git-upload-pack's output, whose final error includes what the server wrote to stderr.
 type sshOutput struct {
 	io.Reader
-	conn      *conn
-	complaint chan string
+	conn   *conn
+	stderr chan string
 }
 
 func (o *sshOutput) Read(p []byte) (int, error) {
@@ -166,10 +167,10 @@ func (o *sshOutput) Read(p []byte) (int, error) {
 	if err == nil {
 		return n, nil
 	}
-	if o.conn.pace.stalled.Load() {
-		return n, stallError(o.conn.pace.limit)
+	if o.conn.reader.stalled.Load() {
+		return n, stallError(o.conn.reader.limit)
 	}
-	if text := <-o.complaint; text != "" {
+	if text := <-o.stderr; text != "" {
 		return n, fmt.Errorf("the server says: %s", text)
 	}
 	return n, err

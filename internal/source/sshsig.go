@@ -2,18 +2,14 @@ package source
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"crypto/sha512"
-	"encoding/pem"
-	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -27,13 +23,13 @@ type signer struct {
 func parseSigners(file string, data []byte) ([]signer, error) {
 	var signers []signer
 	for number, line := range settingLines(data) {
-		// Principals, which git does not check, pass for an option where they stand alone.
+		// git does not check principals. Without options after them, they parse as an option.
 		key, _, options, _, err := ssh.ParseAuthorizedKey([]byte(line))
 		if end := strings.IndexAny(line, " \t"); err != nil && end > 0 {
 			key, _, options, _, err = ssh.ParseAuthorizedKey([]byte(line[end:]))
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s:%d: not a public key; write an SSH public key or an allowed_signers line", file, number)
+			return nil, fmt.Errorf("%s:%d: this line is not a public key: write an SSH public key or an allowed_signers line", file, number)
 		}
 		s, forGit := signer{key: key}, true
 		for _, option := range options {
@@ -58,7 +54,7 @@ func parseSigners(file string, data []byte) ([]signer, error) {
 		}
 	}
 	if len(signers) == 0 {
-		return nil, fmt.Errorf("%s: no key that may sign for git; give --trust-key a file with at least one", file)
+		return nil, fmt.Errorf("%s: the file has no key that may sign git commits; --trust-key needs at least one", file)
 	}
 	return signers, nil
 }
@@ -82,45 +78,20 @@ func parseSignerTime(text string) (time.Time, error) {
 			return t, nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("%q is not a time; write YYYYMMDD or YYYYMMDDHHMMSS", text)
+	return time.Time{}, fmt.Errorf("%q is not a valid time: write YYYYMMDD or YYYYMMDDHHMMSS", text)
 }
 
-// verifySSH checks a signature in the format of OpenSSH's PROTOCOL.sshsig.
+// verifySSH checks a commit's SSH signature, and that a trusted key made it.
 func verifySSH(signers []signer, message io.Reader, armored string, committed time.Time) error {
-	bad := errors.New("has a bad signature")
-	var (
-		envelope struct {
-			Magic                     [6]byte
-			Version                   uint32
-			Key                       []byte
-			Namespace, Reserved, Hash string
-			Signature                 []byte
-		}
-		signature ssh.Signature
-	)
-	block, _ := pem.Decode([]byte(armored))
-	if block == nil || ssh.Unmarshal(block.Bytes, &envelope) != nil || ssh.Unmarshal(envelope.Signature, &signature) != nil {
-		return bad
+	signature, err := sshsig.Unarmor([]byte(armored))
+	if err == nil {
+		err = sshsig.Verify(message, signature, signature.PublicKey, signature.HashAlgorithm, "git")
 	}
-	key, err := ssh.ParsePublicKey(envelope.Key)
-	newHash := map[string]func() hash.Hash{"sha256": sha256.New, "sha512": sha512.New}[envelope.Hash]
-	sha1 := signature.Format == ssh.KeyAlgoRSA
-	if err != nil || newHash == nil || sha1 || string(envelope.Magic[:]) != "SSHSIG" || envelope.Version != 1 || envelope.Namespace != "git" {
-		return bad
-	}
-	digest := newHash()
-	if _, err := io.Copy(digest, message); err != nil {
-		return err
-	}
-	signed := ssh.Marshal(struct {
-		Magic                     [6]byte
-		Namespace, Reserved, Hash string
-		Digest                    []byte
-	}{envelope.Magic, envelope.Namespace, envelope.Reserved, envelope.Hash, digest.Sum(nil)})
-	if key.Verify(signed, &signature) != nil {
-		return bad
+	if err != nil {
+		return fmt.Errorf("has a bad signature (%w)", err)
 	}
 
+	key := signature.PublicKey
 	same := func(s signer) bool { return bytes.Equal(s.key.Marshal(), key.Marshal()) }
 	current := func(s signer) bool {
 		return same(s) && !committed.Before(s.after) && (s.before.IsZero() || !committed.After(s.before))

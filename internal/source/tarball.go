@@ -17,8 +17,8 @@ import (
 )
 
 func (f *Fetcher) tarball(ctx context.Context, src location, old *snapshot) (*snapshot, error) {
-	if f.trust != nil {
-		return nil, untrusted("a tarball carries no signature, and --trust-key asks for one; use a git URL")
+	if f.keyring != nil {
+		return nil, untrusted("a tarball has no signature, but --trust-key requires one; use a git URL")
 	}
 	body, version, err := f.openTarball(ctx, src, old)
 	if err != nil || body == nil {
@@ -27,9 +27,9 @@ func (f *Fetcher) tarball(ctx context.Context, src location, old *snapshot) (*sn
 	defer func() { _ = body.Close() }()
 	snap, err := f.unpack(src, version, func(snap *snapshot, u *unpacker) (string, error) {
 		digest := sha256.New()
-		in := &witness{Reader: &capped{io.TeeReader(body, digest), maxBytes, errTooBig}}
+		in := &errorRecorder{Reader: &limitedReader{io.TeeReader(body, digest), maxBytes, errTooBig}}
 		if snap.Commit, err = untar(in, u); err != nil {
-			return "", in.blame(err)
+			return "", in.cause(err)
 		}
 		snap.digest = string(digest.Sum(nil))
 		if src.cleartext() {
@@ -50,7 +50,7 @@ func (f *Fetcher) openTarball(ctx context.Context, src location, old *snapshot) 
 	if src.local() {
 		file, err := os.Open(src.url.Path)
 		if errors.Is(err, fs.ErrNotExist) {
-			err = absent("no such file; check the path")
+			err = notFoundError("no such file; check the path")
 		}
 		return file, "", err
 	}
@@ -63,7 +63,7 @@ func (f *Fetcher) openTarball(ctx context.Context, src location, old *snapshot) 
 		name, value, _ := strings.Cut(old.version, ":")
 		request.Header.Set(name, value)
 	}
-	response, err := do(f.network.client(f.credentials.with(src)), request)
+	response, err := send(f.network.client(f.credentials.forLocation(src)), request)
 	if err != nil {
 		return nil, "", err
 	}
@@ -87,10 +87,10 @@ func (f *Fetcher) openTarball(ctx context.Context, src location, old *snapshot) 
 func untar(in io.Reader, u *unpacker) (commit string, err error) {
 	zipped, err := gzip.NewReader(in)
 	if err != nil {
-		return "", invalid("not a gzip file; check that the URL gives the tarball itself, not a login page")
+		return "", invalid("this is not a gzip file; check that the URL returns the tarball and not a login page")
 	}
 	// Beside the files, there is room for each one's header and padding.
-	plain := &capped{zipped, maxBytes + maxFiles<<10, errTooBig}
+	plain := &limitedReader{zipped, maxBytes + maxFiles<<10, errTooBig}
 	for archive := tar.NewReader(plain); err == nil; {
 		var header *tar.Header
 		if header, err = archive.Next(); err != nil {
@@ -107,8 +107,8 @@ func untar(in io.Reader, u *unpacker) (commit string, err error) {
 		// The checksum comes after the archive's end.
 		_, err = io.Copy(io.Discard, plain)
 	}
-	if err != nil && !final(err) {
-		err = fmt.Errorf("cannot unpack the tarball: %v; check that it is whole", err)
+	if err != nil && !permanent(err) {
+		err = fmt.Errorf("cannot unpack the tarball: %v; check that the file is complete", err)
 	}
 	return commit, err
 }
@@ -117,12 +117,12 @@ func untarEntry(h *tar.Header, content io.Reader, u *unpacker) error {
 	name := path.Clean(h.Name)
 	// macOS adds a ._ file beside each real one.
 	if h.Typeflag == tar.TypeXGlobalHeader || strings.HasPrefix(path.Base(name), "._") {
-		return u.budget.spend(".", h.Size)
+		return u.usage.add(".", h.Size)
 	}
 	switch h.Typeflag {
 	case tar.TypeDir:
 		if u.folders[name] {
-			return u.budget.spend(name, 0)
+			return u.usage.add(name, 0)
 		}
 		return u.folder(name)
 	case tar.TypeReg, tar.TypeGNUSparse:
@@ -132,12 +132,12 @@ func untarEntry(h *tar.Header, content io.Reader, u *unpacker) error {
 	case tar.TypeLink:
 		info, err := u.root.Lstat(h.Linkname)
 		if err != nil || !info.Mode().IsRegular() {
-			return escapes(name)
+			return linkError(name)
 		}
-		if err := u.admit(name, info.Size()); err != nil {
+		if err := u.reserve(name, info.Size()); err != nil {
 			return err
 		}
-		return clash(name, u.root.Link(h.Linkname, name))
+		return nameError(name, u.root.Link(h.Linkname, name))
 	}
 	return invalid("%q is not a file, folder or link; leave it out of the tarball", name)
 }

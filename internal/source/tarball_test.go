@@ -118,7 +118,7 @@ func TestHostileTarballs(t *testing.T) {
 		"absolute link": {archive(symlink("a", outside), entry{name: "a/escaped"}), 2, "points outside"},
 		"link chain":    {archive(symlink("d/up", ".."), symlink("out", "d/up/..")), 2, "points outside"},
 		"link from top": {archive(symlink("top/out", "..")), 2, "points outside"},
-		"link circle":   {archive(symlink("a", "b"), symlink("b", "a")), 2, "circle"},
+		"link circle":   {archive(symlink("a", "b"), symlink("b", "a")), 2, "forms a loop"},
 		"through link":  {archive(symlink("a", "."), entry{name: "a/b"}), 2, "occurs twice"},
 		"hard link":     {archive(entry{name: "a", link: "/etc/hostname", kind: tar.TypeLink}), 2, "points outside"},
 		"fifo":          {archive(entry{name: "fleet.yaml", kind: tar.TypeFifo}), 2, "not a file"},
@@ -126,7 +126,7 @@ func TestHostileTarballs(t *testing.T) {
 		"huge":          {zipped(huge.Bytes()), 2, "256 MiB"},
 		"many":          {zipped(bytes.Repeat(plainArchive(entry{name: "d", kind: tar.TypeDir})[:512], 2*source.MaxFiles+1)), 2, "100,000 files"},
 		"endless":       {append(whole, bytes.Repeat(zipped(make([]byte, 1<<20)), 1000)...), 2, "256 MiB"},
-		"cut short":     {whole[:len(whole)-4], 1, "check that it is whole"},
+		"cut short":     {whole[:len(whole)-4], 1, "check that the file is complete"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			file := write(t, t.TempDir()+"/a.tar.gz", string(c.data))

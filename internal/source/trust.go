@@ -18,32 +18,32 @@ import (
 	"example.com/piezo/internal/text/yamldoc"
 )
 
-// trust is the keys that may sign a fleet's commits.
-type trust struct {
+// A keyring holds the keys that may sign a fleet's commits.
+type keyring struct {
 	ssh []signer
 	pgp openpgp.EntityList
 }
 
-func readTrust(files []string) (*trust, error) {
+func readKeyring(files []string) (*keyring, error) {
 	if len(files) == 0 {
 		return nil, nil
 	}
-	t := &trust{}
+	k := &keyring{}
 	for _, file := range files {
 		data, err := os.ReadFile(file)
 		if err != nil {
 			return nil, fmt.Errorf("--trust-key: %w", err)
 		}
-		if err := t.add(file, data); err != nil {
+		if err := k.add(file, data); err != nil {
 			return nil, err
 		}
 	}
-	return t, nil
+	return k, nil
 }
 
 const pgpKeyHeader = "-----BEGIN PGP PUBLIC KEY BLOCK-----"
 
-func (t *trust) add(file string, data []byte) error {
+func (k *keyring) add(file string, data []byte) error {
 	var (
 		keys openpgp.EntityList
 		err  error
@@ -61,11 +61,11 @@ func (t *trust) add(file string, data []byte) error {
 		keys, err = openpgp.ReadKeyRing(bytes.NewReader(data))
 	default:
 		signers, err := parseSigners(file, data)
-		t.ssh = append(t.ssh, signers...)
+		k.ssh = append(k.ssh, signers...)
 		return err
 	}
 	if err == nil && len(keys) == 0 {
-		err = errors.New("it holds no key")
+		err = errors.New("it contains no key")
 	}
 	if err == nil && keys[0].PrivateKey != nil {
 		err = errors.New("it is a private key")
@@ -73,11 +73,11 @@ func (t *trust) add(file string, data []byte) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w; give --trust-key an SSH public key, or the output of gpg --export --armor", file, err)
 	}
-	t.pgp = append(t.pgp, keys...)
+	k.pgp = append(k.pgp, keys...)
 	return nil
 }
 
-func (t *trust) verify(commit *object.Commit) error {
+func (k *keyring) verify(commit *object.Commit) error {
 	if commit.PGPSignature == "" {
 		return untrusted("commit %.12s is not signed; sign it with a trusted key (git commit -S)", commit.Hash)
 	}
@@ -90,23 +90,23 @@ func (t *trust) verify(commit *object.Commit) error {
 		return err
 	}
 	if strings.HasPrefix(commit.PGPSignature, "-----BEGIN SSH SIGNATURE-----") {
-		err = verifySSH(t.ssh, message, commit.PGPSignature, commit.Committer.When)
+		err = verifySSH(k.ssh, message, commit.PGPSignature, commit.Committer.When)
 	} else {
-		err = t.verifyPGP(message, commit.PGPSignature, commit.Committer.When)
+		err = k.verifyPGP(message, commit.PGPSignature, commit.Committer.When)
 	}
 	if err != nil {
-		return untrusted("commit %.12s %v; sign it with a key that --trust-key names", commit.Hash, err)
+		return untrusted("commit %.12s %v; sign it with a key given with --trust-key", commit.Hash, err)
 	}
 	return nil
 }
 
-func (t *trust) verifyPGP(message io.Reader, signature string, committed time.Time) error {
+func (k *keyring) verifyPGP(message io.Reader, signature string, committed time.Time) error {
 	// To a machine whose clock is behind, every signature is from the future.
 	now := time.Now()
 	if soon := committed.Add(time.Minute); now.Before(soon) {
 		now = soon
 	}
-	_, err := openpgp.CheckArmoredDetachedSignature(t.pgp, message, strings.NewReader(signature), &packet.Config{Time: func() time.Time { return now }})
+	_, err := openpgp.CheckArmoredDetachedSignature(k.pgp, message, strings.NewReader(signature), &packet.Config{Time: func() time.Time { return now }})
 	if errors.Is(err, pgperrors.ErrUnknownIssuer) {
 		return errors.New("is signed by an OpenPGP key that is not trusted")
 	} else if err != nil {

@@ -135,7 +135,7 @@ func TestTrustCoversIncludesTarballsAndFolders(t *testing.T) {
 
 	for include, refusal := range map[string]string{
 		"/team.git": "", "/team.git#" + unsigned: "",
-		"/team.git#v1": "is not signed", "/team.git#" + unsigned[:12]: "is not signed", "/team.tar.gz": "a tarball carries no signature",
+		"/team.git#v1": "is not signed", "/team.git#" + unsigned[:12]: "is not signed", "/team.tar.gz": "a tarball has no signature",
 	} {
 		commit := r.commit("dc1", optional(s.URL+include))
 		if fleet := f.Load(t.Context(), url); refusal == "" {
@@ -145,7 +145,7 @@ func TestTrustCoversIncludesTarballsAndFolders(t *testing.T) {
 		}
 	}
 	wantRefusal(t, f.Load(t.Context(), s.URL+"/team.git#"+unsigned), 4, "is not signed")
-	wantRefusal(t, f.Load(t.Context(), s.URL+"/fleet.tar.gz"), 4, "a tarball carries no signature")
+	wantRefusal(t, f.Load(t.Context(), s.URL+"/fleet.tar.gz"), 4, "a tarball has no signature")
 
 	r.commit("dc1")
 	r.write("rules/ignored.yaml", "name: ignored\n")

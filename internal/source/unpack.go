@@ -11,34 +11,34 @@ import (
 	"syscall"
 )
 
-// An unpacker writes a stranger's files below one folder, within the limits.
+// An unpacker writes untrusted files below one folder, within the limits.
 type unpacker struct {
 	root    *os.Root
-	budget  budget
+	usage   usage
 	folders map[string]bool
 	links   []link // made last, so that nothing is written through one
 }
 
 type link struct{ name, target string }
 
-// A budget counts what a fleet has used of the limits.
-type budget struct {
+// usage counts what a fleet has used of the limits.
+type usage struct {
 	bytes int64
 	files int
 }
 
-func (b *budget) spend(name string, size int64) error {
-	switch b.files++; {
-	case size < 0 || size > maxBytes-b.bytes:
+func (u *usage) add(name string, size int64) error {
+	switch u.files++; {
+	case size < 0 || size > maxBytes-u.bytes:
 		return errTooBig
-	case b.files > maxFiles:
-		return errTooMany
+	case u.files > maxFiles:
+		return errTooManyFiles
 	case len(name) > maxPath || strings.Count(name, "/") >= maxDepth:
-		return invalid("the path %.60q... is past the limit of %d bytes or %d folders; shorten it", name, maxPath, maxDepth)
+		return invalid("the path %.60q... exceeds the limit of %d bytes or %d folders; shorten it", name, maxPath, maxDepth)
 	case !filepath.IsLocal(name):
 		return invalid("the path %q points outside the fleet; pack the fleet with relative paths", name)
 	}
-	b.bytes += size
+	u.bytes += size
 	return nil
 }
 
@@ -64,16 +64,16 @@ func (u *unpacker) folder(name string) error {
 	if name = path.Clean(name); u.folders[name] {
 		return nil
 	}
-	if err := u.admit(name, 0); err != nil {
+	if err := u.reserve(name, 0); err != nil {
 		return err
 	}
 	u.folders[name] = true
-	return clash(name, u.root.Mkdir(name, 0o755))
+	return nameError(name, u.root.Mkdir(name, 0o755))
 }
 
-// admit charges for an entry and makes its folder.
-func (u *unpacker) admit(name string, size int64) error {
-	if err := u.budget.spend(name, size); err != nil {
+// reserve counts an entry against the limits and creates its parent folder.
+func (u *unpacker) reserve(name string, size int64) error {
+	if err := u.usage.add(name, size); err != nil {
 		return err
 	}
 	return u.folder(path.Dir(name))
@@ -81,7 +81,7 @@ func (u *unpacker) admit(name string, size int64) error {
 
 // file keeps the executable bit, which Butane's trees copy into a config.
 func (u *unpacker) file(name string, executable bool, size int64, content io.Reader) error {
-	if err := u.admit(name, size); err != nil {
+	if err := u.reserve(name, size); err != nil {
 		return err
 	}
 	mode := fs.FileMode(0o644)
@@ -90,18 +90,18 @@ func (u *unpacker) file(name string, executable bool, size int64, content io.Rea
 	}
 	file, err := u.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
-		return clash(name, err)
+		return nameError(name, err)
 	}
 	_, err = io.CopyN(file, content, size)
 	return errors.Join(err, file.Close())
 }
 
 func (u *unpacker) symlink(name, target string) error {
-	if err := u.admit(name, int64(len(target))); err != nil {
+	if err := u.reserve(name, int64(len(target))); err != nil {
 		return err
 	}
 	if target == "" || len(target) > maxPath || path.IsAbs(target) || !filepath.IsLocal(path.Join(path.Dir(name), target)) {
-		return escapes(name)
+		return linkError(name)
 	}
 	u.links = append(u.links, link{path.Clean(name), target})
 	return nil
@@ -110,7 +110,7 @@ func (u *unpacker) symlink(name, target string) error {
 func (u *unpacker) makeLinks(top string) error {
 	for _, l := range u.links {
 		if err := u.root.Symlink(l.target, l.name); err != nil {
-			return clash(l.name, err)
+			return nameError(l.name, err)
 		}
 	}
 	fleet, err := u.root.OpenRoot(top)
@@ -121,23 +121,23 @@ func (u *unpacker) makeLinks(top string) error {
 	// Links that each look harmless can lead outside together.
 	for _, l := range u.links {
 		if _, err := fleet.Stat(strings.TrimPrefix(l.name, top+"/")); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return escapes(l.name)
+			return linkError(l.name)
 		}
 	}
 	return nil
 }
 
-func escapes(name string) error {
-	return invalid("the link %q points outside the fleet or in a circle; commit the file itself", name)
+func linkError(name string) error {
+	return invalid("the link %q points outside the fleet or forms a loop; commit the file itself instead of a link", name)
 }
 
-// clash tells an archive's faults from the disk's.
-func clash(name string, err error) error {
+// nameError explains errors that a file's name causes. It returns other errors unchanged.
+func nameError(name string, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrExist):
 		return invalid("the path %q occurs twice; pack each file once", name)
 	case errors.Is(err, syscall.ENAMETOOLONG), errors.Is(err, syscall.EINVAL), errors.Is(err, fs.ErrNotExist):
-		return invalid("%q cannot be a file's name; rename it", name)
+		return invalid("%q is not a valid file name; rename it", name)
 	}
 	return err
 }

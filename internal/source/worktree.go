@@ -17,7 +17,7 @@ import (
 )
 
 // openRepository opens a checkout's top folder or a bare repository. Unlike
-// git.PlainOpen, it takes what CI leaves: shared objects and sparse checkouts.
+// git.PlainOpen, it accepts what CI systems create: shared objects and sparse checkouts.
 func openRepository(top string) (*git.Repository, error) {
 	own, common := gitFolders(top)
 	files := dotgit.NewRepositoryFilesystem(osfs.New(own), osfs.New(common))
@@ -32,15 +32,15 @@ func gitFolders(top string) (own, common string) {
 	if _, err := os.Stat(own); err != nil {
 		own = top
 	}
-	own = follow(own, "gitdir:", own)
-	return own, follow(filepath.Join(own, "commondir"), "", own)
+	own = readGitPath(own, "gitdir:", own)
+	return own, readGitPath(filepath.Join(own, "commondir"), "", own)
 }
 
-// follow returns the folder that a file of git's names, or else otherwise.
-func follow(file, prefix, otherwise string) string {
+// readGitPath returns the folder that one of git's files points to, or fallback if there is no such file.
+func readGitPath(file, prefix, fallback string) string {
 	data, err := os.ReadFile(file)
 	if err != nil {
-		return otherwise
+		return fallback
 	}
 	dir := strings.TrimSpace(strings.TrimPrefix(string(data), prefix))
 	if filepath.IsAbs(dir) {
@@ -108,7 +108,7 @@ func (w *workTree) cleanCommit() *object.Commit {
 	if err != nil {
 		return nil
 	}
-	// By itself, go-git goes by the .gitignore files alone.
+	// By itself, go-git reads only the .gitignore files.
 	if files.Excludes, err = w.ignorePatterns(); err != nil {
 		return nil
 	}

@@ -79,7 +79,7 @@ func TestInstallerReadsTheMedia(t *testing.T) {
 		}
 		refuses 'already customised' new.iso bad.iso
 		refuses 'both the input and the output' new.iso new.iso
-		refuses 'no CoreOS Live ISO' ca.crt bad.iso
+		refuses 'not a CoreOS Live ISO' ca.crt bad.iso
 		head -c 100K /dev/urandom > fleet/blob
 		piezo live iso live.iso --out new.iso "${flags[@]}"
 		head -c 300K /dev/urandom > fleet/blob

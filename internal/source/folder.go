@@ -23,23 +23,23 @@ func (f *Fetcher) folder(src location) (*snapshot, error) {
 		commit = w.cleanCommit()
 	}
 	switch {
-	case f.trust == nil && commit != nil:
+	case f.keyring == nil && commit != nil:
 		snap.Commit = commit.Hash.String()
-	case f.trust != nil && commit == nil:
-		return nil, untrusted("the folder is not a clean git checkout, and --trust-key asks for a signed commit; commit with git commit -S")
-	case f.trust != nil:
+	case f.keyring != nil && commit == nil:
+		return nil, untrusted("the folder is not a clean git checkout, and --trust-key requires a signed commit; commit with git commit -S")
+	case f.keyring != nil:
 		// Read the commit and not the folder, where ignored files are unsigned.
 		src.subdir = w.subdir
-		return f.keep(src, func(old *snapshot) (*snapshot, error) { return f.localCommit(w.Repository, commit.Hash, src, old) })
+		return f.updateCache(src, func(old *snapshot) (*snapshot, error) { return f.localCommit(w.Repository, commit.Hash, src, old) })
 	}
 	return snap, nil
 }
 
-// localGit serves a file:// URL, with no need for git itself.
+// localGit reads a file:// URL without the git program.
 func (f *Fetcher) localGit(src location, old *snapshot) (*snapshot, error) {
 	repo, err := openRepository(src.url.Path)
 	if errors.Is(err, git.ErrRepositoryNotExists) {
-		return nil, absent("no such repository; check the path, or drop file:// for a plain folder")
+		return nil, notFoundError("no such repository; check the path, or remove file:// for a plain folder")
 	} else if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func (f *Fetcher) localCommit(repo *git.Repository, hash plumbing.Hash, src loca
 		return old, nil
 	}
 	return f.unpack(src, hash.String(), func(snap *snapshot, u *unpacker) (string, error) {
-		return ".", f.accept(repo.Storer, hash, src, snap, u)
+		return ".", f.verifyAndExport(repo.Storer, hash, src, snap, u)
 	})
 }
 
@@ -86,7 +86,7 @@ func (f *Fetcher) OpenAt(_ context.Context, dir, revision string) (*Set, error) 
 		snap, err := f.unpack(src, "", func(_ *snapshot, u *unpacker) (string, error) {
 			_, err := export(w.Storer, commit, top, u)
 			if err == nil && !u.folders[fleet] {
-				err = absent("")
+				err = notFoundError("")
 			}
 			return ".", err
 		})
@@ -102,7 +102,7 @@ func (f *Fetcher) OpenAt(_ context.Context, dir, revision string) (*Set, error) 
 		snap, err = exportFolder(w.subdir, ".")
 	}
 	if err != nil {
-		return nil, described(src.name, err)
+		return nil, withSource(src.name, err)
 	}
 	snap.Commit, snap.Fetched = commit.Hash.String(), false
 	return f.newSet(src, snap), nil

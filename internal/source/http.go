@@ -37,7 +37,7 @@ func newNetwork(ca, proxy, noProxy string) (*network, error) {
 		}
 		u, err := url.Parse(proxy)
 		if err != nil || u.Host == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, u.Scheme) {
-			return nil, errors.New("--proxy is not a proxy's URL; write http://HOST:PORT")
+			return nil, errors.New("--proxy is not a valid proxy URL: write http://HOST:PORT")
 		}
 		config.HTTPProxy, config.HTTPSProxy = proxy, proxy
 	}
@@ -63,7 +63,7 @@ func newNetwork(ca, proxy, noProxy string) (*network, error) {
 		return nil, fmt.Errorf("--ca: %w", err)
 	}
 	if !roots.AppendCertsFromPEM(yamldoc.Text(pem)) {
-		return nil, fmt.Errorf("%s: no PEM certificate; --ca needs a file with -----BEGIN CERTIFICATE-----", ca)
+		return nil, fmt.Errorf("%s: no PEM certificate found: --ca needs a file with -----BEGIN CERTIFICATE-----", ca)
 	}
 	n.transport.TLSClientConfig.RootCAs = roots
 	return n, nil
@@ -75,10 +75,10 @@ func (n *network) client(c credentials) *http.Client {
 		CheckRedirect: func(r *http.Request, via []*http.Request) error {
 			r.Header.Del("Referer") // it would carry a signed link's query
 			if via[len(via)-1].URL.Scheme == "https" && r.URL.Scheme != "https" {
-				return failed("the server redirects from HTTPS to %s://%s; fix the server", r.URL.Scheme, r.URL.Host)
+				return failed("the server redirects from HTTPS to %s://%s, which is not encrypted; check its configuration", r.URL.Scheme, r.URL.Host)
 			}
 			if len(via) >= 10 {
-				return failed("more than 10 redirects; fix the server")
+				return failed("the server redirects more than 10 times; check its configuration")
 			}
 			return nil
 		},
@@ -102,8 +102,8 @@ func (t roundTripper) RoundTrip(r *http.Request) (*http.Response, error) {
 	return response, certificateError(err, time.Now())
 }
 
-// do returns a response of status 200 or 304, or the error that its status means.
-func do(client *http.Client, r *http.Request) (*http.Response, error) {
+// send returns a response of status 200 or 304, or the error that its status means.
+func send(client *http.Client, r *http.Request) (*http.Response, error) {
 	// Some hosts speak the git protocol only to an agent named git.
 	r.Header.Set("User-Agent", "git/piezo")
 	response, err := client.Do(r)
@@ -118,13 +118,13 @@ func do(client *http.Client, r *http.Request) (*http.Response, error) {
 	status := fmt.Sprintf("%d %s", code, http.StatusText(code))
 	switch {
 	case code == http.StatusNotFound || code == http.StatusGone:
-		return nil, absentf("not found (%s); check the URL, and that the credentials may read it", status)
+		return nil, notFound("not found (%s); check the URL, and that the credentials have read access", status)
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
 		at := response.Request.URL
 		if response.Request.Header.Get("Authorization") == "" {
-			return nil, failed("the server wants credentials (%s); give --git-credentials a line %s://USER:TOKEN@%s", status, at.Scheme, at.Host)
+			return nil, failed("the server requires credentials (%s); add the line %s://USER:TOKEN@%s to the file for --git-credentials", status, at.Scheme, at.Host)
 		}
-		return nil, failed("%s refused the credentials (%s); check that the token is current and may read this", at.Host, status)
+		return nil, failed("%s refused the credentials (%s); check that the token has not expired and has read access", at.Host, status)
 	case code >= 500 || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout:
 		return nil, fmt.Errorf("the server answered %s", status)
 	}

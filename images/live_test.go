@@ -56,7 +56,7 @@ func apply(t rapid.TB, live *Live) map[string]written {
 	return all
 }
 
-func TestSettingsTravelInPrivateFiles(t *testing.T) {
+func TestSettingsAreStoredInPrivateFiles(t *testing.T) {
 	got := apply(t, &Live{
 		AgentImage:   image + "@sha256:" + strings.Repeat("ab", 32),
 		RegistryAuth: []byte("auth"), CA: []byte("pem"),
@@ -126,25 +126,25 @@ func TestRefusalsWriteNothing(t *testing.T) {
 		live Live
 		want string
 	}{
-		{Live{AgentImage: "--privileged"}, "no image reference"},
-		{Live{AgentImage: "registry.example.com/p:"}, "no image reference"},
-		{Live{AgentImage: "registry.example.com/Piezo:1"}, "no image reference"},
-		{karg("piezo.fleet=https://example.com/f.tar.gz?token=hunter2"), "holds credentials"},
-		{karg("piezo.fleet=ssh://me:hunter2@example.com/f.git"), "holds credentials"},
-		{Live{AgentImage: "a b"}, "no image reference"},
-		{Live{AgentImage: "https://registry.example.com/piezo"}, "no image reference"},
-		{Live{AgentImage: "me:hunter2@registry.example.com/piezo"}, "no image reference"},
-		{Live{AgentImage: "piezo@sha256:abc"}, "no image reference"},
-		{Live{AgentImage: image, Proxy: "http://me:hunter2@p\nLD_PRELOAD=x"}, "--proxy holds a line break"},
-		{Live{AgentImage: image, Flags: []Flag{{Name: "fleet", Value: "x\n--yes"}}}, "--fleet holds a line break"},
+		{Live{AgentImage: "--privileged"}, "not a valid image reference"},
+		{Live{AgentImage: "registry.example.com/p:"}, "not a valid image reference"},
+		{Live{AgentImage: "registry.example.com/Piezo:1"}, "not a valid image reference"},
+		{karg("piezo.fleet=https://example.com/f.tar.gz?token=hunter2"), "contains credentials"},
+		{karg("piezo.fleet=ssh://me:hunter2@example.com/f.git"), "contains credentials"},
+		{Live{AgentImage: "a b"}, "not a valid image reference"},
+		{Live{AgentImage: "https://registry.example.com/piezo"}, "not a valid image reference"},
+		{Live{AgentImage: "me:hunter2@registry.example.com/piezo"}, "not a valid image reference"},
+		{Live{AgentImage: "piezo@sha256:abc"}, "not a valid image reference"},
+		{Live{AgentImage: image, Proxy: "http://me:hunter2@p\nLD_PRELOAD=x"}, "--proxy contains a line break"},
+		{Live{AgentImage: image, Flags: []Flag{{Name: "fleet", Value: "x\n--yes"}}}, "--fleet contains a line break"},
 		{Live{AgentImage: image, Keyfiles: []File{{Name: "a"}, {Name: "a"}}}, "two keyfiles"},
-		{karg("a b"), "not one plain word"},
-		{karg("a='b'"), "not one plain word"},
-		{karg("a=${mac}"), "not one plain word"},
-		{karg("&&"), "not one plain word"},
-		{karg("a\nshell"), "not one plain word"},
-		{karg("piezo.fleet=https://me:hunter2@git.example.com/f.git"), "holds credentials"},
-		{karg("coreos.inst.install_dev=/dev/sda"), "stock installer"},
+		{karg("a b"), "special character"},
+		{karg("a='b'"), "special character"},
+		{karg("a=${mac}"), "special character"},
+		{karg("&&"), "special character"},
+		{karg("a\nshell"), "special character"},
+		{karg("piezo.fleet=https://me:hunter2@git.example.com/f.git"), "contains credentials"},
+		{karg("coreos.inst.install_dev=/dev/sda"), "instead of piezo"},
 		{karg("ignition.config.url=http://x/y"), "would replace"},
 	} {
 		dir := filepath.Join(t.TempDir(), "out")
@@ -159,7 +159,7 @@ func TestRefusalsWriteNothing(t *testing.T) {
 	}
 }
 
-func TestSecretsCloseAFileThatWasOpen(t *testing.T) {
+func TestSecretsMakeAnExistingFilePrivate(t *testing.T) {
 	dir := t.TempDir()
 	for _, live := range []Live{{AgentImage: image}, {AgentImage: image, Secret: true}} {
 		if err := live.WritePXE(dir, pxe); err != nil {

@@ -1,4 +1,4 @@
-package main
+package images
 
 import (
 	"archive/tar"
@@ -14,37 +14,40 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+)
 
-	"example.com/piezo/images"
+const (
+	localImage    = "localhost/piezo" // the tag that "make image" gives
+	archivePrefix = "oci-archive:"
 )
 
 // saveImage returns the agent's image as an OCI archive.
-func (m *mediaFlags) saveImage(ctx context.Context, work string, live *images.Live) ([]byte, error) {
-	image := cmp.Or(m.image, localImage)
-	if m.image == "" && m.arch != "" {
-		image += ":" + m.goArch()
+func (o *Options) saveImage(ctx context.Context, work string, live *Live) ([]byte, error) {
+	image := cmp.Or(o.AgentImage, localImage)
+	if o.AgentImage == "" && o.Arch != "" {
+		image += ":" + o.goArch()
 	}
-	archive, given := strings.CutPrefix(image, "oci-archive:")
+	archive, given := strings.CutPrefix(image, archivePrefix)
 	if !given {
-		if err := images.CheckImage(image); err != nil {
+		if err := CheckImage(image); err != nil {
 			return nil, err
 		}
 		archive = filepath.Join(work, "agent.tar")
-		if err := m.copyImage(ctx, image, archive, live); err != nil {
+		if err := o.copyImage(ctx, image, archive, live); err != nil {
 			return nil, err
 		}
 	}
 	if info, err := os.Stat(archive); err == nil && info.Size() > maxEmbedded {
-		return nil, usage("%s is larger than the 64 MiB that media can carry; is it piezo's image?", image)
+		return nil, invalid("%s is larger than the 64 MiB that can be embedded; check that it is piezo's image", image)
 	}
 	data, err := os.ReadFile(archive)
 	if err != nil {
-		return nil, usage("--agent-image: %v", err)
+		return nil, invalid("--agent-image: %v", err)
 	}
 	for files := tar.NewReader(bytes.NewReader(data)); ; {
 		header, err := files.Next()
 		if err != nil {
-			return nil, usage("%s is no OCI archive; write one with \"podman save --format oci-archive\"", archive)
+			return nil, invalid("%s is not an OCI archive; create one with \"podman save --format oci-archive\"", archive)
 		}
 		if path.Clean(header.Name) == "oci-layout" {
 			return data, nil
@@ -52,12 +55,12 @@ func (m *mediaFlags) saveImage(ctx context.Context, work string, live *images.Li
 	}
 }
 
-// copyImage leaves registries to skopeo or podman: a client of its own would double piezo's size.
-func (m *mediaFlags) copyImage(ctx context.Context, image, archive string, live *images.Live) error {
+// copyImage leaves registries to skopeo or podman: a built-in client would double piezo's size.
+func (o *Options) copyImage(ctx context.Context, image, archive string, live *Live) error {
 	work := filepath.Dir(archive)
 	var access []string
 	if live.RegistryAuth != nil {
-		access = append(access, "--authfile="+m.registryAuth)
+		access = append(access, "--authfile="+o.RegistryAuth)
 	}
 	if live.CA != nil {
 		if err := os.WriteFile(filepath.Join(work, "ca.crt"), live.CA, 0o600); err != nil {
@@ -65,7 +68,7 @@ func (m *mediaFlags) copyImage(ctx context.Context, image, archive string, live 
 		}
 	}
 	local := strings.HasPrefix(image, "localhost/")
-	arch := m.goArch()
+	arch := o.goArch()
 	var steps [][]string
 	if _, err := exec.LookPath("skopeo"); err == nil {
 		from := "docker://" + image
@@ -76,7 +79,7 @@ func (m *mediaFlags) copyImage(ctx context.Context, image, archive string, live 
 			access = append(access, "--src-cert-dir="+work)
 		}
 		steps = [][]string{slices.Concat([]string{"skopeo", "--override-os=linux", "--override-arch=" + arch, "copy", "--quiet", "--remove-signatures"},
-			access, []string{from, "oci-archive:" + archive})}
+			access, []string{from, archivePrefix + archive})}
 	} else {
 		if live.CA != nil {
 			access = append(access, "--cert-dir="+work)
@@ -102,7 +105,7 @@ func (m *mediaFlags) copyImage(ctx context.Context, image, archive string, live 
 	return nil
 }
 
-// goArch is --arch as images spell it.
-func (m *mediaFlags) goArch() string {
-	return cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[m.arch], m.arch, runtime.GOARCH)
+// goArch is Arch in the spelling of container images.
+func (o *Options) goArch() string {
+	return cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[o.Arch], o.Arch, runtime.GOARCH)
 }

@@ -23,7 +23,7 @@ func (w *workTree) ignorePatterns() ([]gitignore.Pattern, error) {
 }
 
 func readPatterns(file string) (patterns []gitignore.Pattern) {
-	data, _ := os.ReadFile(file) // git too goes on without it
+	data, _ := os.ReadFile(file) // git also ignores a missing file
 	for _, line := range settingLines(data) {
 		patterns = append(patterns, gitignore.ParsePattern(line, nil))
 	}
@@ -46,7 +46,7 @@ func ignoredIn(dir string) (func(name string, isDir bool) bool, error) {
 		}
 		patterns, err := w.ignorePatterns()
 		ignored := matchUntracked(patterns, tracked)
-		// Where the repository disowns the whole fleet, only the fleet's own patterns count.
+		// If the repository ignores the whole fleet, only the fleet's own patterns count.
 		if !ignored(w.subdir, true) {
 			return func(name string, isDir bool) bool { return ignored(path.Join(w.subdir, name), isDir) }, err
 		}

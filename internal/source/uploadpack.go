@@ -19,11 +19,11 @@ import (
 type remote interface {
 	// advertisement is the server's list of refs, which comes first.
 	advertisement(ctx context.Context) (io.ReadCloser, error)
-	ask(ctx context.Context, request []byte) (io.ReadCloser, error)
+	request(ctx context.Context, request []byte) (io.ReadCloser, error)
 	close()
 }
 
-// How git, GitHub, GitLab, Gitea, Bitbucket and Gerrit say it outside HTTP.
+// How git, GitHub, GitLab, Gitea, Bitbucket and Gerrit report a missing repository over SSH.
 var noRepository = regexp.MustCompile(`(?i)does not appear to be a git repository|repository (not found|does not exist|not exported)|no such repository|cannot find repository|project you were looking for could not be found`)
 
 func (f *Fetcher) connect(ctx context.Context, src location) (server remote, refs *packp.AdvRefs, err error) {
@@ -35,7 +35,7 @@ func (f *Fetcher) connect(ctx context.Context, src location) (server remote, ref
 	default:
 		base := src.url
 		base.RawQuery = ""
-		server = &httpRemote{client: f.network.client(f.credentials.with(src)), base: strings.TrimSuffix(base.String(), "/")}
+		server = &httpRemote{client: f.network.client(f.credentials.forLocation(src)), base: strings.TrimSuffix(base.String(), "/")}
 	}
 	if err != nil {
 		return nil, nil, err
@@ -53,15 +53,15 @@ func listRefs(ctx context.Context, server remote) (*packp.AdvRefs, error) {
 		return nil, err
 	}
 	defer func() { _ = body.Close() }()
-	in := &witness{Reader: &capped{body, maxListing, errBigListing}}
+	in := &errorRecorder{Reader: &limitedReader{body, maxListing, errListingTooBig}}
 	refs := packp.NewAdvRefs()
-	switch err := in.blame(refs.Decode(in)); {
+	switch err := in.cause(refs.Decode(in)); {
 	case errors.Is(err, packp.ErrEmptyAdvRefs) || err == nil && refs.IsEmpty():
-		return nil, absent("the repository is empty; push a commit to it")
+		return nil, notFoundError("the repository is empty; push a commit to it")
 	case err == nil:
 		return refs, nil
 	case noRepository.MatchString(err.Error()):
-		return nil, absent("no such repository; check the URL, and that the key may read it")
+		return nil, notFoundError("no such repository; check the URL, and that the key has read access")
 	default:
 		return nil, fmt.Errorf("cannot list the branches: %w", err)
 	}
@@ -77,13 +77,13 @@ func (r *httpRemote) advertisement(ctx context.Context) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	response, err := do(r.client, request)
+	response, err := send(r.client, request)
 	if err != nil {
 		return nil, err
 	}
 	if !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-git-upload-pack-advertisement") {
 		_ = response.Body.Close()
-		return nil, failed("the answer is not a git server's; give the URL that git clone takes, or one that ends in .tar.gz")
+		return nil, failed("this URL is not a git server; give the URL that git clone accepts, or one that ends in .tar.gz")
 	}
 	// Follow a repository that has moved.
 	moved := *response.Request.URL
@@ -92,15 +92,15 @@ func (r *httpRemote) advertisement(ctx context.Context) (io.ReadCloser, error) {
 	return response.Body, nil
 }
 
-func (r *httpRemote) ask(ctx context.Context, message []byte) (io.ReadCloser, error) {
+func (r *httpRemote) request(ctx context.Context, message []byte) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.base+"/git-upload-pack", bytes.NewReader(message))
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/x-git-upload-pack-request")
 	request.Header.Set("Accept", "application/x-git-upload-pack-result")
-	response, err := do(r.client, request)
-	if errors.As(err, new(absent)) {
+	response, err := send(r.client, request)
+	if errors.As(err, new(notFoundError)) {
 		// It has just listed its refs, so an optional include must not be skipped.
 		return nil, errors.New("the server lists the repository but does not send it")
 	} else if err != nil {
@@ -113,24 +113,24 @@ func (*httpRemote) close() {}
 
 // A pipeRemote is a conversation over one stream: SSH's or git daemon's.
 type pipeRemote struct {
-	in    io.Reader
-	out   io.Writer
-	conn  io.Closer
-	asked bool
+	in        io.Reader
+	out       io.Writer
+	conn      io.Closer
+	requested bool
 }
 
 func (r *pipeRemote) advertisement(context.Context) (io.ReadCloser, error) {
 	return io.NopCloser(r.in), nil
 }
 
-func (r *pipeRemote) ask(_ context.Context, message []byte) (io.ReadCloser, error) {
-	r.asked = true
+func (r *pipeRemote) request(_ context.Context, message []byte) (io.ReadCloser, error) {
+	r.requested = true
 	_, err := r.out.Write(message)
 	return io.NopCloser(r.in), err
 }
 
 func (r *pipeRemote) close() {
-	if !r.asked {
+	if !r.requested {
 		_, _ = r.out.Write(pktline.FlushPkt) // or the server logs each poll as a failure
 	}
 	_ = r.conn.Close()

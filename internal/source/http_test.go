@@ -88,7 +88,7 @@ func TestCredentialsStayWithTheirServer(t *testing.T) {
 	}
 }
 
-func TestCertificateFaultsSayWhatToDo(t *testing.T) {
+func TestCertificateErrorsSayWhatToDo(t *testing.T) {
 	for start, text := range map[int]string{48: "is not valid until", -48: "expired on"} {
 		s := newSiteFrom(t, nil, time.Now().Add(time.Duration(start)*time.Hour))
 		fleet := loader(t, source.Options{CA: s.ca}).Load(t.Context(), s.URL+"/fleet.git")
@@ -99,7 +99,7 @@ func TestCertificateFaultsSayWhatToDo(t *testing.T) {
 }
 
 // Only the proxy knows where git.test is.
-func TestOneProxyCarriesEverything(t *testing.T) {
+func TestEveryConnectionUsesTheProxy(t *testing.T) {
 	root := t.TempDir()
 	r := newRepo(t, root, "fleet.git")
 	commit := r.commit("dc1")

@@ -20,22 +20,22 @@ func export(objects storer.EncodedObjectStorer, commit *object.Commit, subdir st
 	}
 	if subdir != "." {
 		if tree, err = tree.Tree(subdir); err != nil {
-			return nil, absentf("commit %.12s has no folder %s; check its name", commit.Hash, subdir)
+			return nil, notFound("commit %.12s has no folder %s; check its name", commit.Hash, subdir)
 		}
 	}
 
-	// A few small trees that repeat each other can stand for billions of files,
+	// A few small trees that repeat each other can expand to billions of files,
 	// so count before writing any.
-	var count budget
+	var count usage
 	err = walk(objects, tree.Hash, "", func(name string, entry object.TreeEntry) error {
 		if !entry.Mode.IsFile() {
-			return count.spend(name, 0)
+			return count.add(name, 0)
 		}
 		blob, err := objects.EncodedObject(plumbing.BlobObject, entry.Hash)
 		if err != nil {
 			return err
 		}
-		return count.spend(name, blob.Size())
+		return count.add(name, blob.Size())
 	})
 	if err != nil {
 		return nil, err
@@ -48,10 +48,10 @@ func export(objects storer.EncodedObjectStorer, commit *object.Commit, subdir st
 		case entry.Mode != filemode.Submodule:
 			return exportFile(objects, name, entry, u)
 		case slices.Contains(strings.Split(name, "/"), "rules"):
-			// Without its rules, a broader one could claim their machines.
-			return invalid("%s is a submodule, and those are not fetched; name its repository under include", name)
+			// Without its rules, a broader rule could match their machines.
+			return invalid("%s is a submodule, and piezo does not fetch submodules; list its repository under include", name)
 		}
-		warnings = append(warnings, printable(name)+" is a submodule and was left out; if the fleet needs it, name its repository under include")
+		warnings = append(warnings, printable(name)+" is a submodule and was left out; if the fleet needs it, list its repository under include")
 		return nil
 	})
 	return warnings, err

@@ -1,14 +1,18 @@
-// Package images makes the boot media that start piezo. Fill in a [Live], then
-// call [Live.Ignition], [Live.WritePXE] or [Live.WriteISO]. It contacts nothing,
-// and the same Live always gives the same bytes.
+// Package images makes the boot media that start piezo. Fill in a [Live], or let
+// [Options.Read] do so from files. Then call [Live.Ignition], [Live.WritePXE] or
+// [Live.WriteISO]. These use no network, and the same Live gives the same bytes.
 package images
 
 import (
+	_ "crypto/sha256" // reference accepts only digests whose hash is linked in
+	_ "crypto/sha512"
 	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/distribution/reference"
 
 	"example.com/piezo/internal/text/problem"
 )
@@ -17,15 +21,15 @@ import (
 type Live struct {
 	// AgentImage is the container image to pull, by tag or digest.
 	AgentImage string
-	// AgentArchive is an OCI archive of the image, to carry in its place.
+	// AgentArchive is an OCI archive of the image, to embed instead.
 	AgentArchive []byte
 	// Flags are passed to "piezo install".
 	Flags []Flag
-	// Fleet is a folder to carry for "piezo install --embedded", or nil.
+	// Fleet is a folder to embed for "piezo install --embedded", or nil.
 	Fleet fs.FS
 
 	RegistryAuth []byte // as containers-auth.json
-	// CA, Proxy and NoProxy reach both the pull and the agent.
+	// CA, Proxy and NoProxy apply to both the image pull and the agent.
 	CA             []byte
 	Proxy, NoProxy string
 
@@ -33,11 +37,12 @@ type Live struct {
 	Keyfiles []File   // NetworkManager profiles
 	Kargs    []string // for the live system; an Ignition config alone cannot carry them
 
-	// Secret makes the files that are written readable by their owner alone.
+	// Secret makes the files that are written readable only by their owner.
 	Secret bool
 }
 
-// A Flag has either a value or a file, which travels along and whose path becomes the value.
+// A Flag has either a value or a file. A file is copied into the media, and its
+// path there becomes the value.
 type Flag struct {
 	Name, Value string
 	File        []byte
@@ -52,16 +57,11 @@ type File struct {
 // Neither iPXE, GRUB nor the kernel gives any of these characters a meaning inside a word.
 var plainWord = regexp.MustCompile(`^[\w/][\w.,:=/@%+~#?&;!*()\[\]-]*$`)
 
-// CheckImage refuses what cannot be the name of an image in a registry. The
-// message leaves the name out, since a mistaken one may hold a password.
+// CheckImage refuses a name that is not a valid reference to an image in a
+// registry. The error omits the name, since a mistyped one may hold a password.
 func CheckImage(name string) error {
-	const (
-		host   = `(([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9A-Fa-f:]+\])(:\d+)?/)?`
-		part   = `[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*`
-		digest = `(@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128}))?`
-	)
-	if !regexp.MustCompile(`^` + host + part + `(/` + part + `)*(:\w[\w.-]*)?` + digest + `$`).MatchString(name) {
-		return invalid("the agent image is no image reference; write it in lower case as registry.example.com/piezo:1, or with @sha256:DIGEST")
+	if _, err := reference.ParseNormalizedNamed(name); err != nil {
+		return invalid("--agent-image is not a valid image reference: write it in lower case, as registry.example.com/piezo:1 or NAME@sha256:DIGEST")
 	}
 	return nil
 }
@@ -74,7 +74,7 @@ func (l *Live) check() error {
 	}
 	for _, flag := range append([]Flag{{Name: "proxy", Value: l.Proxy}, {Name: "no-proxy", Value: l.NoProxy}}, l.Flags...) {
 		if strings.ContainsFunc(flag.Value, unicode.IsControl) {
-			return invalid("--%s holds a line break or another control character; remove it", flag.Name)
+			return invalid("--%s contains a line break or another control character; remove it", flag.Name)
 		}
 	}
 	for i, file := range l.Keyfiles {
@@ -93,21 +93,21 @@ func (l *Live) check() error {
 func checkKarg(karg string) error {
 	name, value, _ := strings.Cut(karg, "=")
 	switch {
-	case holdsCredentials(value):
-		return invalid("kernel argument %s holds credentials or a query, which every console would show; use --git-credentials for a fleet", name)
+	case hasCredentials(value):
+		return invalid("kernel argument %s contains credentials or a URL query, which every console would show; use --git-credentials for a fleet", name)
 	case !plainWord.MatchString(karg):
-		return invalid("kernel argument %q is not one plain word; leave out spaces, quotes and $, and give each its own --karg", karg)
+		return invalid("kernel argument %q contains a space, a quote, $ or another special character; remove it, and use one --karg for each argument", karg)
 	case name == "coreos.inst.install_dev":
-		return invalid("kernel argument %s starts the stock installer in piezo's place; choose the disk in a rule", name)
+		return invalid("kernel argument %s would start coreos-installer instead of piezo; choose the disk in a rule", name)
 	case name == "ignition.config.url":
 		return invalid("kernel argument %s would replace the config that starts piezo; remove it", name)
 	}
 	return nil
 }
 
-// holdsCredentials does not parse the URL, since a password may be what breaks it.
+// hasCredentials does not parse the URL, since a password may be what breaks it.
 // A query counts: it is where signed links keep their token.
-func holdsCredentials(address string) bool {
+func hasCredentials(address string) bool {
 	scheme, rest, isURL := strings.Cut(address, "://")
 	if user, _, found := strings.Cut(rest, "@"); found && scheme == "ssh" && !strings.Contains(user, ":") {
 		rest = rest[len(user)+1:]
