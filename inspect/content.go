@@ -7,7 +7,7 @@ import (
 
 const mdMember = "linux_raid_member"
 
-// ContentWithout is what the disk would hold if the partitions that saved picks were gone.
+// ContentWithout returns what the disk would contain without the partitions for which saved is true.
 func (d Disk) ContentWithout(saved func(Partition) bool) Content {
 	if !slices.ContainsFunc(d.Partitions, saved) {
 		return d.Content
@@ -17,7 +17,7 @@ func (d Disk) ContentWithout(saved func(Partition) bool) Content {
 }
 
 func (d *Disk) classify() Content {
-	foreign := slices.ContainsFunc(d.Partitions, func(p Partition) bool { return p.part() == noPart })
+	foreign := slices.ContainsFunc(d.Partitions, func(p Partition) bool { return p.role() == notCoreOS })
 	switch {
 	case d.Unprobed, d.FSType != "", d.inUse(), foreign:
 		return Data
@@ -33,34 +33,34 @@ func (d *Disk) classify() Content {
 	return Data
 }
 
-// hasCoreOSLayout wants more than a boot and a root, which anybody may call their
-// partitions: CoreOS's firmware partition, or its numbers where it has none.
+// hasCoreOSLayout needs more than partitions named boot and root, which any system
+// may have. It also needs CoreOS's firmware partition, or CoreOS's partition numbers.
 func (d *Disk) hasCoreOSLayout() bool {
-	boot, root := d.find(bootPart), d.find(rootPart)
-	return boot != nil && root != nil && (d.find(firmwarePart) != nil || boot.Number == 3 && root.Number == 4)
+	boot, root := d.find(bootPartition), d.find(rootPartition)
+	return boot != nil && root != nil && (d.find(firmwarePartition) != nil || boot.Number == 3 && root.Number == 4)
 }
 
-func (d *Disk) find(kind part) *Partition {
+func (d *Disk) find(kind partitionRole) *Partition {
 	for i := range d.Partitions {
-		if d.Partitions[i].part() == kind {
+		if d.Partitions[i].role() == kind {
 			return &d.Partitions[i]
 		}
 	}
 	return nil
 }
 
-// A part is what a partition is to CoreOS.
-type part int
+// A partitionRole is the purpose of a partition in a CoreOS install.
+type partitionRole int
 
 const (
-	noPart part = iota
-	firmwarePart
-	bootPart
-	rootPart
+	notCoreOS partitionRole = iota
+	firmwarePartition
+	bootPartition
+	rootPartition
 )
 
-// part knows a partition by its GPT name, if its signature does not speak against it.
-func (p *Partition) part() part {
+// role identifies a partition by its GPT name, unless its filesystem contradicts the name.
+func (p *Partition) role() partitionRole {
 	is := func(types ...string) bool { return p.FSType == "" || slices.Contains(types, p.FSType) }
 	labelled := func(label string) bool { return p.FSLabel == "" || p.FSLabel == label }
 	// The halves of a boot mirror are numbered: esp-1, boot-2.
@@ -68,24 +68,24 @@ func (p *Partition) part() part {
 	if stem := strings.TrimRight(name, "0123456789"); stem != name && strings.HasSuffix(stem, "-") {
 		name = stem
 	}
-	var kind part
+	var kind partitionRole
 	var fits bool
 	switch name {
 	case "BIOS-BOOT", "PowerPC-PReP-boot", "reserved", "bios-", "prep-", "reserved-":
-		kind, fits = firmwarePart, is()
+		kind, fits = firmwarePartition, is()
 	case "EFI-SYSTEM", "esp-":
-		kind, fits = firmwarePart, is("vfat")
+		kind, fits = firmwarePartition, is("vfat")
 	case "boot":
-		kind, fits = bootPart, is("ext4") && labelled("boot")
+		kind, fits = bootPartition, is("ext4") && labelled("boot")
 	case "boot-":
-		kind, fits = bootPart, is(mdMember) || is("ext4") && labelled("boot")
+		kind, fits = bootPartition, is(mdMember) || is("ext4") && labelled("boot")
 	case "root", "luks_root":
-		kind, fits = rootPart, is("crypto_LUKS") || is("xfs", "ext4", "btrfs") && labelled("root")
+		kind, fits = rootPartition, is("crypto_LUKS") || is("xfs", "ext4", "btrfs") && labelled("root")
 	case "root-":
-		kind, fits = rootPart, is(mdMember)
+		kind, fits = rootPartition, is(mdMember)
 	}
 	if !fits {
-		return noPart
+		return notCoreOS
 	}
 	return kind
 }

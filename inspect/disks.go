@@ -5,10 +5,12 @@ import (
 	"context"
 	"slices"
 	"strconv"
+
+	"example.com/piezo/inspect/internal/udev"
 )
 
-func (m *machine) disks(ctx context.Context) ([]Disk, error) {
-	all, err := m.settled(ctx)
+func (m *inspector) disks(ctx context.Context) ([]Disk, error) {
+	all, err := m.scanAfterUdev(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -17,23 +19,23 @@ func (m *machine) disks(ctx context.Context) ([]Disk, error) {
 	luns := all.luns()
 	var disks []Disk
 	for _, l := range luns {
-		d := m.assemble(l, l.ownMap(luns))
-		d.Live = slices.ContainsFunc(l, func(b *block) bool { return b.carries(live) })
+		d := m.buildDisk(l, l.ownMap(luns))
+		d.Live = slices.ContainsFunc(l, func(b *blockDevice) bool { return b.containsAny(live) })
 		disks = append(disks, d)
 	}
-	if m.real() {
-		if err := lookInside(ctx, "/dev", disks); err != nil {
+	if m.isThisMachine() {
+		if err := probeDisks(ctx, "/dev", disks); err != nil {
 			return nil, err
 		}
 	}
 	foreign := map[string]bool{}
 	for _, b := range all {
-		for _, link := range b.links {
+		for _, link := range b.Links {
 			foreign[link] = foreign[link] || !b.isDisk() && b.dmUUID == ""
 		}
 	}
 	for i := range disks {
-		disks[i].clean()
+		disks[i].normalize()
 	}
 	choosePaths(disks, foreign)
 	for i, d := range disks {
@@ -45,10 +47,10 @@ func (m *machine) disks(ctx context.Context) ([]Disk, error) {
 	return disks, nil
 }
 
-// assemble makes one Disk of a LUN's paths and its multipath map, if any.
-func (m *machine) assemble(l lun, mapped *block) Disk {
-	d, view := l[0].disk, l.clearest()
-	faces := slices.Clone(l) // every device that is this whole disk
+// buildDisk combines a LUN's paths and its multipath map, if any, into one Disk.
+func (m *inspector) buildDisk(l lun, mapped *blockDevice) Disk {
+	d, view := l[0].disk, l.bestPath()
+	wholeDevices := slices.Clone(l) // every device that is this whole disk
 	partitions := view.partitions
 	if mapped != nil || len(l) > 1 {
 		d.WWID = l[0].wwid()
@@ -58,76 +60,76 @@ func (m *machine) assemble(l lun, mapped *block) Disk {
 		}
 	}
 	if mapped != nil {
-		view, faces, d.WWID = mapped, append(faces, mapped), mapped.dmUUID[len("mpath-"):]
-		if own := slices.DeleteFunc(slices.Clone(mapped.holders), func(h *block) bool { return h.mappedPartition() == 0 }); len(own) > 0 {
+		view, wholeDevices, d.WWID = mapped, append(wholeDevices, mapped), mapped.dmUUID[len("mpath-"):]
+		if own := slices.DeleteFunc(slices.Clone(mapped.holders), func(h *blockDevice) bool { return h.mappedPartition() == 0 }); len(own) > 0 {
 			partitions = own
 		}
 	}
-	d.Name, d.Table, d.Volume = view.name, view.props["ID_PART_TABLE_TYPE"], view.volume()
-	d.TableUUID, d.Unprobed = view.props["ID_PART_TABLE_UUID"], !view.found
+	d.Name, d.Table, d.Volume = view.name, view.Props["ID_PART_TABLE_TYPE"], view.volume()
+	d.TableUUID, d.Unprobed = view.Props["ID_PART_TABLE_UUID"], !view.Complete
 	// multipath's udev rules hide a path's signature and delete its partitions.
 	if d.FSType == "mpath_member" {
 		d.FSType, d.Unprobed = "", d.Unprobed || len(partitions) == 0
 	}
-	if mapped != nil && d.Table != "" && len(partitions) == 0 && !m.real() {
+	if mapped != nil && d.Table != "" && len(partitions) == 0 && !m.isThisMachine() {
 		d.Unprobed = true
 	}
-	if d.FSType == "" && view.props["ID_FS_AMBIVALENT"] != "" {
+	if d.FSType == "" && view.Props["ID_FS_AMBIVALENT"] != "" {
 		d.Unprobed = true
 	}
 
-	for _, b := range faces {
-		d.Links = append(d.Links, b.links...)
+	for _, b := range wholeDevices {
+		d.Links = append(d.Links, b.Links...)
 		d.addUsers(b, mapped)
 	}
 	d.Links, d.Busy = sortedSet(d.Links), d.inUse()
 	for _, b := range partitions {
 		p := m.partition(b)
 		p.addUsers(b, nil)
-		// Something may have taken the same partition through another path.
-		for _, face := range l {
-			for _, twin := range face.partitions {
-				if face != view && m.partitionNumber(twin) == p.Number {
-					p.addUsers(twin, nil)
+		// The same partition may be in use through another path.
+		for _, pathDevice := range l {
+			for _, same := range pathDevice.partitions {
+				if pathDevice != view && m.partitionNumber(same) == p.Number {
+					p.addUsers(same, nil)
 				}
 			}
 		}
 		d.Partitions = append(d.Partitions, p)
-		d.Unprobed, d.Busy = d.Unprobed || !b.found, d.Busy || p.inUse()
+		d.Unprobed, d.Busy = d.Unprobed || !b.Complete, d.Busy || p.inUse()
 	}
 	slices.SortFunc(d.Partitions, func(a, b Partition) int { return cmp.Compare(a.Number, b.Number) })
 	return d
 }
 
-func (m *machine) partition(b *block) Partition {
-	start := m.number(b.dir + "/start")
+func (m *inspector) partition(b *blockDevice) Partition {
+	start := m.Number(b.dir + "/start")
 	if start == 0 {
-		start, _ = strconv.ParseUint(b.props["ID_PART_ENTRY_OFFSET"], 10, 63)
+		start, _ = strconv.ParseUint(b.Props["ID_PART_ENTRY_OFFSET"], 10, 63)
 	}
 	return Partition{
 		Name:   b.name,
 		Number: m.partitionNumber(b),
 		Start:  start * sysfsSector,
 		Size:   b.size,
-		Label:  unescape(b.props["ID_PART_ENTRY_NAME"], `\x`, 2, 16),
-		UUID:   b.props["ID_PART_ENTRY_UUID"],
-		Type:   b.props["ID_PART_ENTRY_TYPE"],
+		Label:  udev.Unescape(b.Props["ID_PART_ENTRY_NAME"]),
+		UUID:   b.Props["ID_PART_ENTRY_UUID"],
+		Type:   b.Props["ID_PART_ENTRY_TYPE"],
 		Volume: b.volume(),
 	}
 }
 
-func (m *machine) partitionNumber(b *block) int {
-	return cmp.Or(b.mappedPartition(), int(m.number(b.dir+"/partition")))
+func (m *inspector) partitionNumber(b *blockDevice) int {
+	return cmp.Or(b.mappedPartition(), int(m.Number(b.dir+"/partition")))
 }
 
-// addUsers notes where b is mounted and what is stacked on it, but for the
+// addUsers records where b is mounted and what is stacked on it, except for the
 // disk's own multipath map and that map's partitions.
-func (v *Volume) addUsers(b, mapped *block) {
+func (v *Volume) addUsers(b, mapped *blockDevice) {
 	v.Mounts = append(v.Mounts, b.mounts...)
-	others := block{holders: slices.DeleteFunc(slices.Clone(b.holders), func(h *block) bool {
+	others := blockDevice{holders: slices.DeleteFunc(slices.Clone(b.holders), func(h *blockDevice) bool {
 		return h == mapped || b == mapped && h.mappedPartition() != 0
 	})}
-	for _, h := range others.above() {
+	for _, h := range others.allHolders() {
 		v.Holders = append(v.Holders, h.name)
 		v.Mounts = append(v.Mounts, h.mounts...)
 		if label := h.volume().FSLabel; label != "" {

@@ -5,39 +5,41 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"example.com/piezo/inspect/internal/udev"
 )
 
 func TestLiveMedium(t *testing.T) {
 	for name, tc := range map[string]struct {
-		build func(r *rig, stick *device)
+		build func(r *fixture, stick *device)
 		want  string
 	}{
-		"mounted stick": {func(_ *rig, s *device) {
+		"mounted stick": {func(_ *fixture, s *device) {
 			s.udev(signature("/iso9660/custom")...).mount("/run/media/iso")
 		}, "live busy"},
-		"mounted partition": {func(_ *rig, s *device) { s.part("/iso9660/custom").mount("/run/media/iso") }, "live busy"},
-		"Ventoy": {func(r *rig, s *device) {
+		"mounted partition": {func(_ *fixture, s *device) { s.part("/iso9660/custom").mount("/run/media/iso") }, "live busy"},
+		"Ventoy": {func(r *fixture, s *device) {
 			r.stacked("dm-1", s.part("/exfat/Ventoy")).set("dm/name=ventoy", "dm/uuid=").mount("/run/media/iso")
 		}, "live busy"},
-		"Ventoy, copied to RAM": {func(r *rig, s *device) { r.stacked("dm-1", s.part("/exfat/Ventoy")).set("dm/name=ventoy") }, "live busy"},
-		"two layers of device-mapper": {func(r *rig, s *device) {
+		"Ventoy, copied to RAM": {func(r *fixture, s *device) { r.stacked("dm-1", s.part("/exfat/Ventoy")).set("dm/name=ventoy") }, "live busy"},
+		"two layers of device-mapper": {func(r *fixture, s *device) {
 			r.stacked("dm-7", r.stacked("dm-2", s.part("/exfat"))).mount("/run/media/iso")
 		}, "live busy"},
-		"ISO file on a disk": {func(r *rig, s *device) {
+		"ISO file on a disk": {func(r *fixture, s *device) {
 			s.part("/ext4").mount(`/run/my\040isos`)
 			r.device("virtual/block", "loop0", gb).set("loop/backing_file=/run/my isos/live.iso").mount("/run/media/iso")
 		}, "live busy"},
-		"from RAM, known by the kernel argument": {func(r *rig, s *device) {
+		"from RAM, known by the kernel argument": {func(r *fixture, s *device) {
 			r.write("/proc", "cmdline=coreos.liveiso=SITE-7 coreos.liveiso.fromram")
 			s.udev(signature("/iso9660/SITE-7")...)
 		}, "live"},
-		"minimal Fedora CoreOS ISO":  {func(_ *rig, s *device) { s.udev(signature("/iso9660/fedora-coreos-42.20250705.3.0")...) }, "live"},
-		"RHCOS ISO on a partition":   {func(_ *rig, s *device) { s.part("/iso9660/rhcos-418.94") }, "live"},
-		"another ISO":                {func(_ *rig, s *device) { s.udev(signature("/iso9660/cidata")...) }, ""},
-		"CoreOS's label, not an ISO": {func(_ *rig, s *device) { s.part("/xfs/rhcos-images") }, ""},
+		"minimal Fedora CoreOS ISO":  {func(_ *fixture, s *device) { s.udev(signature("/iso9660/fedora-coreos-42.20250705.3.0")...) }, "live"},
+		"RHCOS ISO on a partition":   {func(_ *fixture, s *device) { s.part("/iso9660/rhcos-418.94") }, "live"},
+		"another ISO":                {func(_ *fixture, s *device) { s.udev(signature("/iso9660/cidata")...) }, ""},
+		"CoreOS's label, not an ISO": {func(_ *fixture, s *device) { s.part("/xfs/rhcos-images") }, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
+			r := newFixture(t)
 			tc.build(r, r.usb("sda", 1, 64*gb))
 			r.nvme(0)
 			r.expect(strings.TrimSpace("sda usb data "+tc.want), "nvme0n1 nvme empty")
@@ -46,7 +48,7 @@ func TestLiveMedium(t *testing.T) {
 }
 
 func TestSlotsAndBMCMediaAreListedAsTheyAre(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.usb("sda", 1, 0).set("removable=1").forget()
 	r.usb("sdb", 2, gb, signature("/vfat/VID")...).set("ro=1")
 	r.sata("sdc", 1, "TS01").set("removable=1")
@@ -58,7 +60,7 @@ func TestSlotsAndBMCMediaAreListedAsTheyAre(t *testing.T) {
 }
 
 func TestOnlyDisksAreListed(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	for _, name := range []string{"loop0", "zram0", "ram1", "nbd0", "dm-3", "md127", "bcache0", "etherd!e1.1"} {
 		r.device("virtual/block", name, gb)
 	}
@@ -78,7 +80,7 @@ func TestOnlyDisksAreListed(t *testing.T) {
 }
 
 func TestTransports(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.scsi("sda", 1, "rport-1:0-0", "", "ID_FS_TYPE=VMFS_volume_member")
 	r.scsi("sdb", 2, "session4", "")
 	r.scsi("sdc", 3, "port-3:0/end_device-3:0", "", "ID_BUS=ata")
@@ -99,7 +101,7 @@ func TestTransports(t *testing.T) {
 
 func TestSwappedNamesChangeNeitherOrderNorPaths(t *testing.T) {
 	for _, names := range [][]string{{"sda", "sdb"}, {"sdb", "sda"}} {
-		r := newRig(t)
+		r := newFixture(t)
 		r.sata(names[0], 10, "TS01")
 		r.sata(names[1], 2, "TS02")
 		disks := r.facts().Disks
@@ -108,7 +110,7 @@ func TestSwappedNamesChangeNeitherOrderNorPaths(t *testing.T) {
 }
 
 func TestSectorSize(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.sata("sda", 1, "TS01").set("queue/logical_block_size=4096", "size=1000")
 	r.sata("sdb", 2, "TS02").set("queue/physical_block_size=4096")
 	equal(t, []int{r.disk("sda").SectorSize, r.disk("sdb").SectorSize}, []int{4096, 512})
@@ -146,7 +148,7 @@ func TestContent(t *testing.T) {
 		"another Linux, same labels": {"", []string{"/vfat/EFI-SYSTEM", "/ext4/boot", "/xfs/root"}, Data},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
+			r := newFixture(t)
 			r.sata("sda", 1, "TS01", cmp.Or(tc.whole, "ID_TYPE=disk")).parts(tc.parts...)
 			equal(t, r.disk("sda").Content, tc.want)
 		})
@@ -154,7 +156,7 @@ func TestContent(t *testing.T) {
 }
 
 func TestContentWithoutSavedPartitions(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.sata("sda", 1, "TS01").parts(plainCoreOS...).part("data1/xfs")
 	r.sata("sdb", 2, "TS02").part("data1/xfs")
 	r.sata("sdc", 3, "TS03").parts("data1/xfs", "home/ext4")
@@ -166,8 +168,8 @@ func TestContentWithoutSavedPartitions(t *testing.T) {
 	equal(t, len(cut.Partitions), 5)
 }
 
-func TestLeftoversHoldTheirDisks(t *testing.T) {
-	r := newRig(t)
+func TestOldVolumesMakeDisksBusy(t *testing.T) {
+	r := newFixture(t)
 	old := r.sata("sda", 1, "TS01")
 	old.part("/ext4/boot")
 	array := r.stacked("md127", old.part("/linux_raid_member"))
@@ -190,7 +192,7 @@ func TestLeftoversHoldTheirDisks(t *testing.T) {
 }
 
 func TestMountsAreTheHosts(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	host, own := r.sata("sda", 1, "TS01").part("/xfs"), r.sata("sdb", 2, "TS02").part("/xfs")
 	host.mount("/var")
 	r.add("/proc/self/mountinfo", "9 1 "+host.number+" / /host/var rw - xfs /dev/sda1 rw\n10 1 "+own.number+" / /mnt rw - xfs /dev/sdb1 rw")
@@ -199,7 +201,7 @@ func TestMountsAreTheHosts(t *testing.T) {
 }
 
 func TestFirmwareRAID(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	a, b := r.nvme(0, "ID_FS_TYPE=isw_raid_member"), r.nvme(1, "ID_FS_TYPE=isw_raid_member")
 	r.stacked("md127", a, b).set("size=0")
 	r.stacked("md126", a, b)
@@ -209,7 +211,7 @@ func TestFirmwareRAID(t *testing.T) {
 }
 
 func TestWhatUdevHasNotSeenIsNeverEmpty(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.sata("sda", 1, "TS01").set("device/model=Tern SSD        ", "device/vpd_pg80=\x00\x80\x00\x04TS01").forget()
 	r.sata("sdb", 2, "TS02", "ID_PROCESSING=1")
 	r.sata("sdc", 3, "TS03").parts(plainCoreOS[:3]...).part(plainCoreOS[3]).forget()
@@ -219,8 +221,8 @@ func TestWhatUdevHasNotSeenIsNeverEmpty(t *testing.T) {
 }
 
 func TestMissingFoldersAreErrors(t *testing.T) {
-	for _, dir := range []string{udevData, "/sys/block"} {
-		r := newRig(t)
+	for _, dir := range []string{udev.DataDir, "/sys/block"} {
+		r := newFixture(t)
 		r.must(os.Remove(r.dir + dir))
 		if _, err := Machine(t.Context(), Options{Root: r.dir}); err == nil || !strings.Contains(err.Error(), dir) {
 			t.Errorf("without %s: %v", dir, err)

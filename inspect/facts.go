@@ -1,5 +1,6 @@
-// Package inspect turns a machine into [Facts]. Start with [Machine], or with
-// [ReadFile] for a recorded one. Looking never writes to a disk.
+// Package inspect turns a machine into [Facts]: its identity, disks and network
+// ports. Start with [Machine], or with [ReadFile] for recorded facts.
+// Inspecting never writes to a disk.
 package inspect
 
 // Version is the format version of facts and stamps.
@@ -40,7 +41,7 @@ type Firmware struct {
 	Version    string `json:"version,omitempty"`
 }
 
-// CPU sums up the processors. Cores and threads count all sockets.
+// CPU describes the processors. Cores and threads are totals for all sockets.
 type CPU struct {
 	Arch    string   `json:"arch,omitempty"` // as uname -m spells it
 	Vendor  string   `json:"vendor,omitempty"`
@@ -102,9 +103,9 @@ type Volume struct {
 	FSLabel string `json:"fs_label,omitempty"`
 	FSUUID  string `json:"fs_uuid,omitempty"`
 	// Holders has the kernel names of the md and device-mapper devices stacked on
-	// it, at any height. A multipath disk's own map and partition maps are not holders.
+	// it, directly or not. A multipath disk's own map and partition maps are not holders.
 	Holders []string `json:"holders,omitempty"`
-	// HolderLabels has the labels of the filesystems on those.
+	// HolderLabels has the labels of the filesystems on the holders.
 	HolderLabels []string `json:"holder_labels,omitempty"`
 	// Mounts is where it or a holder is mounted; "[SWAP]" for swap.
 	Mounts []string `json:"mounts,omitempty"`
@@ -136,7 +137,7 @@ type NIC struct {
 	LLDP      Neighbour `json:"lldp,omitzero"`
 }
 
-// A Neighbour is what the switch at the far end of a port says over LLDP.
+// A Neighbour is what the switch at the other end of a port announces over LLDP.
 type Neighbour struct {
 	Switch      string `json:"switch,omitempty"`
 	Chassis     string `json:"chassis,omitempty"`

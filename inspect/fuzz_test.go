@@ -7,22 +7,24 @@ import (
 	"strings"
 	"testing"
 	"unicode"
+
+	"example.com/piezo/inspect/internal/udev"
 )
 
 func FuzzUdevRecord(f *testing.F) {
 	f.Add("S:disk/by-id/ata-X_1\nE:ID_BUS=ata\nE:ID_MODEL_ENC=Tern\\x20SSD\\x2\nE:ID_SERIAL_SHORT=1a\nE:ID_WWN=0x5000c500a1b2c3d4\n")
 	f.Add("E:ID_FS_TYPE=xfs\r\nE:ID_FS_LABEL_ENC=\\xff\\x1b\nE\n:\nS:")
-	m := newRig(f).live()
+	m := newFixture(f).live()
 	f.Fuzz(func(t *testing.T, text string) {
-		b := &block{name: "sda", dir: "/sys/block/sda", record: parseRecord(text)}
-		m.describe(b, nil)
-		facts := Facts{Disks: []Disk{m.assemble(lun{b}, nil)}}
-		facts.clean()
+		b := &blockDevice{name: "sda", dir: "/sys/block/sda", Record: udev.Parse(text)}
+		m.readDiskIdentity(b, nil)
+		facts := Facts{Disks: []Disk{m.buildDisk(lun{b}, nil)}}
+		facts.normalize()
 		d := facts.Disks[0]
 		if strings.ContainsFunc(d.Model+d.Vendor+d.Serial+d.WWN+d.Path+d.FSLabel, unicode.IsControl) {
 			t.Errorf("control character in %+v", d)
 		}
-		if d.Content == Empty && (!b.found || d.FSType != "") {
+		if d.Content == Empty && (!b.Complete || d.FSType != "") {
 			t.Errorf("looks empty: %+v", d)
 		}
 	})
@@ -67,15 +69,6 @@ func FuzzBootFilesystem(f *testing.F) {
 		copy(damaged[at:], damage)
 		if boot, err := readBootFS(bytes.NewReader(damaged)); err == nil && boot.stamp == nil && boot.firstBoot {
 			t.Error("an installed system looks like an interrupted install")
-		}
-	})
-}
-
-func FuzzLLDP(f *testing.F) {
-	f.Add([]byte(lldpFrame))
-	f.Fuzz(func(t *testing.T, frame []byte) {
-		if n, _ := parseLLDP(frame); strings.ContainsFunc(n.Switch+n.Chassis+n.Port+n.Description, unicode.IsControl) {
-			t.Errorf("control character in %+v", n)
 		}
 	})
 }

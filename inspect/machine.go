@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"os"
 
+	"example.com/piezo/inspect/internal/sysfs"
 	"example.com/piezo/internal/text/problem"
 )
 
-// Options say which machine to inspect, and how patiently.
+// Options say which machine to inspect, and what to wait for.
 type Options struct {
 	// Root is a copy of a machine's sys, proc, run/udev and dev. With it nothing
 	// is read from this machine, nothing is waited for, and stamps are not read.
@@ -21,23 +22,23 @@ type Options struct {
 	Links bool
 	// LLDP listens for each port's switch, for up to 35 seconds. It implies Links.
 	LLDP bool
-	// Waiting, if set, is told what a pause is for.
+	// Waiting, if set, is called with a description of each long wait.
 	Waiting func(what string)
 }
 
 // Machine inspects this machine, or the copy of one under [Options.Root].
 func Machine(ctx context.Context, opts Options) (*Facts, error) {
-	m := &machine{Options: opts}
+	m := &inspector{Options: opts}
 	if m.Waiting == nil {
 		m.Waiting = func(string) {}
 	}
 	if opts.Root != "" {
 		root, err := os.OpenRoot(opts.Root)
 		if err != nil {
-			return nil, problem.New(problem.Invalid, problem.Pos{}, "%v; --root takes a folder that holds sys, proc and run/udev", err)
+			return nil, problem.New(problem.Invalid, problem.Pos{}, "%v; --root takes a folder that contains sys, proc and run/udev", err)
 		}
 		defer root.Close() //nolint:errcheck // only read
-		m.tree = tree{root}
+		m.Copy = root
 	}
 
 	facts := new(Facts)
@@ -56,30 +57,30 @@ func Machine(ctx context.Context, opts Options) (*Facts, error) {
 	for i := range facts.Disks {
 		facts.Disks[i].Content = facts.Disks[i].classify()
 	}
-	facts.clean()
+	facts.normalize()
 	return facts, nil
 }
 
-// A machine is one inspection.
-type machine struct {
+// An inspector holds the state of one inspection.
+type inspector struct {
 	Options
-	tree
+	sysfs.Tree
 }
 
-// real reports whether devices and the kernel can be asked, beside files.
-func (m *machine) real() bool { return m.Root == "" }
+// isThisMachine is false for a copy, in which only files can be read.
+func (m *inspector) isThisMachine() bool { return m.Root == "" }
 
-// onHost is the name of a file that a container does not see in its usual place.
-func (m *machine) onHost(name string) string {
-	if !m.real() {
+// hostPath returns the path at which a container sees one of the host's files.
+func (m *inspector) hostPath(name string) string {
+	if !m.isThisMachine() {
 		return name
 	}
 	return cmp.Or(m.HostRoot, "/proc/1/root") + name
 }
 
-// missing is the error for a folder without which every disk would be misjudged.
-func (m *machine) missing(what, dir, hint string, err error) error {
-	if !m.real() {
+// missingFolder is the error for a folder that is needed to classify disks.
+func (m *inspector) missingFolder(what, dir, hint string, err error) error {
+	if !m.isThisMachine() {
 		return problem.New(problem.Invalid, problem.Pos{File: m.Root}, "cannot read %s in %s: %v; copy that folder too", what, dir, problem.Cause(err))
 	}
 	return fmt.Errorf("cannot read %s in %s: %w; %s", what, dir, problem.Cause(err), hint)

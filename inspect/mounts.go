@@ -3,28 +3,33 @@ package inspect
 import (
 	"slices"
 	"strings"
+
+	"example.com/piezo/inspect/internal/udev"
 )
 
 // A mount is a line of the host's mount table. Its device is nil for tmpfs and the like.
 type mount struct {
 	point  string
-	device *block
+	device *blockDevice
 }
 
+// mountEscapes decodes the characters that the kernel escapes in a mount table.
+var mountEscapes = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\043`, "#", `\134`, `\`)
+
 // mountTable reads the host's mounts and swap, and notes them on their devices.
-func (m *machine) mountTable(all blocks) []mount {
-	known := map[string]*block{} // by number and by name
-	all.each(func(b *block) {
-		for _, key := range append([]string{b.dev, "/dev/" + b.name, "/dev/mapper/" + b.dmName}, b.links...) {
+func (m *inspector) mountTable(all blockDevices) []mount {
+	known := map[string]*blockDevice{} // by number and by name
+	all.each(func(b *blockDevice) {
+		for _, key := range append([]string{b.dev, "/dev/" + b.name, "/dev/mapper/" + b.dmName}, b.Links...) {
 			known[key] = b
 		}
 	})
 	// In a container only process 1 sees the host's mounts. Our own count too,
 	// for a device that the host has not mounted.
 	var mounts []mount
-	onHost := map[*block]bool{}
+	mountedOnHost := map[*blockDevice]bool{}
 	for _, process := range []string{"1", "self"} {
-		for line := range strings.Lines(m.attr("/proc/" + process + "/mountinfo")) {
+		for line := range strings.Lines(m.Attr("/proc/" + process + "/mountinfo")) {
 			head, tail, _ := strings.Cut(line, " - ")
 			left, right := strings.Fields(head), strings.Fields(tail)
 			if len(left) < 5 || len(right) < 2 {
@@ -32,23 +37,23 @@ func (m *machine) mountTable(all blocks) []mount {
 			}
 			b := known[left[2]]
 			if b == nil {
-				b = known[unescape(right[1], `\`, 3, 8)] // btrfs gives no device number
+				b = known[mountEscapes.Replace(right[1])] // btrfs gives no device number
 			}
-			if process == "self" && (b == nil || onHost[b]) {
+			if process == "self" && (b == nil || mountedOnHost[b]) {
 				continue
 			}
-			onHost[b] = process == "1"
-			mounts = append(mounts, mount{unescape(left[4], `\`, 3, 8), b})
+			mountedOnHost[b] = process == "1"
+			mounts = append(mounts, mount{mountEscapes.Replace(left[4]), b})
 		}
 	}
-	for line := range strings.Lines(m.attr("/proc/swaps")) {
+	for line := range strings.Lines(m.Attr("/proc/swaps")) {
 		if fields := strings.Fields(line); len(fields) > 0 && known[fields[0]] != nil {
 			known[fields[0]].mounts = append(known[fields[0]].mounts, "[SWAP]")
 		}
 	}
 	for _, mnt := range mounts {
 		if mnt.device != nil {
-			all.each(func(b *block) {
+			all.each(func(b *blockDevice) {
 				if b == mnt.device || b.sameBtrfs(mnt.device) {
 					b.mounts = append(b.mounts, mnt.point)
 				}
@@ -59,8 +64,8 @@ func (m *machine) mountTable(all blocks) []mount {
 }
 
 // sameBtrfs finds the other members of a filesystem, which the mount table does not name.
-func (b *block) sameBtrfs(c *block) bool {
-	return b.props["ID_FS_TYPE"] == "btrfs" && b.props["ID_FS_UUID"] != "" && b.props["ID_FS_UUID"] == c.props["ID_FS_UUID"]
+func (b *blockDevice) sameBtrfs(c *blockDevice) bool {
+	return b.Props["ID_FS_TYPE"] == "btrfs" && b.Props["ID_FS_UUID"] != "" && b.Props["ID_FS_UUID"] == c.Props["ID_FS_UUID"]
 }
 
 var (
@@ -69,26 +74,26 @@ var (
 )
 
 // liveMedia finds the devices that hold a live system, mounted or not.
-func (m *machine) liveMedia(all blocks, mounts []mount) map[*block]bool {
+func (m *inspector) liveMedia(all blockDevices, mounts []mount) map[*blockDevice]bool {
 	booted := ""
-	for arg := range strings.FieldsSeq(m.attr("/proc/cmdline")) {
+	for arg := range strings.FieldsSeq(m.Attr("/proc/cmdline")) {
 		if label, ok := strings.CutPrefix(arg, "coreos.liveiso="); ok {
-			booted = unescape(label, `\x`, 2, 16)
+			booted = udev.Unescape(label)
 		}
 	}
-	live := map[*block]bool{}
-	var mark func(b *block)
-	mark = func(b *block) {
+	live := map[*blockDevice]bool{}
+	var mark func(b *blockDevice)
+	mark = func(b *blockDevice) {
 		if b == nil || live[b] {
 			return
 		}
 		live[b] = true
 		// A boot loader may have started an ISO that is a file on some disk.
-		if file := m.attr(b.dir + "/loop/backing_file"); file != "" {
+		if file := m.Attr(b.dir + "/loop/backing_file"); file != "" {
 			mark(deviceUnder(file, mounts))
 		}
 	}
-	all.each(func(b *block) {
+	all.each(func(b *blockDevice) {
 		v := b.volume()
 		coreOS := slices.ContainsFunc(liveLabels, func(prefix string) bool { return strings.HasPrefix(strings.ToLower(v.FSLabel), prefix) })
 		mounted := slices.ContainsFunc(b.mounts, func(point string) bool { return slices.Contains(liveMounts, point) })
@@ -99,8 +104,8 @@ func (m *machine) liveMedia(all blocks, mounts []mount) map[*block]bool {
 	return live
 }
 
-// deviceUnder finds the device that a file lies on.
-func deviceUnder(file string, mounts []mount) *block {
+// deviceUnder finds the device that stores a file.
+func deviceUnder(file string, mounts []mount) *blockDevice {
 	var nearest mount
 	for _, mnt := range mounts {
 		if strings.HasPrefix(file, strings.TrimSuffix(mnt.point, "/")+"/") && len(mnt.point) >= len(nearest.point) {
@@ -110,8 +115,8 @@ func deviceUnder(file string, mounts []mount) *block {
 	return nearest.device
 }
 
-// carries reports whether any of the devices is b, lies on it, or is stacked on those.
-func (b *block) carries(devices map[*block]bool) bool {
-	whole := block{holders: []*block{b}}
-	return slices.ContainsFunc(whole.above(), func(c *block) bool { return devices[c] })
+// containsAny reports whether one of the devices is b, a partition of b, or stacked on either.
+func (b *blockDevice) containsAny(devices map[*blockDevice]bool) bool {
+	whole := blockDevice{holders: []*blockDevice{b}}
+	return slices.ContainsFunc(whole.allHolders(), func(c *blockDevice) bool { return devices[c] })
 }

@@ -13,13 +13,13 @@ import (
 	"example.com/piezo/internal/clock"
 )
 
-// askKernel adds what only netlink knows: permanent MACs, other names and addresses.
-func askKernel(ctx context.Context, nics []NIC) error {
-	links, err := dump(ctx, netlink.LinkList)
+// addNetlinkFacts adds what sysfs lacks: permanent MACs, alternative names and addresses.
+func addNetlinkFacts(ctx context.Context, nics []NIC) error {
+	links, err := retryDump(ctx, netlink.LinkList)
 	if err != nil {
 		return fmt.Errorf("listing network ports: %w", err)
 	}
-	addresses, err := dump(ctx, func() ([]netlink.Addr, error) { return netlink.AddrList(nil, netlink.FAMILY_ALL) })
+	addresses, err := retryDump(ctx, func() ([]netlink.Addr, error) { return netlink.AddrList(nil, netlink.FAMILY_ALL) })
 	if err != nil {
 		return fmt.Errorf("listing network addresses: %w", err)
 	}
@@ -43,8 +43,8 @@ func askKernel(ctx context.Context, nics []NIC) error {
 	return nil
 }
 
-// dump asks again when the list changed while the kernel was sending it.
-func dump[T any](ctx context.Context, list func() ([]T, error)) ([]T, error) {
+// retryDump asks again if the list changed while the kernel was sending it.
+func retryDump[T any](ctx context.Context, list func() ([]T, error)) ([]T, error) {
 	for attempt := 1; ; attempt++ {
 		items, err := list()
 		if !errors.Is(err, netlink.ErrDumpInterrupted) || attempt == 20 || clock.Sleep(ctx, 50*time.Millisecond) != nil {
@@ -53,9 +53,9 @@ func dump[T any](ctx context.Context, list func() ([]T, error)) ([]T, error) {
 	}
 }
 
-// raisePorts brings up the ports that are down, which tell nothing of their
-// cables, and waits for all to settle.
-func (m *machine) raisePorts(ctx context.Context, nics []NIC) error {
+// bringPortsUp brings up every port and waits for the links to settle. A port
+// that is down reports neither carrier nor speed.
+func (m *inspector) bringPortsUp(ctx context.Context, nics []NIC) error {
 	var ports []string
 	for _, n := range nics {
 		if n.BMC {
@@ -78,25 +78,25 @@ func (m *machine) raisePorts(ctx context.Context, nics []NIC) error {
 }
 
 const (
-	linksSteady   = 2 * time.Second  // enough when every port had carrier from the start
-	linksQuiet    = 10 * time.Second // copper at 10 Gbit/s takes most of this to negotiate
-	linksPatience = time.Minute
+	linksSteady  = 2 * time.Second  // enough when every port had carrier from the start
+	linksQuiet   = 10 * time.Second // copper at 10 Gbit/s takes most of this to negotiate
+	linksTimeout = time.Minute
 )
 
 // settleLinks returns once no port has changed for a while.
-func (t tree) settleLinks(ctx context.Context, ports []string) error {
+func (m *inspector) settleLinks(ctx context.Context, ports []string) error {
 	quiet, last := linksSteady, ""
 	start := time.Now()
-	for changed := start; time.Since(changed) < quiet && time.Since(start) < linksPatience; {
+	for changed := start; time.Since(changed) < quiet && time.Since(start) < linksTimeout; {
 		state := ""
 		for _, name := range ports {
-			carrier, speed := t.link(name)
+			carrier, speed := m.link(name)
 			up := carrier != nil && *carrier
 			if !up {
 				quiet = linksQuiet
 			}
-			// The counter shows a flap that fell between two looks.
-			state += fmt.Sprintln(up, speed, t.attr(sysNet+"/"+name+"/carrier_changes"))
+			// The counter reveals a link that went down and up between two polls.
+			state += fmt.Sprintln(up, speed, m.Attr(sysNet+"/"+name+"/carrier_changes"))
 		}
 		if last != "" && state != last {
 			changed, quiet = time.Now(), linksQuiet

@@ -1,30 +1,38 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/piezo/inspect/internal/lldp"
 )
 
 const sysNet = "/sys/class/net"
 
-func (m *machine) nics(ctx context.Context) ([]NIC, error) {
+func (m *inspector) nics(ctx context.Context) ([]NIC, error) {
 	var nics []NIC
-	for _, name := range m.names(sysNet) {
-		if dir := m.follow(sysNet + "/" + name); m.physical(dir) {
+	for _, name := range m.Names(sysNet) {
+		if dir := m.Follow(sysNet + "/" + name); m.isPhysicalPort(dir) {
 			nics = append(nics, m.port(name, dir))
 		}
 	}
-	if m.real() && (m.Links || m.LLDP) && m.exists(m.onHost("/run/ostree-live")) {
-		if err := m.raisePorts(ctx, nics); err != nil {
+	if m.isThisMachine() && (m.Links || m.LLDP) && m.Exists(m.hostPath("/run/ostree-live")) {
+		if err := m.bringPortsUp(ctx, nics); err != nil {
 			return nil, err
 		}
 	}
 	for i := range nics {
 		nics[i].Carrier, nics[i].Speed = m.link(nics[i].Name)
 	}
-	if !m.real() {
+	if !m.isThisMachine() {
 		return nics, nil
 	}
 	if m.LLDP {
@@ -33,57 +41,78 @@ func (m *machine) nics(ctx context.Context) ([]NIC, error) {
 			return nil, err
 		}
 	}
-	return nics, askKernel(ctx, nics)
+	return nics, addNetlinkFacts(ctx, nics)
 }
 
-// physical leaves out bonds, VLANs and other software, and the virtual functions
-// of an SR-IOV card with their representors.
-func (m *machine) physical(dir string) bool {
+// listenForNeighbours listens on all connected ports at once.
+func listenForNeighbours(ctx context.Context, nics []NIC) error {
+	group, listening := errgroup.WithContext(ctx)
+	for i, n := range nics {
+		if n.BMC || n.Carrier == nil || !*n.Carrier {
+			continue
+		}
+		group.Go(func() error {
+			neighbour, err := lldp.Listen(listening, n.Name)
+			if errors.Is(err, fs.ErrPermission) {
+				return fmt.Errorf("listening for LLDP on %s: %w; run piezo as root", n.Name, err)
+			} else if err != nil {
+				return fmt.Errorf("listening for LLDP on %s: %w", n.Name, err)
+			}
+			nics[i].LLDP = Neighbour(neighbour)
+			return nil
+		})
+	}
+	return cmp.Or(group.Wait(), ctx.Err())
+}
+
+// isPhysicalPort is false for bonds, VLANs and other software devices, and for
+// the virtual functions of an SR-IOV card and their representors.
+func (m *inspector) isPhysicalPort(dir string) bool {
 	const ethernet, infiniBand = "1", "32"
-	if strings.Contains(dir, "/devices/virtual/") || !m.exists(dir+"/device") && !strings.Contains(dir, "/devices/") {
+	if strings.Contains(dir, "/devices/virtual/") || !m.Exists(dir+"/device") && !strings.Contains(dir, "/devices/") {
 		return false
 	}
-	name := m.attr(dir + "/phys_port_name")
+	name := m.Attr(dir + "/phys_port_name")
 	representor := strings.Contains(name, "pf") && (strings.Contains(name, "vf") || strings.Contains(name, "sf"))
-	return slices.Contains([]string{ethernet, infiniBand, ""}, m.attr(dir+"/type")) && !representor && m.readlink(dir+"/device/physfn") == ""
+	return slices.Contains([]string{ethernet, infiniBand, ""}, m.Attr(dir+"/type")) && !representor && m.Readlink(dir+"/device/physfn") == ""
 }
 
-func (m *machine) port(name, dir string) NIC {
-	n := NIC{Name: name, Driver: m.driver(dir + "/device"), MAC: m.permanentMAC(dir)}
+func (m *inspector) port(name, dir string) NIC {
+	n := NIC{Name: name, Driver: m.Driver(dir + "/device"), MAC: m.permanentMAC(dir)}
 	if !strings.Contains(path.Dir(dir), "/usb") {
 		n.PCI = pciAddressIn(dir)
 	}
 	for up := path.Dir(dir); strings.Contains(up, "/usb"); up = path.Dir(up) {
-		if vendor := m.attr(up + "/idVendor"); vendor != "" {
-			n.BMC = isBMC(vendor+":"+m.attr(up+"/idProduct"), m.attr(up+"/product"))
+		if vendor := m.Attr(up + "/idVendor"); vendor != "" {
+			n.BMC = isBMC(vendor+":"+m.Attr(up+"/idProduct"), m.Attr(up+"/product"))
 			break
 		}
 	}
 	return n
 }
 
-// permanentMAC is what sysfs knows of it. netlink knows more.
-func (m *machine) permanentMAC(dir string) string {
+// permanentMAC returns the permanent address if sysfs has it. addNetlinkFacts fills in the rest.
+func (m *inspector) permanentMAC(dir string) string {
 	const permanent, random = "0", "1"
-	switch how, own := m.attr(dir+"/addr_assign_type"), m.attr(dir+"/bonding_slave/perm_hwaddr"); {
+	switch how, own := m.Attr(dir+"/addr_assign_type"), m.Attr(dir+"/bonding_slave/perm_hwaddr"); {
 	case how == random:
 		return ""
 	case own != "":
 		return own
 	case how == permanent, how == "":
-		return m.attr(dir + "/address")
+		return m.Attr(dir + "/address")
 	}
 	return ""
 }
 
-// link is a port's state. A port that is down has neither; one without a cable has no speed.
-func (t tree) link(name string) (carrier *bool, speed int) {
+// link returns a port's state. A port that is down has neither value; one without a cable has no speed.
+func (m *inspector) link(name string) (carrier *bool, speed int) {
 	dir := sysNet + "/" + name
 	// Drivers spell "unknown" as -1 in 16 or 32 bits.
-	if n := t.number(dir + "/speed"); n != 1<<16-1 && n < 1<<31 {
+	if n := m.Number(dir + "/speed"); n != 1<<16-1 && n < 1<<31 {
 		speed = int(n)
 	}
-	return t.flag(dir + "/carrier"), speed
+	return m.Flag(dir + "/carrier"), speed
 }
 
 // bmcUSBIDs are the network adapters that BMCs show to their hosts. Names and

@@ -3,10 +3,12 @@ package inspect
 import (
 	"os"
 	"testing"
+
+	"example.com/piezo/inspect/internal/sysfs"
 )
 
 func TestPorts(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	const card = "pci0000:17/0000:17:02.0/0000:18:00."
 	r.port(card+"1", "eno2", "ice", "02:00:5e:10:00:01", "addr_assign_type=3", "bonding_slave/perm_hwaddr=02:00:5E:10:00:02", "carrier=1", "speed=25000")
 	r.port(card+"0", "eno9", "ice", "02:00:5e:10:00:01", "bonding_slave/perm_hwaddr=02:00:5e:10:00:01", "carrier=0", "speed=-1")
@@ -41,7 +43,7 @@ func TestBMCPortIsKnownByUSBID(t *testing.T) {
 		{"usb0", "0bda", "8156", "USB 10/100/1G/2.5G LAN", "cdc_ncm", false},
 		{"idrac", "413c", "b097", "Dock LAN", "cdc_ether", false},
 	} {
-		r := newRig(t)
+		r := newFixture(t)
 		const hub = "pci0000:00/0000:00:14.0/usb1/1-9"
 		r.write("/sys/devices/"+hub, "idVendor=046b", "idProduct=ff01")
 		r.write("/sys/devices/"+hub+"/1-9.2", "idVendor="+tc.vendor, "idProduct="+tc.product, "product="+tc.title)
@@ -50,10 +52,10 @@ func TestBMCPortIsKnownByUSBID(t *testing.T) {
 	}
 }
 
-// live gives the rig as the machine under inspection, for tests of its waits.
-func (r *rig) live() *machine {
+// live gives the fixture as the machine under inspection, for tests of its waits.
+func (r *fixture) live() *inspector {
 	root, err := os.OpenRoot(r.dir)
 	r.must(err)
 	r.Cleanup(func() { r.must(root.Close()) })
-	return &machine{Options: Options{Waiting: func(string) {}}, tree: tree{root}}
+	return &inspector{Options: Options{Waiting: func(string) {}}, Tree: sysfs.Tree{Copy: root}}
 }

@@ -10,11 +10,11 @@ const byPath = "/dev/disk/by-path/"
 // CompareDisks orders disks by where they are plugged in, bay 2 before bay 10.
 // The kernel's name decides only between disks that nothing else tells apart.
 func CompareDisks(a, b Disk) int {
-	if c := natural(a.place(), b.place()); c != 0 {
+	if c := compareNatural(a.place(), b.place()); c != 0 {
 		return c
 	}
-	return cmp.Or(natural(a.stablePath(), b.stablePath()), natural(a.Serial, b.Serial), natural(a.WWN, b.WWN),
-		cmp.Compare(a.Size, b.Size), natural(a.Model, b.Model), natural(a.Transport, b.Transport), natural(a.Name, b.Name))
+	return cmp.Or(compareNatural(a.stablePath(), b.stablePath()), compareNatural(a.Serial, b.Serial), compareNatural(a.WWN, b.WWN),
+		cmp.Compare(a.Size, b.Size), compareNatural(a.Model, b.Model), compareNatural(a.Transport, b.Transport), compareNatural(a.Name, b.Name))
 }
 
 func (d *Disk) place() string {
@@ -23,7 +23,7 @@ func (d *Disk) place() string {
 	}
 	place := ""
 	for _, link := range d.Links {
-		if p, ok := strings.CutPrefix(link, byPath); ok && natural(p, place) < 0 {
+		if p, ok := strings.CutPrefix(link, byPath); ok && compareNatural(p, place) < 0 {
 			place = p
 		}
 	}
@@ -44,13 +44,13 @@ func (d *Disk) stablePath() string {
 // up along the ports of one card.
 func CompareNICs(a, b NIC) int {
 	return cmp.Or(emptyLast(a.PCI, b.PCI), cmp.Compare(a.PCI, b.PCI), emptyLast(a.MAC, b.MAC), cmp.Compare(a.MAC, b.MAC),
-		cmp.Compare(a.Driver, b.Driver), natural(a.Name, b.Name))
+		cmp.Compare(a.Driver, b.Driver), compareNatural(a.Name, b.Name))
 }
 
 func emptyLast(a, b string) int { return cmp.Compare(min(len(b), 1), min(len(a), 1)) }
 
-// natural compares text with its numbers by value, and puts empty text last.
-func natural(a, b string) int {
+// compareNatural compares text with its numbers by value, and puts empty text last.
+func compareNatural(a, b string) int {
 	if c := emptyLast(a, b); c != 0 || a == b {
 		return c
 	}

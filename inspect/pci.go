@@ -3,18 +3,18 @@ package inspect
 import "strings"
 
 // pciDevices reads sysfs itself, since ghw wants a database of names that a live system lacks.
-func (m *machine) pciDevices() []PCIDevice {
+func (m *inspector) pciDevices() []PCIDevice {
 	const bus = "/sys/bus/pci/devices"
 	var devices []PCIDevice
-	for _, address := range m.names(bus) {
+	for _, address := range m.Names(bus) {
 		dir := bus + "/" + address
-		class := hexID(m.attr(dir + "/class"))
+		class := hexID(m.Attr(dir + "/class"))
 		devices = append(devices, PCIDevice{
 			Address: address,
 			Class:   class[:min(len(class), 4)], // as lspci -n, without the programming interface
-			Vendor:  m.attr(dir + "/vendor"),
-			Device:  m.attr(dir + "/device"),
-			Driver:  m.driver(dir),
+			Vendor:  m.Attr(dir + "/vendor"),
+			Device:  m.Attr(dir + "/device"),
+			Driver:  m.Driver(dir),
 		})
 	}
 	return devices

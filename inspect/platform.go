@@ -13,12 +13,13 @@ import (
 	"github.com/jaypipes/ghw"
 	"golang.org/x/sys/unix"
 
+	"example.com/piezo/inspect/internal/udev"
 	"example.com/piezo/internal/text/problem"
 )
 
 // platform reads identity, firmware, processors and memory.
-func (m *machine) platform(ctx context.Context, f *Facts) error {
-	if err := m.checkConfined(); err != nil {
+func (m *inspector) platform(ctx context.Context, f *Facts) error {
+	if err := m.checkLinksStayInCopy(); err != nil {
 		return err
 	}
 	// The context goes first, or ghw drops the options before it and heeds GHW_CHROOT.
@@ -39,13 +40,13 @@ func (m *machine) platform(ctx context.Context, f *Facts) error {
 	}
 	f.System = System{
 		Vendor:        product.Vendor,
-		Product:       cmp.Or(words(product.Name), m.attr("/proc/device-tree/model")),
-		Serial:        cmp.Or(id(product.SerialNumber), m.attr("/proc/device-tree/serial-number")),
+		Product:       cmp.Or(normalName(product.Name), m.Attr("/proc/device-tree/model")),
+		Serial:        cmp.Or(normalID(product.SerialNumber), m.Attr("/proc/device-tree/serial-number")),
 		UUID:          product.UUID,
 		SKU:           product.SKU,
 		BoardSerial:   board.SerialNumber,
 		ChassisSerial: chassis.SerialNumber,
-		AssetTag:      cmp.Or(id(chassis.AssetTag), board.AssetTag),
+		AssetTag:      cmp.Or(normalID(chassis.AssetTag), board.AssetTag),
 	}
 	f.System.Virtual = m.virtual(f)
 	f.Firmware = m.firmware(f.CPU.Arch)
@@ -58,50 +59,50 @@ func (m *machine) platform(ctx context.Context, f *Facts) error {
 	return nil
 }
 
-// checkConfined refuses a copy in which ghw, which follows any link, would reach the host.
-func (m *machine) checkConfined() error {
-	if m.real() {
+// checkLinksStayInCopy refuses a copy with links that lead out of it, because ghw would follow them.
+func (m *inspector) checkLinksStayInCopy() error {
+	if m.isThisMachine() {
 		return nil
 	}
 	read := []string{"/sys/class/dmi/id", "/sys/firmware/devicetree/base", "/sys/devices/system/cpu", "/sys/devices/system/memory", "/proc/cpuinfo", "/proc/meminfo", "/var/log"}
-	for _, name := range m.names(read[0]) {
+	for _, name := range m.Names(read[0]) {
 		read = append(read, read[0]+"/"+name)
 	}
 	for _, name := range read {
-		if err := m.stat(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := m.Stat(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return problem.New(problem.Invalid, problem.Pos{File: m.Root}, "cannot read %s: %v; links in the copy must be relative and stay inside it", name, problem.Cause(err))
 		}
 	}
 	return nil
 }
 
-func (m *machine) arch() string {
+func (m *inspector) arch() string {
 	var name unix.Utsname
-	if m.real() && unix.Uname(&name) == nil {
+	if m.isThisMachine() && unix.Uname(&name) == nil {
 		return unix.ByteSliceToString(name.Machine[:])
 	}
-	return m.attr("/proc/sys/kernel/arch")
+	return m.Attr("/proc/sys/kernel/arch")
 }
 
-// hypervisors start the DMI vendor or product of guests whose processor has no flag to say so.
+// hypervisors are prefixes of the DMI vendor or product, for guests without the hypervisor CPU flag.
 var hypervisors = []string{"QEMU", "KVM", "VMware", "VirtualBox", "Xen", "Parallels", "Virtual Machine", "OpenStack", "Google Compute Engine", "linux,dummy-virt"}
 
-func (m *machine) virtual(f *Facts) bool {
+func (m *inspector) virtual(f *Facts) bool {
 	named := slices.ContainsFunc(hypervisors, func(name string) bool {
 		return strings.HasPrefix(f.System.Vendor, name) || strings.HasPrefix(f.System.Product, name)
 	})
-	return named || slices.Contains(f.CPU.Flags, "hypervisor") || m.attr("/sys/hypervisor/type") != ""
+	return named || slices.Contains(f.CPU.Flags, "hypervisor") || m.Attr("/sys/hypervisor/type") != ""
 }
 
-func (m *machine) firmware(arch string) Firmware {
+func (m *inspector) firmware(arch string) Firmware {
 	const secureBoot = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
-	f := Firmware{TPM: new(len(m.names("/sys/class/tpm")) > 0)}
+	f := Firmware{TPM: new(len(m.Names("/sys/class/tpm")) > 0)}
 	switch {
-	case m.exists("/sys/firmware/efi") || m.exists(m.onHost("/sys/firmware/efi")):
+	case m.Exists("/sys/firmware/efi") || m.Exists(m.hostPath("/sys/firmware/efi")):
 		f.Mode = "uefi"
-		variable, err := m.read(secureBoot)
+		variable, err := m.Read(secureBoot)
 		if err != nil {
-			variable, _ = m.read(m.onHost(secureBoot))
+			variable, _ = m.Read(m.hostPath(secureBoot))
 		}
 		f.SecureBoot = len(variable) == 5 && variable[4] == 1 // after four bytes of attributes
 	case arch == "x86_64" || arch == "":
@@ -112,8 +113,8 @@ func (m *machine) firmware(arch string) Firmware {
 
 // memoryModules sums the modules that firmware lists, as udev recorded them. The
 // kernel's own count is rounded to blocks and includes holes.
-func (m *machine) memoryModules() (total uint64) {
-	props := m.record("+dmi:id").props
+func (m *inspector) memoryModules() (total uint64) {
+	props := udev.Read(m.Tree, "+dmi:id").Props
 	for i := range len(props) {
 		module := "MEMORY_DEVICE_" + strconv.Itoa(i)
 		size, _ := strconv.ParseUint(props[module+"_SIZE"], 10, 63)

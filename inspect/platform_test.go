@@ -5,12 +5,14 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"example.com/piezo/inspect/internal/udev"
 )
 
 const dmi = "/sys/class/dmi/id"
 
 func TestPlatform(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.write(dmi, "sys_vendor=Tern Inc.", "product_name=Rack R750", "product_serial= 4QX7L02\x1b ", "product_sku=SKU=0B12",
 		"product_uuid=4C4C4544-0051-5810-8037-B4C04F4C3032", "board_serial=.4QX7L02.CN77", "chassis_serial=CH-9", "chassis_asset_tag=IT-204",
 		"bios_vendor=Tern", "bios_version=1.0")
@@ -19,7 +21,7 @@ func TestPlatform(t *testing.T) {
 		r.add("/proc/cpuinfo", fmt.Sprintf("processor\t: %d\nvendor_id\t: AuthenticAMD\nmodel name\t: EPYC 9124\nflags\t\t: svm avx2\n", n))
 		r.write(fmt.Sprintf("/sys/devices/system/cpu/cpu%d/topology", n), fmt.Sprint("physical_package_id=", n/4), fmt.Sprint("core_id=", n%2))
 	}
-	r.write(udevData, "+dmi:id=E:MEMORY_DEVICE_0_SIZE=68719476736\nE:MEMORY_DEVICE_1_PRESENT=0\nE:MEMORY_DEVICE_2_SIZE=68719476736")
+	r.write(udev.DataDir, "+dmi:id=E:MEMORY_DEVICE_0_SIZE=68719476736\nE:MEMORY_DEVICE_1_PRESENT=0\nE:MEMORY_DEVICE_2_SIZE=68719476736")
 	r.write("/sys/class/tpm/tpm0", "dev=10:224")
 	r.write("/sys/firmware/efi/efivars", "Other=")
 	r.must(os.WriteFile(r.dir+"/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c", []byte{6, 0, 0, 0, 1}, 0o644))
@@ -38,8 +40,8 @@ func TestPlatform(t *testing.T) {
 	})
 }
 
-func TestPlaceholdersAreNoFacts(t *testing.T) {
-	r := newRig(t)
+func TestPlaceholdersAreLeftOut(t *testing.T) {
+	r := newFixture(t)
 	r.write(dmi, "sys_vendor=System manufacturer", "product_name=To be filled by O.E.M.", "product_serial=0123456789", "board_serial=ZM19AS004417",
 		"product_uuid=03000200-0400-0500-0006-000700080009", "chassis_serial=Default string", "chassis_asset_tag=Asset-1234567890")
 	equal(t, r.facts().System, System{BoardSerial: "ZM19AS004417"})
@@ -64,7 +66,7 @@ func TestPlaceholder(t *testing.T) {
 
 func TestMachineWithoutDMI(t *testing.T) {
 	for _, dir := range []string{"/proc/device-tree", "/sys/firmware/devicetree/base"} {
-		r := newRig(t)
+		r := newFixture(t)
 		r.write(dir, "model=Petrel Board 5\x00")
 		r.write("/proc", "sys/kernel/arch=aarch64", "meminfo=MemTotal: 4000 kB")
 		r.port("platform/fe1c0000.ethernet", "end0", "rk_gmac", "02:00:5e:10:00:07")
@@ -75,23 +77,23 @@ func TestMachineWithoutDMI(t *testing.T) {
 
 func TestVirtual(t *testing.T) {
 	for file, want := range map[string]bool{dmi + "/sys_vendor=QEMU": true, "/sys/hypervisor/type=xen": true, dmi + "/sys_vendor=Microsoft Corporation": false} {
-		r := newRig(t)
+		r := newFixture(t)
 		r.write("", file)
 		equal(t, r.facts().System.Virtual, want)
 	}
 }
 
 func TestRootReadsNothingElse(t *testing.T) {
-	elsewhere := newRig(t)
+	elsewhere := newFixture(t)
 	elsewhere.write(dmi, "product_serial=HOST1")
 	elsewhere.sata("sda", 1, "HOST2")
 	t.Setenv("GHW_CHROOT", elsewhere.dir)
-	facts, err := Machine(t.Context(), Options{Root: newRig(t).dir, HostRoot: elsewhere.dir, LLDP: true})
+	facts, err := Machine(t.Context(), Options{Root: newFixture(t).dir, HostRoot: elsewhere.dir, LLDP: true})
 	elsewhere.must(err)
 	equal(t, facts, &Facts{Version: 1, Firmware: Firmware{Mode: "bios", TPM: new(false)}})
 
-	for _, name := range []string{dmi, dmi + "/product_serial", "/sys/block", udevData} {
-		r := newRig(t)
+	for _, name := range []string{dmi, dmi + "/product_serial", "/sys/block", udev.DataDir} {
+		r := newFixture(t)
 		r.write(dmi, "product_serial=")
 		r.must(os.RemoveAll(r.dir + name))
 		r.must(os.Symlink(elsewhere.dir+name, r.dir+name))

@@ -26,7 +26,7 @@ func TestCapturedMachines(t *testing.T) {
 			if _, err := os.Stat(archive); err != nil {
 				t.Skip("no capture at", archive)
 			}
-			r := &rig{TB: t, dir: t.TempDir()}
+			r := &fixture{TB: t, dir: t.TempDir()}
 			r.must(exec.Command("tar", "-xzf", archive, "-C", r.dir).Run())
 			facts := r.facts()
 			equal(t, summary(facts), want.disks)

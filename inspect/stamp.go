@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+
+	"example.com/piezo/internal/text/ident"
 )
 
-// StampFile is where a stamp lies on an install's boot filesystem.
+// StampFile is the path of the stamp on an install's boot filesystem.
 const StampFile = "piezo/stamp.json"
 
-// A Stamp is the last thing that an install writes: whose machine this is.
+// A Stamp records which fleet installed a disk, and for which machine. An install writes it last.
 type Stamp struct {
 	Version    int                      `json:"version"`
 	Fleet      string                   `json:"fleet"`
@@ -18,12 +20,12 @@ type Stamp struct {
 	Hostname   string                   `json:"hostname,omitempty"`
 	Disks      map[string][]StampedDisk `json:"disks,omitempty"` // by role
 	Generation int                      `json:"generation"`
-	// Unreadable says why a stamp, or the filesystem that may hold one, could not
-	// be read. The other fields are then empty: the disk is somebody's, but whose is unknown.
+	// Unreadable says why a stamp, or the filesystem that may contain one, could not
+	// be read. The other fields are then empty: the disk has an owner, who is unknown.
 	Unreadable string `json:"unreadable,omitempty"`
 }
 
-// MachineIDs are the ids by which a stamp knows its machine.
+// MachineIDs identify the machine that a stamp was written for.
 type MachineIDs struct {
 	Serial      string   `json:"serial,omitempty"`
 	BoardSerial string   `json:"board_serial,omitempty"`
@@ -31,7 +33,7 @@ type MachineIDs struct {
 	MACs        []string `json:"macs,omitempty"`
 }
 
-// A StampedDisk is a disk as a stamp remembers it.
+// A StampedDisk identifies one disk of the install.
 type StampedDisk struct {
 	Path   string `json:"path,omitempty"`
 	Serial string `json:"serial,omitempty"`
@@ -39,40 +41,40 @@ type StampedDisk struct {
 	Size   uint64 `json:"size,omitempty"`
 }
 
-// parseStamp never fails: a stamp that makes no sense still says that the disk is somebody's.
+// parseStamp never fails: even a corrupt stamp shows that the disk has an owner.
 func parseStamp(data []byte) *Stamp {
 	var s Stamp
 	err := json.Unmarshal(data, &s)
-	s.clean()
+	s.normalize()
 	switch {
 	case s.Version > Version:
-		return unreadable("%s has version %d, from a newer piezo", StampFile, s.Version)
+		return unreadableStamp("%s has version %d, from a newer piezo", StampFile, s.Version)
 	case err != nil:
-		return unreadable("%s is corrupt: %v", StampFile, err)
+		return unreadableStamp("%s is corrupt: %v", StampFile, err)
 	case s.Version != Version || s.Fleet == "" || s.Unreadable != "":
-		return unreadable("%s is corrupt: it lacks its version or its fleet", StampFile)
+		return unreadableStamp("%s is corrupt: it lacks its version or its fleet", StampFile)
 	}
 	return &s
 }
 
-func unreadable(format string, args ...any) *Stamp {
+func unreadableStamp(format string, args ...any) *Stamp {
 	return &Stamp{Version: Version, Unreadable: fmt.Sprintf(format, args...)}
 }
 
-func (s *Stamp) clean() {
-	apply(text, &s.Fleet, &s.Source, &s.Hostname, &s.Unreadable)
-	apply(id, &s.Machine.Serial, &s.Machine.BoardSerial, &s.Machine.UUID)
+func (s *Stamp) normalize() {
+	apply(ident.Printable, &s.Fleet, &s.Source, &s.Hostname, &s.Unreadable)
+	apply(normalID, &s.Machine.Serial, &s.Machine.BoardSerial, &s.Machine.UUID)
 	if s.Fleet != "" {
 		s.Generation = max(s.Generation, 1) // below that, every fleet would reinstall it
 	}
-	s.Machine.UUID = lower(s.Machine.UUID)
+	s.Machine.UUID = lowerName(s.Machine.UUID)
 	for i, mac := range s.Machine.MACs {
 		s.Machine.MACs[i], _ = canonicalMAC(mac)
 	}
 	s.Machine.MACs = slices.DeleteFunc(s.Machine.MACs, func(mac string) bool { return mac == "" })
 	for _, disks := range s.Disks {
 		for i := range disks {
-			apply(text, &disks[i].Path, &disks[i].Serial, &disks[i].WWN)
+			apply(ident.Printable, &disks[i].Path, &disks[i].Serial, &disks[i].WWN)
 		}
 	}
 }

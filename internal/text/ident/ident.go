@@ -1,10 +1,12 @@
-// Package ident knows the ids of a machine, in all their spellings.
+// Package ident parses serials, UUIDs and MACs in all their spellings, and
+// recognizes placeholders. Compare ids with [SerialKey], [UUIDKey] and [MACKey].
 package ident
 
 import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 var (
@@ -38,12 +40,13 @@ func ParseUUID(typed string) (string, bool) {
 	return digits, ok && len(digits) == 32
 }
 
-// SwapUUID reverses the bytes of the first three groups, in which firmware and BMCs differ.
+// SwapUUID reverses the bytes of the first three groups, whose order differs between firmware and BMCs.
 func SwapUUID(u string) string {
 	return u[6:8] + u[4:6] + u[2:4] + u[0:2] + u[10:12] + u[8:10] + u[14:16] + u[12:14] + u[16:]
 }
 
-// UUIDKey is equal for two spellings of one UUID, in either byte order, and empty for what identifies nothing.
+// UUIDKey returns the same key for every spelling of a UUID, in either byte
+// order. The key is empty for a placeholder or for text that is not a UUID.
 func UUIDKey(typed string) string {
 	u, ok := ParseUUID(typed)
 	if !ok {
@@ -72,4 +75,15 @@ func MACKey(typed string) string {
 		return ""
 	}
 	return mac
+}
+
+// Printable removes control characters, invisible ones, broken UTF-8 and outer
+// spaces from text that hardware reports.
+func Printable(s string) string {
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if r == unicode.ReplacementChar || !unicode.IsGraphic(r) {
+			return -1
+		}
+		return r
+	}, s))
 }

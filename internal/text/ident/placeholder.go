@@ -1,9 +1,12 @@
 package ident
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
-// placeholders are what firmware says when nobody filled a field in, in lower case.
-var placeholders = setOf(
+// placeholders are what firmware reports for a field that was never filled in, in lower case.
+var placeholders = []string{
 	"", "-", "n/a", "na", "none", "(none)", "null", "(null)", "unknown", "invalid", "empty", "oem", "o.e.m.",
 	"default string", "not specified", "not applicable", "not available", "not present", "not settable", "not set",
 	"unspecified", "undefined", "no asset tag", "no asset information", "asset tag", "chassis asset tag",
@@ -14,14 +17,6 @@ var placeholders = setOf(
 	"03000200-0400-0500-0006-000700080009", "00020003-0004-0005-0006-000700080009",
 	"12345678-1234-5678-90ab-cddeefaabbcc", "78563412-3412-7856-90ab-cddeefaabbcc",
 	"01010101-0101-0101-0101-010101010101",
-)
-
-func setOf(words ...string) map[string]bool {
-	set := make(map[string]bool, len(words))
-	for _, w := range words {
-		set[w] = true
-	}
-	return set
 }
 
 // Placeholder reports whether a serial, UUID or other id is filler that
@@ -54,7 +49,7 @@ func foldWords(text string) string {
 // [Placeholder] it accepts any digits, since a model may be called 1111.
 func PlaceholderName(text string) bool {
 	folded := foldWords(text)
-	return placeholders[folded] || strings.HasPrefix(folded, "to be filled")
+	return slices.Contains(placeholders, folded) || strings.HasPrefix(folded, "to be filled")
 }
 
 // PlaceholderWWN reports whether a WWN is a header followed by filler, as cheap

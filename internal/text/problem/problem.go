@@ -1,5 +1,5 @@
-// Package problem collects faults with their positions, so that one run shows
-// all of them, and maps them to piezo's exit codes.
+// Package problem collects errors and warnings with their positions, so that one
+// run shows all of them, and maps them to exit codes. Start with [List].
 package problem
 
 import (
@@ -26,7 +26,7 @@ func (p Pos) String() string {
 	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
 }
 
-// A Kind says whose fault a problem is. Its value is the exit code.
+// A Kind classifies a problem. Its value is the exit code.
 type Kind int
 
 // The kinds of problem.
@@ -39,7 +39,7 @@ const (
 	Damaged Kind = 5 // something failed after writing began
 )
 
-// A Problem reads "what is wrong; what to do".
+// A Problem is one error or warning. Its message has the form "what is wrong; what to do".
 type Problem struct {
 	Message string `json:"message"`
 	Pos
@@ -64,7 +64,7 @@ func (p Problem) Error() string {
 	return p.String() + ": " + text
 }
 
-// A List is any number of problems. As an error it prints one a line.
+// A List is any number of problems. As an error it prints one per line.
 type List []Problem
 
 // Add records a problem.
@@ -72,7 +72,7 @@ func (l *List) Add(kind Kind, pos Pos, format string, args ...any) {
 	*l = append(*l, New(kind, pos, format, args...))
 }
 
-// ExitCode is that of the worst problem that is no warning, or 0.
+// ExitCode returns the code of the worst problem that is not a warning, or 0.
 func (l List) ExitCode() int {
 	for _, kind := range []Kind{Damaged, Invalid, Unsafe, Unknown, Failed} {
 		if slices.ContainsFunc(l, func(p Problem) bool { return p.Kind == kind && !p.Warning }) {
@@ -93,7 +93,7 @@ func (l List) Err() error {
 	return nil
 }
 
-// Errors returns the problems that are no warnings.
+// Errors returns the problems that are not warnings.
 func (l List) Errors() List {
 	return slices.DeleteFunc(slices.Clone(l), func(p Problem) bool { return p.Warning })
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Suggest ends a message about an unknown word: the nearest known one, else all of them.
+// Suggest returns the hint for an unknown word: the closest known word, or else a list of them.
 func Suggest(word string, known []string) string {
 	known = slices.Sorted(slices.Values(known))
 	word = strings.ToLower(word)

@@ -33,14 +33,14 @@ func (r *resolver) stop(n *yaml.Node, message string) {
 }
 
 // resolve replaces the aliases below n and returns how deep n is. Each node is
-// visited once, however often it is named.
+// visited once, however many aliases refer to it.
 func (r *resolver) resolve(n *yaml.Node, level int) (depth int) {
 	startSize, startNodes := r.size, r.nodes
 	r.nodes++
 	if n.Kind == yaml.AliasNode {
 		e, finished := r.anchors[n.Alias]
 		if !finished {
-			r.stop(n, "this alias lies inside its own anchor; remove it")
+			r.stop(n, "this alias is inside its own anchor; remove it")
 		}
 		r.size, r.nodes, r.aliased, depth = r.size+e.size, r.nodes+e.nodes-1, r.aliased+e.nodes, e.depth
 	} else if r.size += len(n.Value) + 1; n.Kind != yaml.ScalarNode {
@@ -50,7 +50,7 @@ func (r *resolver) resolve(n *yaml.Node, level int) (depth int) {
 		r.stop(n, tooDeep)
 	}
 	if r.size > MaxSize || r.aliased > maxItems {
-		r.stop(n, "the YAML's aliases expand past the limit of 16 MiB or a million items; use fewer of them")
+		r.stop(n, "the YAML's aliases expand to more than the limit of 16 MiB or a million items; use fewer of them")
 	}
 	for i, child := range n.Content {
 		if r.stopped {
@@ -96,7 +96,7 @@ func (r *resolver) mapping(n *yaml.Node) {
 	}
 	for _, m := range merged {
 		if m.Kind != yaml.MappingNode {
-			r.fail(m, "<< merges only maps; name a map's anchor")
+			r.fail(m, "<< can merge only maps; use the anchor of a map")
 			continue
 		}
 		for i := 0; i < len(m.Content); i += 2 {

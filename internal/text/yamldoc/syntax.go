@@ -43,13 +43,13 @@ func syntaxProblem(name string, data []byte, err error) problem.Problem {
 		strings.Contains(cause, "cannot start any token"):
 		hint = "put the value in quotes"
 	case strings.Contains(cause, "mapping values"):
-		hint = `check the indentation, and quote a value that holds ": "`
+		hint = `check the indentation, and quote a value that contains ": "`
 	}
 	return problem.New(problem.Invalid, pos, "invalid YAML: %s; %s", cause, hint)
 }
 
-// faultyLine finds the first line with which the text fails for this cause. The
-// library names the start of the enclosing block, the line before, or no line at all.
+// faultyLine finds the line that causes the error, by parsing ever shorter prefixes.
+// The library reports the start of the enclosing block, the line before, or no line at all.
 func faultyLine(lines [][]byte, reported int, cause string) int {
 	low, high := min(max(reported, 1), len(lines)), len(lines)
 	for budget := 2 << 20; low < high; {

@@ -8,13 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// ErrTooLarge is the error for a file past MaxSize.
+// ErrTooLarge is the error for a file larger than MaxSize.
 var ErrTooLarge = tooLarge(MaxSize)
 
 func tooLarge(limit int64) error {
@@ -49,22 +48,17 @@ func read(stat func(string) (fs.FileInfo, error), readFile func(string) ([]byte,
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular():
-		return nil, errors.New("it is not a regular file; name a file")
+		return nil, errors.New("it is not a regular file")
 	case info.Size() > limit:
 		return nil, tooLarge(limit)
 	}
 	return readFile(name)
 }
 
-// Text gives UTF-8 with plain line ends, for UTF-8 or UTF-16 with a byte order mark too.
+// Text converts a file to UTF-8 with Unix line ends. A byte order mark selects UTF-8 or UTF-16.
 func Text(data []byte) []byte {
-	if utf8.Valid(data) && !bytes.ContainsAny(data, "\r\ufeff") {
-		return data // spares two copies of a large machines.csv
-	}
-	if text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
-		data = text
-	}
-	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // replaces bad input, and never fails
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 }
 
 // Bool reads text as YAML 1.1 and spreadsheets write booleans.

@@ -1,4 +1,5 @@
-// Package yamldoc reads YAML as people save it, within piezo's limits. Start with [Parse].
+// Package yamldoc turns YAML files into nodes with positions, and nodes into Go
+// values. It limits size and depth. Start with [Parse], then [Decoder].
 package yamldoc
 
 import (
@@ -16,7 +17,7 @@ const MaxSize = 16 << 20
 
 const (
 	maxDepth = 64
-	// A parsed item takes a hundred times the two bytes that can spell it.
+	// An item can be two bytes of text, and takes a hundred times that in memory.
 	maxItems = 1_000_000
 )
 

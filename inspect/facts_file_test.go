@@ -83,10 +83,10 @@ func TestHandWrittenFacts(t *testing.T) {
 
 func TestBadFacts(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                    "f: the file holds no facts",
-		"{}":                                  "f: the file holds no facts",
-		`{"version": 1, "action": "install"}`: "f: the file holds no facts",
-		"System     Dell\n":                   "f:1:1: the file must hold keys and values",
+		"":                                    "f: the file contains no facts",
+		"{}":                                  "f: the file contains no facts",
+		`{"version": 1, "action": "install"}`: "f: the file contains no facts",
+		"System     Dell\n":                   "f:1:1: the file must contain keys and values",
 		"{\"disks\": 7,\n\"version\": 2}":     `f:2:12: these facts have version "2"`,
 		"{\"version\": 1,\n\"memory\": 1\n\"disks\": []}":          "invalid YAML",
 		"{\"version\": 1, \"memory\": 1}\n---\n{\"version\": 1}":   "f:3:1: a second document",
@@ -98,7 +98,7 @@ func TestBadFacts(t *testing.T) {
 		"disks:\n- live: maybe":                                    `f:2:9: live is "maybe"`,
 		"disks:\n- serial: [a]":                                    "f:2:11: serial must be a single value",
 		"disks: [{name: sda}, {name: sda}]":                        `f: two disks are named "sda"`,
-		"memory: 1\nMemory: 2":                                     `f:2:1: "Memory" is given twice`,
+		"memory: 1\nMemory: 2":                                     `f:2:1: the key "memory" is given twice`,
 		strings.Repeat(" ", 16<<20+1):                              "limit of 16 MiB",
 	} {
 		_, err := Parse("f", []byte(text))

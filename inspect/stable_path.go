@@ -7,17 +7,17 @@ import (
 	"example.com/piezo/internal/text/ident"
 )
 
-// stableLinks are the kinds of link that can be a disk's path, best first: what
-// is burnt into the disk, then where it is plugged in. Links that tell what a
-// disk holds, or when it was found, do not outlast an install.
+// stableLinks are the kinds of link that can be a disk's path, best first: the
+// disk's own ids, then where it is plugged in. Links that depend on the disk's
+// contents or on the order of detection do not survive an install.
 var stableLinks = []string{
 	"by-id/dm-uuid-mpath-", "by-id/wwn-", "by-id/nvme-eui.", "by-id/nvme-uuid.", "by-id/ata-", "by-id/nvme-",
 	"by-id/scsi-3", "by-id/scsi-2", "by-id/virtio-", "by-id/mmc-", "by-id/usb-", "by-id/scsi-S", "by-id/scsi-1",
 	"by-id/ccw-", "by-path/",
 }
 
-// choosePaths gives each disk without a path the best link that names it alone.
-// Foreign links are those of devices that are no disks, such as a DVD drive.
+// choosePaths gives each disk without a path the best link that no other device has.
+// Foreign links belong to devices that are not disks, such as a DVD drive.
 func choosePaths(disks []Disk, foreign map[string]bool) {
 	if !slices.ContainsFunc(disks, func(d Disk) bool { return d.Path == "" }) {
 		return
@@ -34,7 +34,7 @@ func choosePaths(disks []Disk, foreign map[string]bool) {
 			d.Path = d.bestLink(func(link string) bool { return claims[link] == 1 && !foreign[link] })
 		}
 		if d.Path == "" {
-			// Recorded facts lack the other claimant, so the link would seem this disk's own.
+			// Recorded facts do not list the other device, so the link would look unique.
 			d.Links = slices.DeleteFunc(d.Links, func(link string) bool { return foreign[link] })
 		}
 	}
@@ -45,7 +45,7 @@ func (d *Disk) bestLink(alone func(link string) bool) string {
 		best := ""
 		for _, link := range d.Links {
 			rest, ok := strings.CutPrefix(strings.TrimPrefix(link, "/dev/disk/"), kind)
-			if !ok || !alone(link) || !d.trusts(kind, rest) {
+			if !ok || !alone(link) || !d.linkHasRealID(kind, rest) {
 				continue
 			}
 			if rest == d.Location {
@@ -62,9 +62,9 @@ func (d *Disk) bestLink(alone func(link string) bool) string {
 	return ""
 }
 
-// trusts reports whether a link is built from a real id. One built from filler
-// may be alone today, but is shared as soon as a second such disk arrives.
-func (d *Disk) trusts(kind, rest string) bool {
+// linkHasRealID rejects a link that is built from a placeholder. Such a link may
+// be unique today, but is shared as soon as a second such disk is added.
+func (d *Disk) linkHasRealID(kind, rest string) bool {
 	switch {
 	case kind == "by-path/", kind == stableLinks[0]:
 		return true

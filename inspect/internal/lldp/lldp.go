@@ -1,4 +1,6 @@
-package inspect
+// Package lldp listens for the switch at the other end of a network port.
+// It sends nothing. Start with [Listen].
+package lldp
 
 import (
 	"bytes"
@@ -7,7 +9,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"slices"
@@ -15,43 +16,32 @@ import (
 
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
+
+	"example.com/piezo/internal/text/ident"
 )
 
-// lldpPatience outlasts the usual 30 seconds between a switch's announcements.
-const lldpPatience = 35 * time.Second
+// timeout is longer than the usual 30 seconds between a switch's announcements.
+const timeout = 35 * time.Second
 
-// listenForNeighbours waits until each cabled port has heard its switch. It sends nothing.
-func listenForNeighbours(ctx context.Context, nics []NIC) error {
-	group, listening := errgroup.WithContext(ctx)
-	for i, n := range nics {
-		if n.BMC || n.Carrier == nil || !*n.Carrier {
-			continue
-		}
-		group.Go(func() (err error) {
-			if nics[i].LLDP, err = listen(listening, n.Name); errors.Is(err, unix.EPERM) {
-				return fmt.Errorf("listening for LLDP on %s: %w; run piezo as root", n.Name, err)
-			} else if err != nil {
-				return fmt.Errorf("listening for LLDP on %s: %w", n.Name, err)
-			}
-			return nil
-		})
-	}
-	return cmp.Or(group.Wait(), ctx.Err())
+// A Neighbour is what a switch announces about itself and the port.
+type Neighbour struct {
+	Switch, Chassis, Port, Description string
+	VLANs                              []int
 }
 
-func listen(ctx context.Context, name string) (Neighbour, error) {
+// Listen waits for an announcement on the named port. If none comes in time, the result is empty.
+func Listen(ctx context.Context, name string) (Neighbour, error) {
 	port, err := net.InterfaceByName(name)
 	if err != nil {
 		return Neighbour{}, err
 	}
-	socket, err := lldpSocket(port.Index)
+	socket, err := openSocket(port.Index)
 	if err != nil {
 		return Neighbour{}, err
 	}
 	defer socket.Close() //nolint:errcheck // only read
-	ctx, cancel := context.WithTimeout(ctx, lldpPatience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = socket.SetReadDeadline(time.Now()) })
 
@@ -65,17 +55,17 @@ func listen(ctx context.Context, name string) (Neighbour, error) {
 		case errors.Is(err, unix.ENETDOWN): // the port may come back
 		case err != nil:
 			return Neighbour{}, err
-		case n < payload, bytes.Equal(frame[source:source+6], port.HardwareAddr): // some cards' firmware speaks LLDP itself
+		case n < payload, bytes.Equal(frame[source:source+6], port.HardwareAddr): // some cards send LLDP from their firmware
 		default:
-			if neighbour, ok := parseLLDP(frame[payload:n]); ok {
+			if neighbour, ok := parse(frame[payload:n]); ok {
 				return neighbour, nil
 			}
 		}
 	}
 }
 
-func lldpSocket(index int) (*os.File, error) {
-	// Without a protocol until it is bound, the socket hears no other port.
+func openSocket(index int) (*os.File, error) {
+	// Without a protocol until it is bound, the socket receives nothing from other ports.
 	fd, err := unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
@@ -92,21 +82,21 @@ func lldpSocket(index int) (*os.File, error) {
 	return socket, nil
 }
 
-// parseLLDP reads a frame's payload. A time to live of zero is a switch saying goodbye.
-func parseLLDP(payload []byte) (n Neighbour, ok bool) {
+// parse reads a frame's payload. A time to live of zero means that the switch withdraws its announcement.
+func parse(payload []byte) (n Neighbour, ok bool) {
 	packet := gopacket.NewPacket(payload, layers.LayerTypeLinkLayerDiscovery, gopacket.Default)
-	lldp, ok := packet.Layer(layers.LayerTypeLinkLayerDiscovery).(*layers.LinkLayerDiscovery)
-	if !ok || lldp.TTL == 0 {
+	frame, ok := packet.Layer(layers.LayerTypeLinkLayerDiscovery).(*layers.LinkLayerDiscovery)
+	if !ok || frame.TTL == 0 {
 		return n, false
 	}
-	chassis, port := lldp.ChassisID, lldp.PortID
-	n.Chassis = lldpID(chassis.ID, chassis.Subtype == layers.LLDPChassisIDSubTypeMACAddr, chassis.Subtype == layers.LLDPChassisIDSubTypeNetworkAddr)
-	n.Port = lldpID(port.ID, port.Subtype == layers.LLDPPortIDSubtypeMACAddr, port.Subtype == layers.LLDPPortIDSubtypeNetworkAddr)
+	chassis, port := frame.ChassisID, frame.PortID
+	n.Chassis = formatID(chassis.ID, chassis.Subtype == layers.LLDPChassisIDSubTypeMACAddr, chassis.Subtype == layers.LLDPChassisIDSubTypeNetworkAddr)
+	n.Port = formatID(port.ID, port.Subtype == layers.LLDPPortIDSubtypeMACAddr, port.Subtype == layers.LLDPPortIDSubtypeNetworkAddr)
 	info, ok := packet.Layer(layers.LayerTypeLinkLayerDiscoveryInfo).(*layers.LinkLayerDiscoveryInfo)
 	if !ok {
 		return n, true
 	}
-	n.Switch, n.Description = text(info.SysName), text(info.PortDescription)
+	n.Switch, n.Description = ident.Printable(info.SysName), ident.Printable(info.PortDescription)
 	// A malformed option ends the decoding; the VLANs before it still count.
 	dot1, _ := info.Decode8021()
 	for _, vlan := range append(dot1.VLANNames, layers.VLANName{ID: dot1.PVID}) {
@@ -118,14 +108,14 @@ func parseLLDP(payload []byte) (n Neighbour, ok bool) {
 	return n, true
 }
 
-func lldpID(id []byte, isMAC, isAddress bool) string {
+func formatID(id []byte, isMAC, isAddress bool) string {
 	switch {
 	case isMAC:
 		return net.HardwareAddr(id).String()
 	case isAddress && (len(id) == 1+net.IPv4len || len(id) == 1+net.IPv6len):
 		return net.IP(id[1:]).String() // after the address family
-	case text(string(id)) != string(bytes.Trim(id, " \x00")):
+	case ident.Printable(string(id)) != string(bytes.Trim(id, " \x00")):
 		return hex.EncodeToString(id)
 	}
-	return text(string(id))
+	return ident.Printable(string(id))
 }

@@ -42,13 +42,13 @@ func bootImage(t testing.TB, options string, files ...string) string {
 	if _, err := exec.LookPath("mke2fs"); err != nil && testing.Short() {
 		t.Skip("needs e2fsprogs")
 	}
-	r := &rig{TB: t, dir: t.TempDir()}
+	r := &fixture{TB: t, dir: t.TempDir()}
 	r.write("tree", append(files, "loader/entries/a.conf=options")...)
 	r.run("mke2fs", append(strings.Fields("-q -t ext4 -L boot "+options), "-d", r.dir+"/tree", r.dir+"/sda3", "32M")...)
 	return r.dir
 }
 
-func (r *rig) run(program string, args ...string) {
+func (r *fixture) run(program string, args ...string) {
 	if out, err := exec.Command(program, args...).CombinedOutput(); err != nil {
 		r.Fatalf("%s: %v\n%s", program, err, out)
 	}
@@ -63,10 +63,10 @@ func layout(specs []string, rootSize uint64) Disk {
 	return d
 }
 
-// look is lookInside for a disk whose devices are files in dev.
-func look(t *testing.T, dev string, d Disk) Disk {
+// probe is probeDisks for a disk whose devices are files in dev.
+func probe(t *testing.T, dev string, d Disk) Disk {
 	disks := []Disk{d}
-	equal(t, lookInside(t.Context(), dev, disks), nil)
+	equal(t, probeDisks(t.Context(), dev, disks), nil)
 	disks[0].Content = disks[0].classify()
 	return disks[0]
 }
@@ -80,10 +80,10 @@ func TestStampIsReadFromEveryShapeOfExt4(t *testing.T) {
 	for _, options := range []string{"-b 1024", "-b 4096 -O metadata_csum_seed", "-O ^64bit,^flex_bg,^metadata_csum -I 128", "-b 1024 -N 512 -g 1024", "-O meta_bg,^resize_inode"} {
 		t.Run(options, func(t *testing.T) {
 			dev := bootImage(t, options, files...)
-			equal(t, look(t, dev, layout(plainCoreOS, gb)).Stamp, parseStamp(stamp))
+			equal(t, probe(t, dev, layout(plainCoreOS, gb)).Stamp, parseStamp(stamp))
 			// This rebuilds the directories with a hashed index, and exits 1 for having done so.
 			_ = exec.Command("e2fsck", "-fyD", dev+"/sda3").Run()
-			equal(t, look(t, dev, layout(mirroredCoreOS, gb)).Stamp, parseStamp(stamp))
+			equal(t, probe(t, dev, layout(mirroredCoreOS, gb)).Stamp, parseStamp(stamp))
 		})
 	}
 }
@@ -128,12 +128,12 @@ func TestInstallsAndHalfInstalls(t *testing.T) {
 		"another Linux's broken boot":     {layout([]string{"/vfat", "/swap", "/ext4/boot"}, gb), nil, "zap_block -f / 0", "data"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := &rig{TB: t, dir: bootImage(t, "-b 1024", tc.files...)}
+			r := &fixture{TB: t, dir: bootImage(t, "-b 1024", tc.files...)}
 			if tc.damage != "" {
 				r.run("debugfs", "-w", "-R", tc.damage, r.dir+"/sda3")
 			}
 			before := must(os.ReadFile(r.dir + "/sda3"))
-			d := look(t, r.dir, tc.disk)
+			d := probe(t, r.dir, tc.disk)
 			got := string(d.Content)
 			switch {
 			case d.Unbooted:
@@ -150,9 +150,9 @@ func TestInstallsAndHalfInstalls(t *testing.T) {
 }
 
 func TestDisksThatCannotBeOpened(t *testing.T) {
-	d := look(t, t.TempDir(), layout(plainCoreOS, gb))
+	d := probe(t, t.TempDir(), layout(plainCoreOS, gb))
 	equal(t, []string{string(d.Content), d.Stamp.Unreadable}, []string{"coreos", "the boot filesystem on sda3 cannot be read: no such file or directory"})
-	equal(t, look(t, t.TempDir(), layout(nil, 0)).Content, Data)
+	equal(t, probe(t, t.TempDir(), layout(nil, 0)).Content, Data)
 }
 
 func TestBlankDisksAreChecked(t *testing.T) {
@@ -170,12 +170,12 @@ func TestBlankDisksAreChecked(t *testing.T) {
 		"GPT that the kernel hid": {map[int]string{450: "\xee", 510: "\x55\xaa", 1024: "type"}, Data},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, head := &rig{TB: t, dir: t.TempDir()}, make([]byte, 1<<16)
+			r, head := &fixture{TB: t, dir: t.TempDir()}, make([]byte, 1<<16)
 			for at, text := range tc.bytes {
 				copy(head[at:], text)
 			}
 			r.must(os.WriteFile(r.dir+"/sda", head, 0o644))
-			equal(t, look(t, r.dir, layout(nil, 0)).Content, tc.want)
+			equal(t, probe(t, r.dir, layout(nil, 0)).Content, tc.want)
 		})
 	}
 }

@@ -12,50 +12,51 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"example.com/piezo/inspect/internal/ext4"
 	"example.com/piezo/internal/text/problem"
 )
 
-// diskPatience is how long a disk may take to answer. A LUN without paths never does.
-const diskPatience = 45 * time.Second
+// probeTimeout is how long a disk may take to answer. A LUN without paths never answers.
+const probeTimeout = 45 * time.Second
 
-// factoryGUID is the table's in every CoreOS image, until its first boot draws a new one.
+// factoryGUID is the disk GUID of every CoreOS image. The first boot replaces it with a random one.
 const factoryGUID = "00000000-0000-4000-a000-000000000001"
 
-// A finding is what reading a disk adds to udev's word.
-type finding struct {
+// A probeResult is what reading a disk adds to udev's record.
+type probeResult struct {
 	index              int
 	fsType             string
 	unprobed, unbooted bool
 	stamp              *Stamp
 }
 
-// lookInside reads stamps, and makes sure of each disk that seems blank. It opens
-// devices read-only and mounts nothing, so no journal is replayed.
-func lookInside(ctx context.Context, dev string, disks []Disk) error {
+// probeDisks reads stamps, and verifies each disk that udev reports as blank. It
+// opens devices read-only and mounts nothing, so no journal is replayed.
+func probeDisks(ctx context.Context, dev string, disks []Disk) error {
 	// Until a disk answers, it counts as unreadable.
-	findings := make([]finding, len(disks))
-	answers := make(chan finding, len(disks))
+	results := make([]probeResult, len(disks))
+	answers := make(chan probeResult, len(disks))
 	for i, d := range disks {
-		findings[i].unprobed = true
+		results[i].unprobed = true
 		if d.hasCoreOSLayout() {
-			findings[i].stamp = unreadable("the disk does not answer")
+			results[i].stamp = unreadableStamp("the disk does not answer")
 		}
 		go func() {
-			f := examine(dev, &d)
+			f := probeDisk(dev, &d)
 			f.index = i
 			answers <- f
 		}()
 	}
-	patience, cancel := context.WithTimeout(ctx, diskPatience)
+	deadline, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	for range disks {
 		select {
 		case f := <-answers:
-			findings[f.index] = f
-		case <-patience.Done():
+			results[f.index] = f
+		case <-deadline.Done():
 		}
 	}
-	for i, f := range findings {
+	for i, f := range results {
 		d := &disks[i]
 		d.Stamp, d.Unbooted, d.Unprobed = f.stamp, f.unbooted, d.Unprobed || f.unprobed
 		if f.fsType != "" {
@@ -65,24 +66,24 @@ func lookInside(ctx context.Context, dev string, disks []Disk) error {
 	return ctx.Err()
 }
 
-func examine(dev string, d *Disk) (f finding) {
+func probeDisk(dev string, d *Disk) (f probeResult) {
 	if d.Size > 0 && d.FSType == "" && len(d.Partitions) == 0 {
-		return examineBlank(dev+"/"+d.Name, d.SectorSize)
+		return probeBlankDisk(dev+"/"+d.Name, d.SectorSize)
 	}
 	for _, p := range d.Partitions {
-		if p.part() != bootPart && (p.FSType != "ext4" || p.FSLabel != "boot") {
+		if p.role() != bootPartition && (p.FSType != "ext4" || p.FSLabel != "boot") {
 			continue
 		}
 		boot, err := readBoot(dev + "/" + p.Name)
 		switch {
 		case boot.stamp != nil:
-			return finding{stamp: boot.stamp}
-		case errors.Is(err, errNoExt4) && d.TableUUID == factoryGUID && !d.showsFirstBoot(true):
+			return probeResult{stamp: boot.stamp}
+		case errors.Is(err, ext4.ErrNotExt4) && d.TableUUID == factoryGUID && !d.showsFirstBoot(true):
 			f.unbooted = true // the power failed when only the image's table had reached the disk
 		case err != nil && d.hasCoreOSLayout():
-			f = finding{stamp: unreadable("the boot filesystem on %s cannot be read: %v", p.Name, problem.Cause(err))}
+			f = probeResult{stamp: unreadableStamp("the boot filesystem on %s cannot be read: %v", p.Name, problem.Cause(err))}
 		case err == nil && f.stamp == nil:
-			// The mark's removal may be in a dirty journal alone.
+			// If the journal is dirty, ignition.firstboot may already have been deleted there.
 			marked := boot.firstBoot && !d.showsFirstBoot(boot.dirty)
 			f.unbooted = p.Label == "boot" && (marked || d.TableUUID == factoryGUID && !d.showsFirstBoot(true))
 		}
@@ -90,22 +91,22 @@ func examine(dev string, d *Disk) (f finding) {
 	return f
 }
 
-// showsFirstBoot looks for what Ignition does early in a first boot, since the
-// mark of one still to come is removed only at its end.
-// A large root counts only when in doubt, since a custom image may come with one.
+// showsFirstBoot looks for changes made early in a first boot, because the file
+// ignition.firstboot is only deleted at its end. A large root counts only when
+// other signs are in doubt, because a custom image may ship with one.
 func (d *Disk) showsFirstBoot(inDoubt bool) bool {
-	const grownRoot = 8 << 30 // the least that CoreOS runs on; an image's is half that
-	root := d.find(rootPart)
+	const grownRoot = 8 << 30 // the smallest root that CoreOS runs on; an image's root is half that
+	root := d.find(rootPartition)
 	return d.Busy || root != nil && (root.FSType == "crypto_LUKS" && root.Label == "root" || inDoubt && root.Size >= grownRoot)
 }
 
-// A bootFS is what piezo wants to know of a boot filesystem.
+// A bootFS is the state of a boot filesystem.
 type bootFS struct {
 	stamp            *Stamp
 	firstBoot, dirty bool
 }
 
-// readBoot also reads half of a mirror, whose RAID metadata lies at the end.
+// readBoot also works on one member of a boot mirror, whose RAID metadata is at the end.
 func readBoot(device string) (bootFS, error) {
 	f, err := os.Open(device)
 	if err != nil {
@@ -119,18 +120,18 @@ func readBoot(device string) (bootFS, error) {
 }
 
 func readBootFS(device io.ReaderAt) (bootFS, error) {
-	volume, err := openExt4(device)
+	volume, err := ext4.Open(device)
 	if err != nil {
 		return bootFS{}, err
 	}
-	boot := bootFS{dirty: volume.dirty()}
-	data, err := volume.readFile(StampFile)
+	boot := bootFS{dirty: volume.Dirty()}
+	data, err := volume.ReadFile(StampFile)
 	if err == nil {
 		boot.stamp = parseStamp(data)
 		return boot, nil
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		_, err = volume.lookup("ignition.firstboot")
+		_, err = volume.Lookup("ignition.firstboot")
 		boot.firstBoot = err == nil
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -139,8 +140,8 @@ func readBootFS(device io.ReaderAt) (bootFS, error) {
 	return boot, err
 }
 
-// signatures are those that udev can miss: an old blkid knows no Ceph, and
-// any blkid keeps silent when it finds two at once.
+// signatures are those that udev can miss: an old blkid does not know Ceph, and
+// every blkid reports nothing when it finds two signatures.
 var signatures = []struct {
 	offset        int
 	magic, fsType string
@@ -153,13 +154,13 @@ var signatures = []struct {
 	{1080, "\x53\xef", "ext4"},
 }
 
-// examineBlank checks a disk on which udev saw nothing, which is also what it
-// says of one that is locked or failing.
-func examineBlank(device string, sectorSize int) finding {
+// probeBlankDisk checks a disk on which udev found nothing. udev also finds
+// nothing on a locked or failing disk.
+func probeBlankDisk(device string, sectorSize int) probeResult {
 	head := make([]byte, 12<<10)
 	f, err := os.Open(device)
 	if errors.Is(err, fs.ErrPermission) {
-		return finding{} // an ordinary user, who can install nothing, gets udev's word
+		return probeResult{} // trust udev: a user who cannot open the disk cannot install either
 	}
 	if err == nil {
 		defer f.Close() //nolint:errcheck // only read
@@ -167,14 +168,14 @@ func examineBlank(device string, sectorSize int) finding {
 		_, err = f.ReadAt(head, 0)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		return finding{unprobed: true}
+		return probeResult{unprobed: true}
 	}
 	for _, s := range signatures {
 		if bytes.HasPrefix(head[s.offset:], []byte(s.magic)) {
-			return finding{fsType: s.fsType}
+			return probeResult{fsType: s.fsType}
 		}
 	}
-	return finding{unprobed: listsPartitions(head, min(max(sectorSize, 512), 4096))}
+	return probeResult{unprobed: listsPartitions(head, min(max(sectorSize, 512), 4096))}
 }
 
 // listsPartitions finds entries in a table whose partitions the kernel does not show.

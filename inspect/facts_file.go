@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"io"
 	"os"
 	"reflect"
 	"slices"
@@ -14,29 +13,19 @@ import (
 	"example.com/piezo/internal/text/yamldoc"
 )
 
-// ReadFile reads recorded or hand-written facts, in JSON or YAML, and cleans
+// ReadFile reads recorded or hand-written facts, in JSON or YAML, and normalizes
 // them as [Machine] does. Its errors name the file and line.
 func ReadFile(path string) (*Facts, error) {
 	var data []byte
 	f, err := os.Open(path)
 	if err == nil {
-		data, err = readAndClose(f, yamldoc.MaxSize)
+		defer f.Close() //nolint:errcheck // only read
+		data, err = yamldoc.Read(f)
 	}
 	if err != nil {
 		return nil, invalid(path, "cannot read these facts: %v; record a machine with \"piezo inspect -o json\"", problem.Cause(err))
 	}
 	return Parse(path, data)
-}
-
-// readAndClose reads one byte past the limit, so that the caller can tell.
-func readAndClose(f *os.File, limit int64) ([]byte, error) {
-	defer f.Close() //nolint:errcheck // only read
-	var buf bytes.Buffer
-	if info, err := f.Stat(); err == nil {
-		buf.Grow(int(min(info.Size(), limit)) + bytes.MinRead)
-	}
-	_, err := buf.ReadFrom(io.LimitReader(f, limit+1))
-	return buf.Bytes(), err
 }
 
 // Parse is [ReadFile] for facts in memory; name is for messages.
@@ -45,33 +34,31 @@ func Parse(name string, data []byte) (*Facts, error) {
 		return nil, invalid(name, "the file is larger than the limit of 16 MiB; is it a facts file?")
 	}
 	facts := new(Facts)
-	if !bytes.HasPrefix(data, []byte("{")) {
-		data = yamldoc.Text(data)
-	}
-	if !decodeRecorded(data, facts) {
+	data = yamldoc.Text(data)
+	if !decodeJSON(data, facts) {
 		*facts = Facts{}
 		if err := decodeYAML(name, data, facts); err != nil {
 			return nil, err
 		}
 	}
 	if facts.Version = 0; reflect.ValueOf(facts).Elem().IsZero() {
-		return nil, invalid(name, "the file holds no facts; record a machine with \"piezo inspect -o json\"")
+		return nil, invalid(name, "the file contains no facts; record a machine with \"piezo inspect -o json\"")
 	}
-	facts.clean()
+	facts.normalize()
 	if err := cmp.Or(
-		nameEach(name, "disk", facts.Disks, func(d *Disk) *string { return &d.Name }),
-		nameEach(name, "port", facts.NICs, func(n *NIC) *string { return &n.Name }),
+		nameDevices(name, "disk", facts.Disks, func(d *Disk) *string { return &d.Name }),
+		nameDevices(name, "port", facts.NICs, func(n *NIC) *string { return &n.Name }),
 	); err != nil {
 		return nil, err
 	}
-	// Names break ties, and some are new.
+	// Sort again: names break ties, and some devices have just been named.
 	slices.SortFunc(facts.Disks, CompareDisks)
 	slices.SortFunc(facts.NICs, CompareNICs)
 	return facts, nil
 }
 
-// nameEach makes sure that a name means one device, as it does on a machine.
-func nameEach[T any](file, kind string, devices []T, nameOf func(*T) *string) error {
+// nameDevices names the devices that have no name, and refuses a name that is used twice.
+func nameDevices[T any](file, kind string, devices []T, nameOf func(*T) *string) error {
 	taken := make(map[string]bool, len(devices))
 	for i := range devices {
 		name := nameOf(&devices[i])
@@ -86,9 +73,9 @@ func nameEach[T any](file, kind string, devices []T, nameOf func(*T) *string) er
 	return nil
 }
 
-// decodeRecorded is the quick way, for JSON as piezo writes it. All else, faults
-// included, is left to decodeYAML, which knows lines.
-func decodeRecorded(data []byte, facts *Facts) bool {
+// decodeJSON reads JSON as piezo writes it, much faster than decodeYAML.
+// It returns false for anything else, so that decodeYAML can report line numbers.
+func decodeJSON(data []byte, facts *Facts) bool {
 	if bytes.Count(data, []byte(",")) > maxEntries {
 		return false
 	}
