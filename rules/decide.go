@@ -2,77 +2,90 @@ package rules
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/text/expand"
 	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/rules/internal/inventory"
+	"example.com/piezo/rules/internal/match"
+	"example.com/piezo/rules/internal/scalar"
 )
 
-// Decide says what is to happen to a machine. The decision has the fleet's own problems too.
-func (f *Fleet) Decide(facts *inspect.Facts) *Decision {
+// Decide says what is to happen to a machine. The decision includes the fleet's own problems.
+func (f *Fleet) Decide(facts *inspect.Facts) *Decision { return f.evaluate(facts).Decision }
+
+// An evaluation is a decision in progress, with the working state that the result does not keep.
+type evaluation struct {
+	*Decision
+	layers   []*layer // the defaults and the matching rules
+	resolver *resolver
+}
+
+func (f *Fleet) evaluate(facts *inspect.Facts) *evaluation {
 	m := newMachine(facts)
-	d := &Decision{Action: Install, Fleet: f, Facts: m.facts, scope: newScope(m, nil)}
+	e := &evaluation{Decision: &Decision{Action: Install, Fleet: f, Facts: m.facts}, resolver: newResolver(m, nil)}
 	var problems problem.List
-	m.row, problems = f.identify(m.facts)
-	if m.row != nil {
-		d.Row = m.row.pos
+	if f.inventory != nil {
+		var row *inventory.Row
+		if row, problems = f.inventory.Identify(m.facts, f.allowUnlisted); row != nil {
+			e.Row = row.Pos()
+			if !problems.Fatal() {
+				m.row, m.rowVars = row, row.Vars()
+			}
+		}
 	}
-	if problems.Fatal() {
-		m.row = nil
-	}
-	d.Installed = f.installed(m)
+	e.Installed = f.installed(m)
 
 	if f.own != nil {
-		m.subject.vars = newScope(m, f.defaults[:1]).varAtoms
-		matched := slices.DeleteFunc(slices.Clone(f.rules), func(rule *layer) bool { return !rule.spec.Match.match.holds(m.subject) })
-		d.layers = f.stack(matched)
-		d.Rules = names(d.layers[len(d.layers)-len(matched):])
+		m.subject = m.subject.WithVars(newResolver(m, f.defaults[:1]).varValues)
+		matched := slices.DeleteFunc(slices.Clone(f.rules), func(rule *layer) bool { return !rule.spec.Match.Holds(m.subject) })
+		e.layers = f.stack(matched)
+		e.Rules = names(e.layers[len(e.layers)-len(matched):])
 		if !problems.Fatal() {
 			problems = append(problems, f.checkMatches(m, matched)...)
 		}
 		if !problems.Fatal() {
-			d.scope = newScope(m, d.layers)
-			d.resolve()
+			e.resolver = newResolver(m, e.layers)
+			e.resolve()
 		}
 	}
-	problems = append(problems, d.scope.problems...)
+	problems = append(problems, e.resolver.problems...)
 	if f.Problems.Fatal() {
-		// What a broken fleet makes of the hardware means nothing.
+		// If the fleet is invalid, its verdict on the hardware cannot be trusted.
 		problems = slices.DeleteFunc(problems, func(p problem.Problem) bool { return p.Kind != problem.Invalid })
 	}
 	problems = slices.Concat(f.Problems, problems).Sorted()
 	if broken := f.Problems.Fatal() || problems.ExitCode() == int(problem.Invalid); broken {
-		d.Complete = false
+		e.Complete = false
 		if f.Problems.ExitCode() == int(problem.Failed) {
-			d.Data = nil // an include is out of reach, and with it the vars that templates may need
+			e.Data = nil // an include is unreachable, so vars that templates need may be missing
 		}
-	} else if !d.Complete {
-		d.Data = nil
+	} else if !e.Complete {
+		e.Data = nil
 	}
-	d.Add(problems...)
-	return d
+	e.Add(problems...)
+	return e
 }
 
 func newMachine(facts *inspect.Facts) *machine {
 	sorted := *facts
 	sorted.Disks = slices.SortedStableFunc(slices.Values(facts.Disks), inspect.CompareDisks)
 	sorted.NICs = slices.SortedStableFunc(slices.Values(facts.NICs), inspect.CompareNICs)
-	return &machine{facts: &sorted, subject: newSubject(machineFacts, reflect.ValueOf(&sorted).Elem()), tree: expand.Tree(&sorted)}
+	return &machine{facts: &sorted, subject: match.NewMachine(&sorted), tree: expand.Tree(&sorted)}
 }
 
-// checkMatches wants a rule, and exactly one of each group.
+// checkMatches requires at least one matching rule, and exactly one from each group.
 func (f *Fleet) checkMatches(m *machine, matched []*layer) problem.List {
 	var problems problem.List
 	if len(matched) == 0 {
-		problems.Add(problem.Unknown, problem.Pos{}, "no rule matches this machine (%s); add one, since defaults alone match nothing", describe(m.facts))
+		problems.Add(problem.Unknown, problem.Pos{}, "no rule matches this machine (%s); add a rule for it, because the defaults alone install nothing", inventory.Describe(m.facts))
 		return problems
 	}
 	inGroup := map[string][]*layer{}
 	for _, rule := range matched {
-		if rule.guessed() {
+		if rule.matchIsBroken() {
 			return nil
 		}
 		inGroup[rule.Group] = append(inGroup[rule.Group], rule)
@@ -80,56 +93,56 @@ func (f *Fleet) checkMatches(m *machine, matched []*layer) problem.List {
 	for _, g := range f.groups {
 		switch rules := inGroup[g.name]; len(rules) {
 		case 0:
-			problems.Add(problem.Unknown, g.rules[0].Pos, "no rule of the group %s matches this machine; widen one of its rules (%s), or add one", quote(g.name), brief(names(g.rules)))
+			problems.Add(problem.Unknown, g.rules[0].Pos, "no rule of the group %s matches this machine; widen one of its rules (%s), or add one", scalar.Quote(g.name), scalar.List(names(g.rules)))
 		case 1:
 		default:
 			var places []string
 			for _, rule := range rules {
 				places = append(places, fmt.Sprintf("%s (%s)", rule.Name, rule.Pos))
 			}
-			problems.Add(problem.Unsafe, rules[0].Pos, "%d rules of the group %s match this machine: %s; narrow them so that one does", len(rules), quote(g.name), brief(places))
+			problems.Add(problem.Unsafe, rules[0].Pos, "%d rules of the group %s match this machine: %s; narrow them so that only one matches", len(rules), scalar.Quote(g.name), scalar.List(places))
 		}
 	}
 	return problems
 }
 
-// resolve works out every setting, and goes on after a problem to find the next.
-func (d *Decision) resolve() {
-	s := d.scope
+// resolve computes every setting. It continues after a problem, so that one run reports all of them.
+func (e *evaluation) resolve() {
+	r := e.resolver
 	complete := true
 	for _, key := range []string{"disks", "nics", "hostname", "labels"} {
-		complete = s.need(key) && complete
+		complete = r.resolve(key) && complete
 	}
-	for _, name := range sortedKeys(s.varSetters) {
-		complete = s.need("vars."+name) && complete
+	for _, name := range sortedKeys(r.varSetters) {
+		complete = r.resolve("vars."+name) && complete
 	}
-	d.Hostname, d.Labels, d.Disks, d.NICs, d.Data = s.hostname, s.labels, s.diskRoles, s.nicRoles, s.data
-	d.Settings = s.settings()
-	d.Templates = s.inputs(func(l *layer) []value[fleetPath] { return l.Templates })
-	d.MachineConfigs = s.inputs(func(l *layer) []value[fleetPath] { return l.MachineConfigs })
-	d.Base = s.input(single(s, "base", func(l *layer) *value[fleetPath] { return l.Base }), nil)
-	d.Pool = s.input(single(s, "pool", func(l *layer) *value[fleetPath] { return l.Pool }), nil)
+	e.Hostname, e.Labels, e.Disks, e.NICs, e.Data = r.hostname, r.labels, r.diskRoles, r.nicRoles, r.data
+	e.Settings = r.settings()
+	e.Templates = r.inputs(func(l *layer) []value[fleetPath] { return l.Templates })
+	e.MachineConfigs = r.inputs(func(l *layer) []value[fleetPath] { return l.MachineConfigs })
+	e.Base = r.input(mergeValue(r, "base", func(l *layer) *value[fleetPath] { return l.Base }), nil)
+	e.Pool = r.input(mergeValue(r, "pool", func(l *layer) *value[fleetPath] { return l.Pool }), nil)
 	var ok bool
-	d.Network, ok = s.network()
-	d.Complete = complete && ok && s.misses == 0
+	e.Network, ok = r.network()
+	e.Complete = complete && ok && r.failures == 0
 
-	d.checkRequired()
-	if !d.Fleet.Problems.Fatal() { // else loading has said it
-		d.checkAllowed()
+	e.checkRequired()
+	if !e.Fleet.Problems.Fatal() { // otherwise loading has already reported it
+		e.checkPermissions()
 	}
-	d.judgeStamps()
-	if d.Action == Install {
-		d.checkTarget()
+	e.decideWrites()
+	e.checkStamps()
+	if e.Action == Install {
+		e.checkOSDisks()
 	}
 }
 
-func (d *Decision) checkRequired() {
-	s := d.scope
-	subject := *s.subject
-	subject.vars = s.varAtoms
-	for _, l := range s.layers {
-		if m := l.Require.match; !m.holds(&subject) {
-			s.unsafe(l.Require.pos, "a requirement of %s is not met: %s", l, strings.Join(m.reasons(&subject), "; "))
+func (e *evaluation) checkRequired() {
+	r := e.resolver
+	subject := r.subject.WithVars(r.varValues)
+	for _, l := range r.layers {
+		if m := l.Require; !m.Holds(subject) {
+			r.unsafe(l.Require.pos, "a requirement of %s is not met: %s", l, strings.Join(m.Reasons(subject), "; "))
 		}
 	}
 }

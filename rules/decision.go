@@ -7,8 +7,6 @@ import (
 	"net/netip"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/internal/text/expand"
-	"example.com/piezo/internal/text/problem"
 )
 
 // An Action is what is to happen to a machine.
@@ -30,14 +28,14 @@ type Decision struct {
 	Fleet  *Fleet
 	Facts  *inspect.Facts
 	// Installed is the disk that carries this fleet's stamp for this machine.
-	// Beside the action Install, it means a reinstall.
+	// If the action is Install, this is a reinstall.
 	Installed *inspect.Disk
 	// Complete is set when every setting and role below is resolved, so that a
 	// config can be rendered, even if the machine is kept or refused.
 	Complete bool
 
-	Row      problem.Pos // the machine's row in machines.csv, if any
-	Rules    []string    // the rules that apply, in layer order
+	Row      Pos      // the machine's row in machines.csv, if any
+	Rules    []string // the rules that apply, in layer order
 	Hostname string
 	Labels   map[string]string
 	Disks    map[string]DiskRole
@@ -52,11 +50,10 @@ type Decision struct {
 	// Data is what templates see. Treat it as read-only.
 	// Where the decision is not Complete, it is nil, or a draft with made-up
 	// values that serves only to find the templates' own problems in the same run.
-	Data     expand.Data
-	Problems problem.List
+	Data     Data
+	Problems Problems
 
-	layers []*layer
-	scope  *scope
+	writeRefusals map[string]error // by disk name; nil for a disk that may be written
 }
 
 // Erase says what a role's disks may hold and still be overwritten.
@@ -75,7 +72,7 @@ type DiskRole struct {
 	Disks []inspect.Disk
 	Erase Erase
 	LUKS  *LUKS // os only
-	Pos   problem.Pos
+	Pos   Pos
 }
 
 // LUKS is how the root filesystem is encrypted.
@@ -94,7 +91,7 @@ type Tang struct {
 // A NICRole is the ports chosen for one purpose, in physical order.
 type NICRole struct {
 	NICs []inspect.NIC
-	Pos  problem.Pos
+	Pos  Pos
 }
 
 // An Interface is one validated entry of network.
@@ -114,11 +111,11 @@ type Interface struct {
 
 	IPv4, IPv6 Method
 	Addresses  []netip.Prefix
-	Gateways   []netip.Addr // at most one a family
+	Gateways   []netip.Addr // at most one for each address family
 	DNS        []netip.Addr
 	Search     []string
 	Routes     []Route
-	Pos        problem.Pos
+	Pos        Pos
 }
 
 // A Method is how an interface gets its addresses of one family.
@@ -141,11 +138,11 @@ type Route struct {
 
 // An Input is a file of the fleet that goes into a machine's config.
 type Input struct {
-	Root  string      // the folder of the party that named it; no path may leave this
-	Path  string      // below Root, clean, with slashes
-	Name  string      // what messages call it, with the party if it is an included one
-	Pos   problem.Pos // where it was named
-	Layer string      // the rule that named it, or "" for the defaults
+	Root  string // the folder of the repository that named it; no path may leave this folder
+	Path  string // below Root, clean, with slashes
+	Name  string // what messages call it, with the source if the repository is an included one
+	Pos   Pos    // where it was named
+	Layer string // the rule that named it, or "" for the defaults
 	// Overrides has the layers whose inputs this one may replace entries of.
 	// Every rule overrides the defaults.
 	Overrides []string
@@ -167,12 +164,12 @@ type Image struct {
 	URL, File string
 	SHA256    string
 	Insecure  bool
-	Pos       problem.Pos
+	Pos       Pos
 }
 
-// Add records problems and settles the action. A fatal one refuses the machine,
-// unless it is installed: then it is kept, and the problem becomes a warning.
-func (d *Decision) Add(problems ...problem.Problem) {
+// Add records problems and updates the action. A fatal problem refuses the machine.
+// An installed machine is kept instead, and its problems become warnings.
+func (d *Decision) Add(problems ...Problem) {
 	d.Problems = append(d.Problems, problems...)
 	if !d.Problems.Fatal() {
 		return

@@ -7,24 +7,21 @@ import (
 	"strings"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/internal/guard"
+	"example.com/piezo/rules/internal/match"
 )
 
-// inspect lists no such devices, but a facts file may.
+// Package inspect never lists these devices, but a facts file may.
 var notADisk = regexp.MustCompile(`^(sr|scd|fd|loop|ram|zram|nbd|dm-|md)\d`)
-
-// guardedTransports may reach another machine's data, or a stick that someone left in.
-var guardedTransports = []string{"usb", "fc", "fcoe", "iscsi", "nvme-of", "srp", "aoe"}
-
-var transports = append([]string{"nvme", "sata", "sas", "scsi", "virtio", "xen", "mmc", "dasd", "pmem"}, guardedTransports...)
 
 // unusable says why nothing may ever be written to a disk.
 func unusable(disk inspect.Disk) string {
 	switch {
-	case disk.Live:
+	case guard.On(guard.LiveMedium) && disk.Live:
 		return "the live medium"
 	case disk.Size == 0:
 		return "size 0, an empty slot"
-	case disk.ReadOnly:
+	case guard.On(guard.ReadOnly) && disk.ReadOnly:
 		return "read-only"
 	case notADisk.MatchString(disk.Name) && len(disk.Paths) == 0:
 		return "an optical or virtual device"
@@ -32,7 +29,7 @@ func unusable(disk inspect.Disk) string {
 	return ""
 }
 
-// diskName adds to the kernel's name what a person can find the disk by.
+// diskName returns the kernel name with the serial, by which a person can find the disk.
 func diskName(disk inspect.Disk) string {
 	if disk.Serial == "" || len(disk.Serial) > 40 {
 		return disk.Name
@@ -40,25 +37,26 @@ func diskName(disk inspect.Disk) string {
 	return fmt.Sprintf("%s (%s)", disk.Name, disk.Serial)
 }
 
-// offerDisks bars the disks that no role may take. It is not ok where a protect cannot be worked out.
-func (s *scope) offerDisks() bool {
-	s.disks = assignment{noun: "disk", key: "disks"}
-	for i, subject := range s.subject.read(machineFacts.facts["disks"]).items {
-		disk := s.facts.Disks[i]
-		it := &item{subject: subject, name: diskName(disk), measure: float64(disk.Size), barred: unusable(disk)}
-		if slices.Contains(guardedTransports, strings.ToLower(disk.Transport)) {
-			it.guarded = "a disk on " + disk.Transport + " needs a match that names its transport, serial, wwn or path"
+// listDisks fills the pool of disks and excludes those that no role may take.
+// It reports whether every protect entry could be resolved.
+func (r *resolver) listDisks() bool {
+	r.disks = devicePool{noun: "disk", key: "disks"}
+	for i, subject := range r.subject.Devices("disks") {
+		disk := r.facts.Disks[i]
+		dev := &device{subject: subject, name: diskName(disk), measure: float64(disk.Size), excluded: unusable(disk)}
+		if guard.On(guard.USBAndSAN) && slices.Contains(match.USBAndSAN, strings.ToLower(disk.Transport)) {
+			dev.mustBeNamed = "a disk on " + disk.Transport + " needs a match that names its transport, serial, wwn or path"
 		}
-		s.disks.items = append(s.disks.items, it)
+		r.disks.devices = append(r.disks.devices, dev)
 	}
 	all := true
-	for _, l := range s.layers {
+	for _, l := range r.layers {
 		for i := range l.Protect {
-			m, ok := l.Protect[i].get(s)
+			m, ok := l.Protect[i].get(r)
 			all = all && ok
-			for _, it := range s.disks.items {
-				if ok && it.barred == "" && m.holds(it.subject) {
-					it.barred = strings.TrimSuffix(fmt.Sprintf("protected at %s: %s", l.Protect[i].pos, m.explain(it.subject)), ": ")
+			for _, dev := range r.disks.devices {
+				if ok && dev.excluded == "" && guard.On(guard.Protect) && m.Holds(dev.subject) {
+					dev.excluded = strings.TrimSuffix(fmt.Sprintf("protected at %s: %s", l.Protect[i].pos, m.Explain(dev.subject)), ": ")
 				}
 			}
 		}
@@ -66,54 +64,54 @@ func (s *scope) offerDisks() bool {
 	return all
 }
 
-func (s *scope) resolveDisks() bool {
-	all := s.offerDisks()
-	s.diskSpecs = byKey(s, "the disk role ", func(l *layer) map[string]*diskRoleSpec { return l.Disks })
-	if _, ok := s.diskSpecs[OS]; !ok {
+func (r *resolver) resolveDisks() bool {
+	all := r.listDisks()
+	r.diskSpecs = mergeMap(r, "the disk role ", func(l *layer) map[string]*diskRoleSpec { return l.Disks })
+	if _, ok := r.diskSpecs[OS]; !ok {
 		spec := &diskRoleSpec{}
-		spec.pos = s.defaultPos()
-		s.diskSpecs[OS] = setter[*diskRoleSpec]{s.layers[0], spec}
+		spec.pos = r.defaultPos()
+		r.diskSpecs[OS] = setter[*diskRoleSpec]{r.layers[0], spec}
 	}
-	s.diskRoles = map[string]DiskRole{}
-	others := slices.DeleteFunc(sortedKeys(s.diskSpecs), func(name string) bool { return name == OS })
+	r.diskRoles = map[string]DiskRole{}
+	others := slices.DeleteFunc(sortedKeys(r.diskSpecs), func(name string) bool { return name == OS })
 	for _, name := range append([]string{OS}, others...) {
-		spec := s.diskSpecs[name].value
-		chosen, ok := s.assign(&s.disks, name, &spec.roleSpec, &spec.Match.roleMatch)
-		role := DiskRole{Erase: spec.Erase.getOr(s, EraseNever), LUKS: s.luks(spec.LUKS), Pos: spec.pos}
+		spec := r.diskSpecs[name].value
+		chosen, ok := r.assign(&r.disks, name, &spec.roleSpec, &spec.Match.deviceMatch)
+		role := DiskRole{Erase: spec.Erase.getOr(r, EraseNever), LUKS: r.luks(spec.LUKS), Pos: spec.pos}
 		for _, i := range chosen {
-			role.Disks = append(role.Disks, s.facts.Disks[i])
+			role.Disks = append(role.Disks, r.facts.Disks[i])
 		}
 		if ok && name == OS && len(chosen) == 0 {
-			s.unsafe(spec.pos, "the role os needs a disk and none matches; change its match, or check the hardware")
+			r.unsafe(spec.pos, "the role os needs a disk and none matches; change its match, or check the hardware")
 			ok = false
 		}
 		if ok {
-			s.diskRoles[name] = role
+			r.diskRoles[name] = role
 		}
 		all = all && ok
 	}
 	return all
 }
 
-func (s *scope) luks(spec *luksSpec) *LUKS {
+func (r *resolver) luks(spec *luksSpec) *LUKS {
 	if spec == nil {
 		return nil
 	}
-	before := s.misses
-	luks := &LUKS{TPM2: bool(spec.TPM2.getOr(s, false)), Discard: bool(spec.Discard.getOr(s, false)), Threshold: int(spec.Threshold.getOr(s, 0))}
+	before := r.failures
+	luks := &LUKS{TPM2: bool(spec.TPM2.getOr(r, false)), Discard: bool(spec.Discard.getOr(r, false)), Threshold: int(spec.Threshold.getOr(r, 0))}
 	for _, t := range spec.Tang {
-		luks.Tang = append(luks.Tang, Tang{string(t.URL.getOr(s, "")), string(t.Thumbprint.getOr(s, "")), string(t.Advertisement.getOr(s, ""))})
+		luks.Tang = append(luks.Tang, Tang{string(t.URL.getOr(r, "")), string(t.Thumbprint.getOr(r, "")), string(t.Advertisement.getOr(r, ""))})
 	}
 	pins := len(luks.Tang)
 	if luks.TPM2 {
 		pins++
 	}
 	switch {
-	case s.misses > before:
+	case r.failures > before:
 	case pins == 0:
-		s.invalid(spec.pos, "luks has nothing to unlock the disk with; set tpm2: true or add a tang server")
+		r.invalid(spec.pos, "luks has nothing to unlock the disk with; set tpm2: true or add a tang server")
 	case luks.Threshold > pins:
-		s.invalid(spec.Threshold.pos, "the threshold %d is more than the %d that can answer; lower it", luks.Threshold, pins)
+		r.invalid(spec.Threshold.pos, "the threshold %d is higher than the number of ways to unlock the disk (%d); lower it", luks.Threshold, pins)
 	}
 	return luks
 }

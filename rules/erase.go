@@ -3,60 +3,73 @@ package rules
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/internal/guard"
+	"example.com/piezo/rules/internal/match"
+	"example.com/piezo/rules/internal/scalar"
 )
 
-// MayWrite returns nil if this disk of the machine may be overwritten, else why not.
+// MayWrite returns nil if this disk of the machine may be overwritten, and otherwise the reason why not.
 func (d *Decision) MayWrite(disk inspect.Disk) error {
-	i := slices.IndexFunc(d.Facts.Disks, func(other inspect.Disk) bool { return other.Name == disk.Name })
-	if i < 0 || i >= len(d.scope.disks.items) {
-		return fmt.Errorf("%s is no disk of this machine", disk.Name)
+	refusal, decided := d.writeRefusals[disk.Name]
+	if !decided {
+		return fmt.Errorf("%s is not a disk of this machine", disk.Name)
 	}
-	disk, it := d.Facts.Disks[i], d.scope.disks.items[i]
-	erase := d.Disks[it.role].Erase
-	switch whose := d.foreign(disk); {
-	case it.barred != "":
-		return fmt.Errorf("%s is never written to: %s", it.name, it.barred)
-	case it.role == "" && it.guarded != "":
-		return fmt.Errorf("%s has no role, and %s", it.name, it.guarded)
+	return refusal
+}
+
+// decideWrites records the answer of [Decision.MayWrite] for every disk.
+func (e *evaluation) decideWrites() {
+	e.writeRefusals = map[string]error{}
+	for i, dev := range slices.Backward(e.resolver.disks.devices) {
+		e.writeRefusals[e.Facts.Disks[i].Name] = e.writeRefusal(e.Facts.Disks[i], dev)
+	}
+}
+
+func (e *evaluation) writeRefusal(disk inspect.Disk, dev *device) error {
+	erase := e.Disks[dev.role].Erase
+	switch whose := e.foreignStamp(disk); {
+	case guard.On(guard.ExcludedInConfig) && dev.excluded != "":
+		return fmt.Errorf("%s is never written to: %s", dev.name, dev.excluded)
+	case guard.On(guard.USBAndSANInConfig) && dev.role == "" && dev.mustBeNamed != "":
+		return fmt.Errorf("%s has no role, and %s", dev.name, dev.mustBeNamed)
 	case disk.Unprobed:
-		return fmt.Errorf("%s could hold anything: udev has no record of it, it cannot be read, or multipath claims it and has no map; check the disk and boot again", it.name)
+		return fmt.Errorf("%s could hold anything: udev has no record of it, it cannot be read, or multipath claims it and has no map; check the disk and boot again", dev.name)
 	case whose != "":
-		return fmt.Errorf("%s carries %s", it.name, whose)
-	case d.Fleet.ownStamp(d.scope.machine, disk) || d.listed(OS, disk) && disk.Content == inspect.CoreOS:
-		return nil // only a higher generation gets as far as writing
+		return fmt.Errorf("%s carries %s", dev.name, whose)
+	case e.Fleet.hasOwnStamp(e.resolver.machine, disk) || e.stampLists(OS, disk) && disk.Content == inspect.CoreOS:
+		return nil // its own install, which is written only after the generation was raised
 	}
-	content, holds := d.content(disk, it.role)
+	content, holds := e.contentAtRisk(disk, dev.role)
 	switch {
-	case content == inspect.Empty, erase == EraseAny,
-		erase == EraseCoreOS && content == inspect.CoreOS,
-		erase == EraseOwn && d.listed(it.role, disk):
+	case content == inspect.Empty || !guard.On(guard.EraseNever), erase == EraseAny,
+		erase == EraseCoreOS && (content == inspect.CoreOS || !guard.On(guard.EraseCoreOS)),
+		erase == EraseOwn && (e.stampLists(dev.role, disk) || !guard.On(guard.EraseOwn)):
 		return nil
-	case it.role == "":
-		return fmt.Errorf("%s holds %s and has no role; give it one whose erase allows that", it.name, holds)
+	case dev.role == "":
+		return fmt.Errorf("%s holds %s and has no role; give it one whose erase allows that", dev.name, holds)
 	}
 	enough := EraseAny
 	if content == inspect.CoreOS {
 		enough = EraseCoreOS
-	} else if d.listed(it.role, disk) {
+	} else if e.stampLists(dev.role, disk) {
 		enough = EraseOwn
 	}
-	return fmt.Errorf("%s holds %s and the role %s has erase: %s; if that may be lost, set erase: %s", it.name, holds, it.role, erase, enough)
+	return fmt.Errorf("%s holds %s and the role %s has erase: %s; to allow erasing it, set erase: %s", dev.name, holds, dev.role, erase, enough)
 }
 
-// content is what overwriting the disk would lose. On a role's disk that leaves out the saved partitions.
-func (d *Decision) content(disk inspect.Disk, role string) (inspect.Content, string) {
-	saved := func(p inspect.Partition) bool { return role != "" && d.Settings.Saves(p) }
+// contentAtRisk is what overwriting the disk would destroy. If the disk has a role, saved partitions do not count.
+func (e *evaluation) contentAtRisk(disk inspect.Disk, role string) (inspect.Content, string) {
+	saved := func(p inspect.Partition) bool { return role != "" && e.Settings.Saves(p) }
 	content := disk.ContentWithout(saved)
 	switch content {
 	case inspect.CoreOS:
 		return content, "a CoreOS install"
 	case "":
-		return content, "what its facts do not say (they lack content)"
+		return content, "unknown content (its facts have no content field)"
 	}
 	return content, describeData(disk, slices.DeleteFunc(slices.Clone(disk.Partitions), saved))
 }
@@ -64,7 +77,7 @@ func (d *Decision) content(disk inspect.Disk, role string) (inspect.Content, str
 // Saves reports whether save_partitions names the partition.
 func (s Settings) Saves(p inspect.Partition) bool {
 	return p.Label != "" && slices.ContainsFunc(s.SavePartitions, func(glob string) bool {
-		ok, _ := path.Match(goGlob(glob), p.Label)
+		ok, _ := path.Match(match.GoGlob(glob), p.Label)
 		return ok
 	})
 }
@@ -88,39 +101,36 @@ func describeData(disk inspect.Disk, lost []inspect.Partition) string {
 	if found == nil {
 		return "data"
 	}
-	return "data (" + brief(found) + ")"
+	return "data (" + scalar.List(found) + ")"
 }
 
-// checkTarget comes after choosing, so that a full disk never shifts the choice to another.
-func (d *Decision) checkTarget() {
-	role := d.Disks[OS]
+// checkOSDisks runs after the disks are chosen, so that data on one disk never shifts the choice to another.
+func (e *evaluation) checkOSDisks() {
+	role := e.Disks[OS]
 	for _, disk := range role.Disks {
-		if err := d.MayWrite(disk); err != nil && d.foreign(disk) == "" { // a stamp is reported once, by judgeStamps
-			d.scope.unsafe(role.Pos, "%v", err)
+		if err := e.MayWrite(disk); guard.On(guard.OSDiskErase) && err != nil && e.foreignStamp(disk) == "" { // a stamp is reported once, by checkStamps
+			e.resolver.unsafe(role.Pos, "%v", err)
 		} else if err == nil {
-			d.checkSaved(disk)
+			e.checkSavedPartitions(disk)
 		}
-		shared := slices.ContainsFunc(d.Facts.Disks, func(other inspect.Disk) bool { return other.Name != disk.Name && other.Path == disk.Path })
-		if disk.Path == "" || shared || kernelPath.MatchString(disk.Path) {
-			d.scope.unsafe(role.Pos, "no stable link names %s alone, and its kernel name may change; choose another disk", diskName(disk))
+		shared := slices.ContainsFunc(e.Facts.Disks, func(other inspect.Disk) bool { return other.Name != disk.Name && other.Path == disk.Path })
+		if disk.Path == "" || shared || match.IsKernelPath(disk.Path) {
+			e.resolver.unsafe(role.Pos, "%s has no stable link of its own under /dev/disk, and its kernel name may change; choose another disk", diskName(disk))
 		}
 	}
 }
 
-// kernelPath matches the names that swap between boots. Xen's are fixed.
-var kernelPath = regexp.MustCompile(`^/dev/(sd|vd|nvme|mmcblk|dm-)`)
-
-// checkSaved refuses to erase a partition that save_partitions was surely meant to keep.
-func (d *Decision) checkSaved(disk inspect.Disk) {
+// checkSavedPartitions refuses to erase a partition that save_partitions was evidently meant to keep.
+func (e *evaluation) checkSavedPartitions(disk inspect.Disk) {
 	var folded Settings
-	for _, glob := range d.Settings.SavePartitions {
+	for _, glob := range e.Settings.SavePartitions {
 		folded.SavePartitions = append(folded.SavePartitions, strings.ToLower(glob))
 	}
 	for _, p := range disk.Partitions {
 		for _, label := range []string{p.Label, p.FSLabel} {
-			if !d.Settings.Saves(p) && folded.Saves(inspect.Partition{Label: strings.ToLower(label)}) {
-				d.scope.unsafe(d.Disks[OS].Pos, "%s is labelled %s but would not be saved, since save_partitions matches GPT names only, in their letter case; correct the pattern, or name the partition",
-					p.Name, quote(label))
+			if !e.Settings.Saves(p) && folded.Saves(inspect.Partition{Label: strings.ToLower(label)}) {
+				e.resolver.unsafe(e.Disks[OS].Pos, "%s is labelled %s but would not be saved, since save_partitions matches only GPT partition names, and is case-sensitive; correct the pattern, or name the partition",
+					p.Name, scalar.Quote(label))
 				break
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/rules/internal/inventory"
 )
 
 // A Checkout is a fleet's folder and where it came from.
@@ -19,23 +20,23 @@ type Checkout struct {
 type Fleet struct {
 	Checkout
 	Name     string
-	Problems problem.List
+	Problems Problems
 
-	own           *party
-	defaults      []*layer // the fleet's own first
-	rules         []*layer // by name
-	groups        []group  // by name
-	machines      *machines
+	own           *repository
+	defaults      []*layer             // the fleet's own first
+	rules         []*layer             // by name
+	groups        []group              // by name
+	inventory     *inventory.Inventory // nil without a usable machines.csv
 	allowUnlisted bool
-	mentions      mentions
+	slow          slowFacts
 }
 
-// Unreachable stands for a fleet that could not be fetched. It still keeps the
+// Unreachable returns a stand-in for a fleet that could not be fetched. It still keeps the
 // machines that were installed from that source.
 func Unreachable(source string, err error) *Fleet {
 	p := problem.New(problem.Failed, problem.Pos{}, "%v", err)
 	errors.As(err, &p)
-	return &Fleet{Checkout: Checkout{Source: source}, Problems: problem.List{p}}
+	return &Fleet{Checkout: Checkout{Source: source}, Problems: Problems{p}}
 }
 
 // RuleList describes every rule, by name.
@@ -47,27 +48,27 @@ func (f *Fleet) RuleList() []RuleInfo {
 	return infos
 }
 
-// Rows has the place of every row of machines.csv.
-func (f *Fleet) Rows() []problem.Pos {
-	if f.machines == nil {
+// Rows returns the position of every row of machines.csv.
+func (f *Fleet) Rows() []Pos {
+	if f.inventory == nil {
 		return nil
 	}
-	rows := make([]problem.Pos, len(f.machines.rows))
-	for i := range rows {
-		rows[i] = f.machines.pos(i)
+	rows := make([]Pos, len(f.inventory.Rows))
+	for i, row := range f.inventory.Rows {
+		rows[i] = row.Pos()
 	}
 	return rows
 }
 
-// Columns has the names of machines.csv's columns, and its separator. There are none without that file.
+// Columns returns the names of machines.csv's columns, and its separator. There are none without that file.
 func (f *Fleet) Columns() (names []string, separator rune) {
-	if f.machines == nil || f.machines.table == nil {
+	if f.inventory == nil {
 		return nil, ','
 	}
-	return slices.Clone(f.machines.table.Columns), f.machines.table.Comma
+	return slices.Clone(f.inventory.Columns), f.inventory.Separator
 }
 
-// Inputs has every file that a layer names outright, not through a template action.
+// Inputs returns every file that the rules and defaults name without a template action.
 func (f *Fleet) Inputs() (templates, machineConfigs, bases, pools []Input) {
 	for _, l := range slices.Concat(f.defaults, f.rules) {
 		add := func(list *[]Input, v *value[fleetPath]) {

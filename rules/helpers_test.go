@@ -51,7 +51,7 @@ func with(d inspect.Disk, change func(*inspect.Disk)) inspect.Disk {
 	return d
 }
 
-func holding(d inspect.Disk, content inspect.Content) inspect.Disk {
+func withContent(d inspect.Disk, content inspect.Content) inspect.Disk {
 	d.Content = content
 	return d
 }

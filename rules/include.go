@@ -16,52 +16,52 @@ import (
 
 const maxIncludeDepth = 8
 
-// A party is the fleet's own repository or an included one.
-type party struct {
+// A repository is the fleet's own folder or an included one.
+type repository struct {
 	Checkout
 	name     string
-	prefix   string // of its files in messages
-	top      string // the checkout that it lies in
-	url      string // of that checkout, ending in //, unless it is the fleet's own
+	prefix   string // put before its file names in messages
+	top      string // the folder of the checkout that contains it
+	url      string // that checkout's URL followed by //; empty for the fleet's own
 	defaults *layer
-	includes []inclusion // that lead here
-	barriers map[permission]*inclusion
+	includes []inclusion // the entries that include it
+	denials  map[permission]*inclusion
 	loading  bool
 }
 
 // An inclusion is one entry of include.
 type inclusion struct {
-	by    *party
+	by    *repository
 	allow []permission
 	pos   problem.Pos
 }
 
-// barrier returns an inclusion on the way to the party that does not grant p, or nil.
-func (q *party) barrier(p permission) *inclusion { return q.barriers[p] }
+// deniedBy returns an include entry that leads to the repository and does not grant p, or nil.
+func (repo *repository) deniedBy(p permission) *inclusion { return repo.denials[p] }
 
-// findBarriers runs once a party, however many ways lead to it.
-func (q *party) findBarriers() {
-	if q.barriers != nil {
+// findDenials runs once for each repository, however many include entries lead to it.
+func (repo *repository) findDenials() {
+	if repo.denials != nil {
 		return
 	}
-	q.barriers = map[permission]*inclusion{}
-	for i, in := range q.includes {
-		in.by.findBarriers()
+	repo.denials = map[permission]*inclusion{}
+	for i, in := range repo.includes {
+		in.by.findDenials()
 		for _, name := range mayErase.values() {
 			p := permission(name)
-			found := in.by.barrier(p)
+			found := in.by.deniedBy(p)
 			if !slices.Contains(in.allow, p) {
-				found = &q.includes[i]
+				found = &repo.includes[i]
 			}
-			q.barriers[p] = cmp.Or(q.barriers[p], found)
+			repo.denials[p] = cmp.Or(repo.denials[p], found)
 		}
 	}
 }
 
-// remote matches a URL, or git's user@host:path.
-var remote = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*://|[^/]+:)`)
+// remoteSource matches a URL, or git's user@host:path.
+var remoteSource = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*://|[^/]+:)`)
 
-func (l *loader) include(by *party, spec *includeSpec, depth int) {
+func (l *loader) include(by *repository, spec *includeSpec, depth int) {
 	source := strings.TrimSpace(string(spec.Source.or("")))
 	if source == "" {
 		if spec.Source != nil && spec.Source.ok {
@@ -75,38 +75,38 @@ func (l *loader) include(by *party, spec *includeSpec, depth int) {
 		return
 	}
 	key := source
-	if !remote.MatchString(source) {
+	if !remoteSource.MatchString(source) {
 		key = realPath(folderOf(by, source))
 	}
-	p, known := l.parties[key]
-	if known && p.loading {
-		l.Problems.Add(problem.Invalid, pos, "an include cycle: %s includes itself through this entry; remove it", p.Source)
+	repo, known := l.repositories[key]
+	if known && repo.loading {
+		l.Problems.Add(problem.Invalid, pos, "the includes form a cycle: %s includes itself through this entry; remove it", repo.Source)
 		return
 	}
 	if !known {
 		var err error
-		if p, err = l.open(by, source); err != nil {
-			l.absent(spec, err)
+		if repo, err = l.open(by, source); err != nil {
+			l.includeFailed(spec, err)
 			return
 		}
-		p.name = string(spec.Name.or(""))
-		l.parties[key] = p
+		repo.name = string(spec.Name.or(""))
+		l.repositories[key] = repo
 	}
 	in := inclusion{by: by, pos: pos}
 	for _, allow := range spec.Allow {
 		in.allow = append(in.allow, allow.val)
 	}
-	p.includes = append(p.includes, in)
+	repo.includes = append(repo.includes, in)
 	if !known {
-		l.party(p, depth)
+		l.loadRepository(repo, depth)
 	}
 }
 
-func (l *loader) absent(spec *includeSpec, err error) {
+func (l *loader) includeFailed(spec *includeSpec, err error) {
 	p := problem.New(problem.Failed, spec.Source.pos, "%v", err)
 	if errors.Is(err, fs.ErrNotExist) {
 		if spec.Optional.or(false) {
-			l.skipped = true
+			l.skippedInclude = true
 			return
 		}
 		p.Kind = problem.Invalid
@@ -117,41 +117,41 @@ func (l *loader) absent(spec *includeSpec, err error) {
 	l.Problems = append(l.Problems, p)
 }
 
-func (l *loader) open(by *party, source string) (*party, error) {
-	if remote.MatchString(source) {
+func (l *loader) open(by *repository, source string) (*repository, error) {
+	if remoteSource.MatchString(source) {
 		if isFileURL(source) && by.url != "" && !isFileURL(by.url) {
-			return nil, problem.New(problem.Invalid, problem.Pos{}, "%s: a repository on a server may not include this machine's files", source)
+			return nil, problem.New(problem.Invalid, problem.Pos{}, "%s: a repository on a server may not include local files", source)
 		}
 		if l.fetch == nil {
-			return nil, errors.New("a URL: nothing can be fetched here")
+			return nil, errors.New("a URL: fetching is not available here")
 		}
 		c, err := l.fetch(source)
 		c.Fetched = true
-		return &party{Checkout: c, prefix: c.Source + "//", top: c.Dir, url: c.Source + "//"}, err
+		return &repository{Checkout: c, prefix: c.Source + "//", top: c.Dir, url: c.Source + "//"}, err
 	}
-	p := &party{Checkout: by.Checkout, top: by.top, url: by.url}
-	p.Dir = folderOf(by, source)
-	p.Source, p.prefix = source, path.Clean(source)+"/"
-	if inside, err := filepath.Rel(by.top, p.Dir); err == nil && !filepath.IsAbs(source) {
-		p.Source = by.url + inside
-		p.prefix = p.Source + "/"
+	repo := &repository{Checkout: by.Checkout, top: by.top, url: by.url}
+	repo.Dir = folderOf(by, source)
+	repo.Source, repo.prefix = source, path.Clean(source)+"/"
+	if inside, err := filepath.Rel(by.top, repo.Dir); err == nil && !filepath.IsAbs(source) {
+		repo.Source = by.url + inside
+		repo.prefix = repo.Source + "/"
 	}
-	if inside, err := filepath.Rel(realPath(by.top), realPath(p.Dir)); by.Fetched && (err != nil || !filepath.IsLocal(inside)) {
+	if inside, err := filepath.Rel(realPath(by.top), realPath(repo.Dir)); by.Fetched && (err != nil || !filepath.IsLocal(inside)) {
 		return nil, problem.New(problem.Invalid, problem.Pos{}, "%s: it is outside the fetched repository; include it by its URL", source)
 	}
-	entries, err := os.ReadDir(p.Dir)
-	if err == nil && len(entries) == 0 { // as a submodule is before it is fetched
+	entries, err := os.ReadDir(repo.Dir)
+	if err == nil && len(entries) == 0 { // for example a git submodule that was not fetched
 		err = fs.ErrNotExist
 	}
 	if err != nil {
 		return nil, &fs.PathError{Op: "the folder", Path: source, Err: problem.Cause(err)}
 	}
-	return p, nil
+	return repo, nil
 }
 
 func isFileURL(source string) bool { return strings.HasPrefix(strings.ToLower(source), "file:") }
 
-func folderOf(by *party, source string) string {
+func folderOf(by *repository, source string) string {
 	if filepath.IsAbs(source) {
 		return source
 	}
@@ -169,12 +169,12 @@ func realPath(dir string) string {
 	return dir
 }
 
-// repository drops what may differ between two names of one repository.
-func repository(source string) string {
+// canonicalSource drops what may differ between two names of one repository.
+func canonicalSource(source string) string {
 	source, _, _ = strings.Cut(source, "#")
 	return strings.TrimSuffix(strings.TrimRight(source, "/"), ".git")
 }
 
 func baseName(source string) string {
-	return strings.TrimSuffix(path.Base(repository(source)), ".tar.gz")
+	return strings.TrimSuffix(path.Base(canonicalSource(source)), ".tar.gz")
 }

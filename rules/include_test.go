@@ -20,14 +20,14 @@ func TestIncludes(t *testing.T) {
 		chain += fmt.Sprintf("-- p%d/fleet.yaml --\ninclude: [{source: ../p%d}]\n", i, i+1)
 	}
 	runScenarios(t, []scenario{
-		{"problems name the party", including("", "", "oops: 1"), nil, "refuse 2", "team/rules/a.yaml:1:14: unknown key"},
-		{"optional forgives no fault", including("", "optional: true", "oops: 1"), nil, "refuse 2", "unknown key"},
+		{"problems name the included repository", including("", "", "oops: 1"), nil, "refuse 2", "team/rules/a.yaml:1:14: unknown key"},
+		{"optional does not hide errors", including("", "optional: true", "oops: 1"), nil, "refuse 2", "unknown key"},
 		{"absent", "name: a\n-- fleet.yaml --\nname: dc1\ninclude: [{source: gone}]\n", nil, "refuse 2", "fleet.yaml:2:20: cannot include the folder gone"},
 		{"absent and optional", "name: a\noverrides: theirs\n-- fleet.yaml --\nname: dc1\ninclude: [{source: gone, optional: yes}]\n", nil, installs, ""},
-		{"a cycle", including("", "", "") + "-- team/fleet.yaml --\ninclude: [{source: ..}]\n", nil, "refuse 2", "an include cycle"},
+		{"a cycle", including("", "", "") + "-- team/fleet.yaml --\ninclude: [{source: ..}]\n", nil, "refuse 2", "includes form a cycle"},
 		{"too deep", chain, nil, "refuse 2", "p8/fleet.yaml:1:20: includes are nested deeper than the limit of 8"},
 
-		{"erase", including("", "", "disks: {os: {erase: coreos}}"), nil, "refuse 2", "loosens erase; to let it, add `allow: [erase]` at fleet.yaml:3:20"},
+		{"erase", including("", "", "disks: {os: {erase: coreos}}"), nil, "refuse 2", "loosens erase; to permit this, add `allow: [erase]` at fleet.yaml:3:20"},
 		{"erase, allowed", including("", "allow: erase", "disks: {os: {erase: any}}"), nil, installs, ""},
 		{"erase, tightened", including(eraseSmall, "", "disks: {os: {pick: smallest, erase: coreos}}"), two, "install os=sda", ""},
 		{"erase, moved to another disk", including(eraseSmall, "", "disks: {os: {pick: largest, erase: any}}"), two, "refuse 2", "puts sdb (SDB) under erase: any"},
@@ -46,7 +46,7 @@ func TestIncludes(t *testing.T) {
 	})
 }
 
-func TestPartiesNeedNoAgreement(t *testing.T) {
+func TestIncludedRulesMayShareNames(t *testing.T) {
 	d := mustInstall(t, `{name: base, templates: t.bu, hostname: ours, overrides: storage/base}
 -- fleet.yaml --
 name: dc1
@@ -76,9 +76,9 @@ func TestRemoteIncludes(t *testing.T) {
 		{"name: b", nil, "0 "},
 		{"", fmt.Errorf("%s: %w", url, fs.ErrNotExist), "0 "},
 		{"", errors.New("it: no route"), "1 fleet.yaml:2:20: cannot include it: no route"},
-		{"name: b\nhostname: _", nil, "2 " + url + `//rules/a.yaml:2:11: "_" is no hostname; use letters, digits, and dashes or dots between them`},
+		{"name: b\nhostname: _", nil, "2 " + url + `//rules/a.yaml:2:11: "_" is not a valid hostname; use letters and digits, with dashes or dots between them`},
 		{"-- fleet.yaml --\ninclude: [{source: /etc}]", nil, "2 " + url + "//fleet.yaml:1:20: cannot include /etc: it is outside the fetched repository; include it by its URL"},
-		{"-- fleet.yaml --\ninclude: [{source: 'file:///x'}]", nil, "2 " + url + "//fleet.yaml:1:20: cannot include file:///x: a repository on a server may not include this machine's files"},
+		{"-- fleet.yaml --\ninclude: [{source: 'file:///x'}]", nil, "2 " + url + "//fleet.yaml:1:20: cannot include file:///x: a repository on a server may not include local files"},
 	} {
 		f := Load(own, func(source string) (Checkout, error) {
 			return Checkout{Dir: folder(t, c.remote), Source: source}, c.err

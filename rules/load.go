@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -14,90 +13,93 @@ import (
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/table"
 	"example.com/piezo/internal/text/yamldoc"
+	"example.com/piezo/rules/internal/inventory"
+	"example.com/piezo/rules/internal/nodes"
 )
 
 // A loader reads a fleet and its includes.
 type loader struct {
 	*Fleet
-	fetch   func(source string) (Checkout, error)
-	parties map[string]*party // by folder or URL
-	skipped bool              // an optional include is absent
+	fetch          func(source string) (Checkout, error)
+	repositories   map[string]*repository // by folder or URL
+	skippedInclude bool                   // an optional include is absent
 }
 
 // Load reads a fleet. It never returns nil: a broken fleet has Problems, and
 // still keeps its installed machines. The function fetch gets each include that
 // is a URL, and reports an absent one with [fs.ErrNotExist].
 func Load(c Checkout, fetch func(source string) (Checkout, error)) *Fleet {
-	own := &party{Checkout: c, top: c.Dir}
-	l := &loader{Fleet: &Fleet{Checkout: c, own: own}, fetch: fetch, parties: map[string]*party{realPath(c.Dir): own}}
-	spec := l.party(own, 0)
+	own := &repository{Checkout: c, top: c.Dir}
+	l := &loader{Fleet: &Fleet{Checkout: c, own: own}, fetch: fetch, repositories: map[string]*repository{realPath(c.Dir): own}}
+	spec := l.loadRepository(own, 0)
 	l.Name = string(spec.Name.or(""))
 	l.allowUnlisted = spec.Unlisted.or("") == allowUnlisted
 	if file := l.find(own, "machines.csv"); file != "" {
-		l.machines = &machines{}
 		if data, ok := l.read(own, file, table.MaxSize); ok {
-			l.machines = loadMachines(file, data, &l.Problems)
+			var problems problem.List
+			l.inventory, problems = inventory.Load(file, data)
+			l.Problems = append(l.Problems, problems...)
 		}
 	}
-	for _, p := range l.parties {
-		p.findBarriers()
+	for _, p := range l.repositories {
+		p.findDenials()
 	}
-	l.link()
-	l.checkAllowed()
+	l.linkRules()
+	l.checkPermissions()
 	l.checkVarUses()
 	l.scanTemplates()
 	l.Problems = l.Problems.Sorted()
 	return l.Fleet
 }
 
-// party reads one repository's fleet.yaml and rules, and those that it includes.
-func (l *loader) party(p *party, depth int) *fleetSpec {
-	p.loading = true
-	defer func() { p.loading = false }()
-	spec := l.fleetFile(p)
-	if p.name == "" {
-		p.name = string(spec.Name.or(name(baseName(p.Source))))
+// loadRepository reads one repository's fleet.yaml and rules, and those that it includes.
+func (l *loader) loadRepository(repo *repository, depth int) *fleetSpec {
+	repo.loading = true
+	defer func() { repo.loading = false }()
+	spec := l.loadFleetFile(repo)
+	if repo.name == "" {
+		repo.name = string(spec.Name.or(name(baseName(repo.Source))))
 	}
-	p.defaults = &layer{settings: &spec.Defaults, party: p, rank: rankPartyDefaults}
-	if p == l.own {
-		p.defaults.rank = rankDefaults
-	} else if file := l.find(p, "machines.csv"); file != "" {
-		l.Problems.Add(problem.Advice, problem.Pos{File: p.prefix + file}, "an included repository's machines.csv is not read; only the including fleet lists machines")
+	repo.defaults = &layer{settings: &spec.Defaults, repository: repo, rank: rankIncludedDefaults}
+	if repo == l.own {
+		repo.defaults.rank = rankDefaults
+	} else if file := l.find(repo, "machines.csv"); file != "" {
+		l.Problems.Add(problem.Advice, problem.Pos{File: repo.prefix + file}, "an included repository's machines.csv is not read; only the including fleet lists machines")
 	}
-	l.defaults = append(l.defaults, p.defaults)
-	if folder := l.find(p, "rules"); folder != "" {
-		l.ruleFolder(p, folder)
+	l.defaults = append(l.defaults, repo.defaults)
+	if folder := l.find(repo, "rules"); folder != "" {
+		l.loadRuleFolder(repo, folder)
 	}
 	for i := range spec.Include {
-		l.include(p, &spec.Include[i], depth+1)
+		l.include(repo, &spec.Include[i], depth+1)
 	}
 	return spec
 }
 
-func (l *loader) fleetFile(p *party) *fleetSpec {
+func (l *loader) loadFleetFile(repo *repository) *fleetSpec {
 	spec := &fleetSpec{}
-	file := l.find(p, "fleet.yaml", "fleet.yml")
+	file := l.find(repo, "fleet.yaml", "fleet.yml")
 	if file == "" {
-		if p == l.own {
-			l.Problems.Add(problem.Invalid, problem.Pos{File: "fleet.yaml"}, `not found in %s; name the fleet with --fleet, or start one with "piezo init"`, p.Source)
+		if repo == l.own {
+			l.Problems.Add(problem.Invalid, problem.Pos{File: "fleet.yaml"}, `not found in %s; name the fleet with --fleet, or start one with "piezo init"`, repo.Source)
 		}
 		return spec
 	}
-	r := l.reader(p, file)
-	documents, ok := l.documents(p, file)
+	d := l.decoder(repo, file)
+	documents, ok := l.documents(repo, file)
 	if len(documents) > 1 {
-		r.fail(documents[1], "fleet.yaml is one YAML document; move rules to the folder rules")
+		d.Fail(documents[1], "fleet.yaml must be a single YAML document; put rules into the rules folder")
 	}
 	if len(documents) > 0 {
-		r.decode(documents[0], reflect.ValueOf(spec))
+		d.decode(documents[0], spec)
 	}
-	if ok && p == l.own && spec.Name == nil {
+	if ok && repo == l.own && spec.Name == nil {
 		l.Problems.Add(problem.Invalid, problem.Pos{File: file, Line: 1}, `the key "name" is missing; add the name that installs are stamped with`)
 	}
 	return spec
 }
 
-func (l *loader) ruleFolder(p *party, folder string) {
+func (l *loader) loadRuleFolder(repo *repository, folder string) {
 	walk := func(file string, entry fs.DirEntry, err error) error {
 		switch ext := strings.ToLower(path.Ext(file)); {
 		case err != nil:
@@ -106,56 +108,56 @@ func (l *loader) ruleFolder(p *party, folder string) {
 			return fs.SkipDir
 		case strings.HasPrefix(entry.Name(), ".") || entry.IsDir():
 		case ext == ".yaml" || ext == ".yml":
-			l.ruleFile(p, file)
+			l.loadRuleFile(repo, file)
 		case strings.Contains(strings.ToLower(entry.Name()), ".yaml.") || strings.Contains(strings.ToLower(entry.Name()), ".yml."):
-			l.Problems.Add(problem.Advice, problem.Pos{File: p.prefix + file}, "this file is not read, since its name does not end in .yaml or .yml; rename it, or move it out of rules")
+			l.Problems.Add(problem.Advice, problem.Pos{File: repo.prefix + file}, "this file is not read, since its name does not end in .yaml or .yml; rename it, or move it out of rules")
 		case entry.Type() == fs.ModeSymlink && ext == "":
-			// Passing over a folder of rules could let a broader rule take a disk.
-			l.Problems.Add(problem.Invalid, problem.Pos{File: p.prefix + file}, "a link to a folder is not followed; use include in fleet.yaml")
+			// Silently skipping a folder of rules could let a broader rule take a disk.
+			l.Problems.Add(problem.Invalid, problem.Pos{File: repo.prefix + file}, "a link to a folder is not followed; use include in fleet.yaml")
 		}
 		return nil
 	}
-	root, err := os.OpenRoot(p.Dir)
+	root, err := os.OpenRoot(repo.Dir)
 	if err == nil {
 		err = errors.Join(fs.WalkDir(root.FS(), folder, walk), root.Close())
 	}
 	if err != nil {
-		l.Problems.Add(problem.Invalid, problem.Pos{File: p.prefix + folder}, "cannot be read: %v", problem.Cause(err))
+		l.Problems.Add(problem.Invalid, problem.Pos{File: repo.prefix + folder}, "cannot be read: %v", problem.Cause(err))
 	}
 }
 
-func (l *loader) ruleFile(p *party, file string) {
-	r := l.reader(p, file)
-	documents, _ := l.documents(p, file)
+func (l *loader) loadRuleFile(repo *repository, file string) {
+	d := l.decoder(repo, file)
+	documents, _ := l.documents(repo, file)
 	for _, document := range documents {
-		for _, n := range items(document) {
+		for _, n := range nodes.Items(document) {
 			spec := &ruleSpec{}
-			r.decode(n, reflect.ValueOf(spec))
-			// Half of a rule's YAML is needed only while it is read.
+			d.decode(n, spec)
+			// Release the nodes that are no longer needed.
 			spec.node, spec.Match.node, spec.Require.node = nil, nil, nil
-			l.rules = append(l.rules, newRule(p, spec))
+			l.rules = append(l.rules, newRule(repo, spec))
 		}
 	}
 }
 
-func (l *loader) reader(p *party, file string) *reader {
-	return &reader{p.prefix + file, &l.Problems, &l.mentions}
+func (l *loader) decoder(repo *repository, file string) *decoder {
+	return newDecoder(nodes.Reader{File: repo.prefix + file, Problems: &l.Problems}, &l.slow)
 }
 
-func (l *loader) documents(p *party, file string) ([]*yaml.Node, bool) {
-	data, ok := l.read(p, file, yamldoc.MaxSize)
+func (l *loader) documents(repo *repository, file string) ([]*yaml.Node, bool) {
+	data, ok := l.read(repo, file, yamldoc.MaxSize)
 	if !ok {
 		return nil, false
 	}
-	documents, problems := yamldoc.Parse(p.prefix+file, data)
+	documents, problems := yamldoc.Parse(repo.prefix+file, data)
 	l.Problems = append(l.Problems, problems...)
 	return documents, !problems.Fatal()
 }
 
-// find looks in a party's folder without regard to case, since a Machines.csv
-// that went unnoticed would let strangers in.
-func (l *loader) find(p *party, names ...string) string {
-	entries, _ := os.ReadDir(p.Dir) // a folder that cannot be read has no fleet.yaml
+// find looks for a file in a repository's folder and ignores letter case, because
+// overlooking a Machines.csv would let unlisted machines be installed.
+func (l *loader) find(repo *repository, names ...string) string {
+	entries, _ := os.ReadDir(repo.Dir) // a folder that cannot be read has no fleet.yaml
 	found := ""
 	for _, entry := range entries {
 		switch {
@@ -163,16 +165,16 @@ func (l *loader) find(p *party, names ...string) string {
 		case found == "":
 			found = entry.Name()
 		default:
-			l.Problems.Add(problem.Invalid, problem.Pos{File: p.prefix + entry.Name()}, "%s is here too; keep one of them", found)
+			l.Problems.Add(problem.Invalid, problem.Pos{File: repo.prefix + entry.Name()}, "%s also exists; keep only one of the two files", found)
 		}
 	}
 	return found
 }
 
-func (l *loader) read(p *party, file string, limit int64) ([]byte, bool) {
-	data, err := yamldoc.ReadBelow(p.Dir, file, limit)
+func (l *loader) read(repo *repository, file string, limit int64) ([]byte, bool) {
+	data, err := yamldoc.ReadBelow(repo.Dir, file, limit)
 	if err != nil {
-		l.Problems.Add(problem.Invalid, problem.Pos{File: p.prefix + file}, "%v", problem.Cause(err))
+		l.Problems.Add(problem.Invalid, problem.Pos{File: repo.prefix + file}, "%v", problem.Cause(err))
 	}
 	return data, err == nil
 }

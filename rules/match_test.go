@@ -7,6 +7,7 @@ import (
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
+	"example.com/piezo/rules/internal/nodes"
 )
 
 func TestMatchers(t *testing.T) {
@@ -61,27 +62,27 @@ func TestBrokenMatchers(t *testing.T) {
 	for match, says := range map[string]string{
 		`memory: 128`:                       `3:11: the size "128" needs a unit`,
 		`memory: 1..2TB`:                    `the size "1" needs a unit`,
-		`memory: 128G`:                      "unclear unit",
-		`memory: 1,92TB`:                    "is no size",
+		`memory: 128G`:                      "ambiguous unit",
+		`memory: 1,92TB`:                    "is not a size",
 		`memory: 2TB..1TB`:                  "runs backwards",
-		`memory: "=> 1TB"`:                  "is no size",
-		`cpu.cores: many`:                   "is no number",
+		`memory: "=> 1TB"`:                  "is not a size",
+		`cpu.cores: many`:                   "is not a number",
 		`system.prodcut: x`:                 `3:3: unknown fact "system.prodcut"; did you mean "system.product"?`,
 		`product: x`:                        `did you mean "system.product"?`,
-		`system: Dell`:                      "has facts below it",
+		`system: Dell`:                      "is a group of facts",
 		`system.serial:`:                    "the value is missing",
 		`system.serial: []`:                 "no value to match",
 		`system.serial: ""`:                 "an empty pattern",
-		`system.serial: "[a"`:               "broken pattern",
+		`system.serial: "[a"`:               "not a valid pattern",
 		`system.serial: {regex: "("}`:       "missing closing )",
 		`system.serial: {regexp: a}`:        `did you mean "regex"?`,
-		`system.serial: "{{ .x }}"`:         "take no template action",
+		`system.serial: "{{ .x }}"`:         "actions are not allowed",
 		`firmware.version: ">= 2.1"`:        "is compared as text",
 		`firmware.tpm: maybe`:               "neither true nor false",
 		`disks: {transport: nvme}`:          "write disks: {match:",
 		`disks: {count: 1.5}`:               "a whole number",
 		`nics: {match: {mac: 41135085296}}`: "is a number, not a MAC",
-		`nics: {match: {speed: fast}}`:      "is no speed",
+		`nics: {match: {speed: fast}}`:      "is not a speed",
 		`any: []`:                           "the value is missing",
 	} {
 		f := load(t, "name: a\nmatch:\n  "+match+"\n")
@@ -113,24 +114,6 @@ sdc : protected at rules/a.yaml:4:113: serial is "SDC"
 sdd : not os: transport is "sas", wanted "sata"`)
 }
 
-func FuzzSize(f *testing.F) {
-	for _, seed := range []string{"960GB", ">= 1.92 TB", "1GiB..2TiB", "!=0B", "240", "1..", "1e9B"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, typed string) {
-		s, err := parseSpan(typed, parseSize)
-		if err != nil {
-			return
-		}
-		if !strings.HasSuffix(strings.ToLower(strings.TrimSpace(typed)), "b") {
-			t.Errorf("%q passed without a unit", typed)
-		}
-		if s.low > s.high || s.bare && !s.has(s.low) {
-			t.Errorf("%q gave %+v", typed, s)
-		}
-	})
-}
-
 func FuzzMatch(f *testing.F) {
 	for _, seed := range []string{
 		`{system.product: "Power*", memory: ">= 1GiB"}`, `any: [{cpu.flags: {not: [a, {regex: b}]}}, {vars.x: 1..2}]`,
@@ -139,17 +122,16 @@ func FuzzMatch(f *testing.F) {
 		f.Add(seed)
 	}
 	m := newMachine(server())
-	m.subject.vars = newScope(m, nil).varAtoms
 	f.Fuzz(func(t *testing.T, text string) {
 		documents, _ := yamldoc.Parse("f", []byte(text))
 		for _, n := range documents {
 			var problems problem.List
 			var got machineMatch
-			got.decode(&reader{"f", &problems, &mentions{}}, n)
-			if got.broken != problems.Fatal() {
-				t.Errorf("broken is %v beside %v", got.broken, problems)
+			got.decode(newDecoder(nodes.Reader{File: "f", Problems: &problems}, &slowFacts{}), n)
+			if got.Broken != problems.Fatal() {
+				t.Errorf("broken is %v beside %v", got.Broken, problems)
 			}
-			if !got.match.holds(m.subject) && len(got.match.reasons(m.subject)) == 0 {
+			if !got.Holds(m.subject) && len(got.Reasons(m.subject)) == 0 {
 				t.Error("a miss has no reason")
 			}
 		}

@@ -1,6 +1,10 @@
 package rules
 
-import "slices"
+import (
+	"slices"
+
+	"example.com/piezo/rules/internal/nodes"
+)
 
 // A setter is a layer's value for one key.
 type setter[P located] struct {
@@ -14,58 +18,58 @@ type pointer[T any] interface {
 	located
 }
 
-// winner returns the last setter, and reports the others that differ from it
-// and that no later one overrides.
-func winner[P located](s *scope, key string, setters []setter[P]) setter[P] {
+// winner returns the last setter. It reports a conflict with each other setter that
+// has a different value and is not overridden.
+func winner[P located](r *resolver, key string, setters []setter[P]) setter[P] {
 	if len(setters) == 0 {
 		return setter[P]{}
 	}
 	last := setters[len(setters)-1]
 	for i, other := range setters[:len(setters)-1] {
 		beaten := func(later setter[P]) bool { return later.layer.beats(other.layer) }
-		if sameNode(other.value.at().node, last.value.at().node) || beaten(last) || slices.ContainsFunc(setters[i+1:], beaten) ||
-			other.layer.guessed() || last.layer.guessed() || s.sameResult(other.value, last.value) {
+		if nodes.Equal(other.value.at().node, last.value.at().node) || beaten(last) || slices.ContainsFunc(setters[i+1:], beaten) ||
+			other.layer.matchIsBroken() || last.layer.matchIsBroken() || r.sameResult(other.value, last.value) {
 			continue
 		}
 		remedy := "make them agree, or give the one that should win `overrides: [the other]`"
 		if last.layer.spec == nil {
 			remedy = "set it in a rule"
 		}
-		s.invalid(last.value.at().pos, "%s and %s (%s) give %s different values; %s", last.layer, other.layer, other.value.at().pos, key, remedy)
+		r.invalid(last.value.at().pos, "%s and %s (%s) give %s different values; %s", last.layer, other.layer, other.value.at().pos, key, remedy)
 	}
 	return last
 }
 
-// A texter is a scalar that can say what it comes to for a machine.
-type texter interface {
-	result(s *scope) (string, bool)
+// A comparableValue is a single value that can give its result for a machine as text.
+type comparableValue interface {
+	result(r *resolver) (string, bool)
 }
 
-// sameResult reports whether two scalars that are written differently come to the same.
-func (s *scope) sameResult(a, b located) bool {
-	x, xIsScalar := a.(texter)
-	y, yIsScalar := b.(texter)
+// sameResult reports whether two values that are written differently give the same result.
+func (r *resolver) sameResult(a, b located) bool {
+	x, xIsScalar := a.(comparableValue)
+	y, yIsScalar := b.(comparableValue)
 	if !xIsScalar || !yIsScalar {
 		return false
 	}
-	first, firstOK := x.result(s)
-	second, secondOK := y.result(s)
+	first, firstOK := x.result(r)
+	second, secondOK := y.result(r)
 	return firstOK && secondOK && first == second
 }
 
-// single merges a key that has one value.
-func single[T any, P pointer[T]](s *scope, key string, get func(*layer) P) setter[P] {
+// mergeValue merges a key that has one value.
+func mergeValue[T any, P pointer[T]](r *resolver, key string, get func(*layer) P) setter[P] {
 	var setters []setter[P]
-	for _, l := range s.layers {
+	for _, l := range r.layers {
 		if v := get(l); v != nil {
 			setters = append(setters, setter[P]{l, v})
 		}
 	}
-	return winner(s, key, setters)
+	return winner(r, key, setters)
 }
 
-// gather collects the setters of each key of a map.
-func gather[P located](layers []*layer, get func(*layer) map[string]P) map[string][]setter[P] {
+// settersByKey collects the setters of each key of a map.
+func settersByKey[P located](layers []*layer, get func(*layer) map[string]P) map[string][]setter[P] {
 	setters := map[string][]setter[P]{}
 	for _, l := range layers {
 		for key, v := range get(l) {
@@ -75,34 +79,34 @@ func gather[P located](layers []*layer, get func(*layer) map[string]P) map[strin
 	return setters
 }
 
-// byKey merges a map whose entries are each one value.
-func byKey[P located](s *scope, prefix string, get func(*layer) map[string]P) map[string]setter[P] {
+// mergeMap merges a map whose entries are each one value.
+func mergeMap[P located](r *resolver, prefix string, get func(*layer) map[string]P) map[string]setter[P] {
 	merged := map[string]setter[P]{}
-	for key, setters := range gather(s.layers, get) {
-		merged[key] = winner(s, prefix+key, setters)
+	for key, setters := range settersByKey(r.layers, get) {
+		merged[key] = winner(r, prefix+key, setters)
 	}
 	return merged
 }
 
-// list returns the values that are right; the others are reported.
-func list[T scalar[T]](s *scope, values []value[T]) []T {
+// validValues returns the values that are valid, and reports the others.
+func validValues[T parser[T]](r *resolver, values []value[T]) []T {
 	var got []T
 	for i := range values {
-		if v, ok := values[i].get(s); ok {
+		if v, ok := values[i].get(r); ok {
 			got = append(got, v)
 		}
 	}
 	return got
 }
 
-// words adds up a list of text over the layers.
-func words[T interface {
+// joinLists joins one list of strings from all layers.
+func joinLists[T interface {
 	~string
-	scalar[T]
-}](s *scope, get func(*layer) []value[T]) []string {
+	parser[T]
+}](s *resolver, get func(*layer) []value[T]) []string {
 	var all []string
 	for _, l := range s.layers {
-		for _, v := range list(s, get(l)) {
+		for _, v := range validValues(s, get(l)) {
 			all = append(all, string(v))
 		}
 	}

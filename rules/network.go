@@ -6,35 +6,36 @@ import (
 	"strings"
 
 	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/rules/internal/scalar"
 )
 
 const defaultMTU = 1500
 
-// A link is an interface being worked out.
+// A link is an interface that is being resolved.
 type link struct {
 	Interface
 	spec *interfaceSpec
-	// carries is set on a VLAN's parent, which needs no address of its own.
-	carries bool
+	// isParent is set on a VLAN's parent, which needs no address of its own.
+	isParent bool
 }
 
 // A topology ties interfaces to ports and to each other.
 type topology struct {
-	*scope
+	*resolver
 	links map[string]*link
 	users map[string]string // the interface that has each NIC role
 }
 
-// network is not ok where a port is missing or a problem was reported.
-func (s *scope) network() ([]Interface, bool) {
-	specs := byKey(s, "the interface ", func(l *layer) map[string]*interfaceSpec { return l.Network })
+// network resolves the interfaces, and reports whether it found no problem.
+func (r *resolver) network() ([]Interface, bool) {
+	specs := mergeMap(r, "the interface ", func(l *layer) map[string]*interfaceSpec { return l.Network })
 	if len(specs) == 0 {
 		return nil, true
 	}
-	before := len(s.problems)
-	t := topology{s, map[string]*link{}, map[string]string{}}
+	before := len(r.problems)
+	t := topology{r, map[string]*link{}, map[string]string{}}
 	for name, one := range specs {
-		t.links[name] = s.newLink(name, one.value)
+		t.links[name] = r.newLink(name, one.value)
 	}
 	for _, name := range sortedKeys(specs) {
 		t.attachPorts(t.links[name])
@@ -46,70 +47,70 @@ func (s *scope) network() ([]Interface, bool) {
 	for _, name := range sortedKeys(t.links) {
 		l := t.links[name]
 		t.checkStack(l)
-		s.address(l, all)
+		r.resolveIP(l, all)
 		all = append(all, l.Interface)
 	}
-	return all, len(s.problems) == before
+	return all, len(r.problems) == before
 }
 
-func (s *scope) newLink(name string, spec *interfaceSpec) *link {
-	l := &link{spec: spec, Interface: Interface{Name: name, Type: ethernet, MTU: int(spec.MTU.getOr(s, 0)), Pos: spec.pos}}
+func (r *resolver) newLink(name string, spec *interfaceSpec) *link {
+	l := &link{spec: spec, Interface: Interface{Name: name, Type: ethernet, MTU: int(spec.MTU.getOr(r, 0)), Pos: spec.pos}}
 	switch {
 	case spec.Parent != nil || spec.ID != nil:
 		l.Type = vlan
 	case spec.Mode != nil:
 		l.Type = bond
 	}
-	l.Type = string(spec.Type.getOr(s, linkType(l.Type)))
+	l.Type = string(spec.Type.getOr(r, linkType(l.Type)))
 	switch {
 	case l.Type == vlan && (spec.Parent == nil || spec.ID == nil || spec.Ports != nil):
-		s.invalid(l.Pos, "the VLAN %s needs parent and id, and takes no ports", name)
+		r.invalid(l.Pos, "the VLAN %s needs parent and id, and cannot have ports", name)
 	case l.Type != vlan && (spec.Parent != nil || spec.ID != nil):
-		s.invalid(l.Pos, "parent and id are for a VLAN, and %s has the type %s", name, l.Type)
+		r.invalid(l.Pos, "parent and id are for a VLAN, and %s has the type %s", name, l.Type)
 	case l.Type != bond && (spec.Mode != nil || spec.Options != nil):
-		s.invalid(l.Pos, "mode and options are for a bond, and %s has the type %s", name, l.Type)
+		r.invalid(l.Pos, "mode and options are for a bond, and %s has the type %s", name, l.Type)
 	case len(spec.Ports) == 0 && (l.Type == ethernet || l.Type == bond):
-		s.invalid(l.Pos, "%s has no ports; name a role from nics", name)
+		r.invalid(l.Pos, "%s has no ports; name a role from nics", name)
 	case l.Type == bond:
-		s.bond(l)
+		r.bond(l)
 	}
-	l.ID = int(spec.ID.getOr(s, 0))
+	l.ID = int(spec.ID.getOr(r, 0))
 	return l
 }
 
-func (s *scope) bond(l *link) {
-	l.Mode = string(l.spec.Mode.getOr(s, "active-backup"))
+func (r *resolver) bond(l *link) {
+	l.Mode = string(l.spec.Mode.getOr(r, "active-backup"))
 	for key, v := range l.spec.Options {
 		if l.Options == nil {
 			l.Options = map[string]string{}
 		}
-		l.Options[key] = string(v.getOr(s, ""))
+		l.Options[key] = string(v.getOr(r, ""))
 		if modes := optionModes[key]; modes != nil && !slices.Contains(modes, l.Mode) {
-			s.invalid(v.pos, "%s does not work in the mode %s; it is for %s", key, l.Mode, strings.Join(modes, ", "))
+			r.invalid(v.pos, "%s does not work in the mode %s; it is for %s", key, l.Mode, strings.Join(modes, ", "))
 		}
 	}
 	on := func(key string) bool { return cmp.Or(l.Options[key], "0") != "0" }
 	if on("arp_interval") && (on("miimon") || !on("arp_ip_target") && !on("ns_ip6_target")) {
-		s.invalid(l.spec.Options["arp_interval"].pos, "arp_interval needs arp_ip_target or ns_ip6_target, and no miimon beside it")
+		r.invalid(l.spec.Options["arp_interval"].pos, "arp_interval needs arp_ip_target or ns_ip6_target, and cannot be combined with miimon")
 	}
 }
 
 func (t topology) attachPorts(l *link) {
 	for i := range l.spec.Ports {
 		pos := l.spec.Ports[i].pos
-		name, ok := l.spec.Ports[i].get(t.scope)
+		name, ok := l.spec.Ports[i].get(t.resolver)
 		switch other := t.links[string(name)]; {
 		case !ok:
 		case l.Type != bridge || other == nil || other == l:
 			t.attachRole(l, string(name), pos)
 		case other.Type == bridge || other.Bridge != "":
-			t.invalid(pos, "%s cannot be a port of %s: it is a bridge, or a port of one already", name, l.Name)
+			t.invalid(pos, "%s cannot be a port of %s: it is a bridge itself, or already a port of another bridge", name, l.Name)
 		default:
 			other.Bridge = l.Name
 		}
 	}
 	if l.Type == ethernet && len(l.Ports) > 1 {
-		t.invalid(l.Pos, "%s has %d ports and an ethernet interface takes one; make it a bond, or use a role with count: 1", l.Name, len(l.Ports))
+		t.invalid(l.Pos, "%s has %d ports and an ethernet interface can have only one; make it a bond, or use a role with count: 1", l.Name, len(l.Ports))
 	}
 }
 
@@ -117,9 +118,9 @@ func (t topology) attachRole(l *link, name string, pos problem.Pos) {
 	role, filled := t.nicRoles[name]
 	switch _, defined := t.section("nics")[name]; {
 	case !defined:
-		t.invalid(pos, "no NIC role or interface is named %s; %s", quote(name), problem.Suggest(name, append(sortedKeys(t.section("nics")), sortedKeys(t.links)...)))
+		t.invalid(pos, "no NIC role or interface is named %s; %s", scalar.Quote(name), problem.Suggest(name, append(sortedKeys(t.section("nics")), sortedKeys(t.links)...)))
 	case t.users[name] != "":
-		t.invalid(pos, "the ports of the role %s belong to %s already; build on that interface", name, t.users[name])
+		t.invalid(pos, "the ports of the role %s already belong to %s; use that interface as the parent or port", name, t.users[name])
 	case filled && len(role.NICs) == 0 && l.Type != bridge:
 		t.unsafe(pos, "%s would have no port, since none matches the role %s; check the cabling", l.Name, name)
 	}
@@ -134,7 +135,7 @@ func (t topology) attachRole(l *link, name string, pos problem.Pos) {
 
 // attachParent lets a VLAN name a NIC role, and adds the interface that this implies.
 func (t topology) attachParent(l *link) {
-	name, ok := l.spec.Parent.get(t.scope)
+	name, ok := l.spec.Parent.get(t.resolver)
 	if !ok {
 		return
 	}
@@ -149,7 +150,7 @@ func (t topology) attachParent(l *link) {
 		t.links[l.Parent] = parent
 	}
 	parent := t.links[l.Parent]
-	parent.carries = true
+	parent.isParent = true
 	if parent.spec.MTU == nil && l.MTU > max(parent.MTU, defaultMTU) {
 		parent.MTU = l.MTU
 	}
@@ -157,7 +158,7 @@ func (t topology) attachParent(l *link) {
 
 func (t topology) checkStack(l *link) {
 	if parent := t.links[l.Parent]; parent != nil && parent.MTU != 0 && l.MTU > parent.MTU {
-		t.invalid(l.spec.MTU.pos, "the MTU of %s is above the %d of its parent %s; raise that one", l.Name, parent.MTU, parent.Name)
+		t.invalid(l.spec.MTU.pos, "the MTU of %s is above the %d of its parent %s; raise the parent's MTU", l.Name, parent.MTU, parent.Name)
 	}
 	for _, name := range sortedKeys(t.links) {
 		if other := t.links[name]; name < l.Name && l.Parent != "" && other.Parent == l.Parent && other.ID == l.ID && l.ID != 0 {
@@ -170,7 +171,7 @@ func (t topology) checkStack(l *link) {
 			return
 		}
 		if below == l || below.Name == l.Bridge {
-			t.invalid(l.Pos, "%s is built on itself; give it another parent", l.Name)
+			t.invalid(l.Pos, "%s is stacked on itself; give it another parent", l.Name)
 			return
 		}
 	}

@@ -6,17 +6,19 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"example.com/piezo/rules/internal/scalar"
 )
 
 type (
-	linkType string
-	bondMode string
-	vlanID   int
-	mtu      int
-	word     string
-	domain   string
-	prefix   struct{ netip.Prefix }
-	address  struct{ netip.Addr }
+	linkType        string
+	bondMode        string
+	vlanID          int
+	mtu             int
+	bondOptionValue string
+	domain          string
+	prefix          struct{ netip.Prefix }
+	address         struct{ netip.Addr }
 )
 
 const (
@@ -34,7 +36,7 @@ func (bondMode) values() []string {
 	return []string{"balance-rr", "active-backup", "balance-xor", "broadcast", "802.3ad", "balance-tlb", "balance-alb"}
 }
 
-// bondOptions are those that NetworkManager takes, less the mode and the ones that name a port.
+// bondOptions are those that NetworkManager accepts, except the mode and those that name a port.
 var bondOptions = strings.Fields(`ad_actor_sys_prio ad_actor_system ad_select ad_user_port_key all_slaves_active
 	arp_all_targets arp_interval arp_ip_target arp_missed_max arp_validate balance-slb downdelay fail_over_mac lacp_active
 	lacp_rate lp_interval miimon min_links ns_ip6_target num_grat_arp num_unsol_na packets_per_slave peer_notif_delay
@@ -48,12 +50,12 @@ var optionModes = map[string][]string{
 	"arp_interval": {"balance-rr", "active-backup", "balance-xor", "broadcast"},
 }
 
-var wordPattern = regexp.MustCompile(`^[\w.:,+-]+$`)
+var bondOptionPattern = regexp.MustCompile(`^[\w.:,+-]+$`)
 
 func (linkType) parse(s string) (linkType, error) { return parseEnum[linkType](s) }
 func (Method) parse(s string) (Method, error)     { return parseEnum[Method](s) }
-func (vlanID) parse(s string) (vlanID, error)     { return parseInt[vlanID](s, 1, 4094) }
-func (mtu) parse(s string) (mtu, error)           { return parseInt[mtu](s, 68, 65535) }
+func (vlanID) parse(s string) (vlanID, error)     { return scalar.Int[vlanID](s, 1, 4094) }
+func (mtu) parse(s string) (mtu, error)           { return scalar.Int[mtu](s, 68, 65535) }
 
 func (m bondMode) parse(s string) (bondMode, error) {
 	if n, err := strconv.Atoi(s); err == nil && 0 <= n && n < len(m.values()) {
@@ -62,18 +64,18 @@ func (m bondMode) parse(s string) (bondMode, error) {
 	return parseEnum[bondMode](s)
 }
 
-func (word) parse(s string) (word, error) {
-	return parsePattern[word](s, wordPattern, "value for a bond option")
+func (bondOptionValue) parse(s string) (bondOptionValue, error) {
+	return parsePattern[bondOptionValue](s, bondOptionPattern, "value for a bond option")
 }
 
 func (domain) parse(s string) (domain, error) {
-	return parsePattern[domain](strings.TrimSuffix(s, "."), hostPattern, "domain name")
+	return parsePattern[domain](strings.TrimSuffix(s, "."), scalar.DNSName, "domain name")
 }
 
 func (prefix) parse(s string) (prefix, error) {
 	p, err := netip.ParsePrefix(strings.TrimSpace(s))
 	if err != nil || p.Addr().Is4In6() {
-		return prefix{}, fmt.Errorf("%s is no address with a prefix length; write it as 192.0.2.10/24 or 2001:db8::10/64", quote(s))
+		return prefix{}, fmt.Errorf("%s is not an address with a prefix length; write it as 192.0.2.10/24 or 2001:db8::10/64", scalar.Quote(s))
 	}
 	return prefix{p}, nil
 }
@@ -81,7 +83,7 @@ func (prefix) parse(s string) (prefix, error) {
 func (address) parse(s string) (address, error) {
 	a, err := netip.ParseAddr(strings.TrimSpace(s))
 	if err != nil || a.Zone() != "" || a.Is4In6() || a.IsUnspecified() || a.IsMulticast() {
-		return address{}, fmt.Errorf("%s is no host's address; write it as 192.0.2.1 or 2001:db8::1, without a prefix length", quote(s))
+		return address{}, fmt.Errorf("%s is not a valid host address; write it as 192.0.2.1 or 2001:db8::1, without a prefix length", scalar.Quote(s))
 	}
 	return address{a}, nil
 }

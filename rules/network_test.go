@@ -36,10 +36,10 @@ v7 vlan 0 onebr0 0 off off [] [] [] []
 
 func TestBrokenNetworks(t *testing.T) {
 	for network, says := range map[string]string{
-		"e: {ports: one, addresses: 192.0.2.7}":                                    "no address with a prefix length",
-		"e: {ports: one, addresses: 192.0.2.300/24, gateway: 192.0.2.1}":           "no address with a prefix length",
-		"e: {ports: one, addresses: 192.0.2.255/24}":                               "no address for a host",
-		"e: {ports: one, addresses: [192.0.2.7/24, 192.0.2.7/25]}":                 "is on e already",
+		"e: {ports: one, addresses: 192.0.2.7}":                                    "not an address with a prefix length",
+		"e: {ports: one, addresses: 192.0.2.300/24, gateway: 192.0.2.1}":           "not an address with a prefix length",
+		"e: {ports: one, addresses: 192.0.2.255/24}":                               "not a valid host address",
+		"e: {ports: one, addresses: [192.0.2.7/24, 192.0.2.7/25]}":                 "is already used on e",
 		"e: {ports: one, addresses: 192.0.2.7/24, gateway: 192.0.3.1}":             "outside the subnet of e (192.0.2.0/24)",
 		"e: {ports: one, addresses: 192.0.2.7/24, gateway: 192.0.2.7}":             "own address",
 		"e: {ports: one, gateway: 192.0.2.1}":                                      "needs a static IPv4 address",
@@ -47,20 +47,20 @@ func TestBrokenNetworks(t *testing.T) {
 		"e: {ports: one, routes: {to: 10.0.0.1/8}}":                                "did you mean 10.0.0.0/8?",
 		"e: {ports: one, ipv4: static}":                                            "static and has no address",
 		"e: {ports: one, mtu: 1000}":                                               "IPv6 needs an MTU",
-		"e: {ports: pair}":                                                         "takes one",
+		"e: {ports: pair}":                                                         "can have only one",
 		"e: {ports: pairs}":                                                        `did you mean "pair"?`,
 		"e: {type: bond}":                                                          "has no ports",
-		"e: {ports: one}\n  f: {ports: one}":                                       "belong to e already",
+		"e: {ports: one}\n  f: {ports: one}":                                       "already belong to e",
 		"b: {ports: pair, mode: lacp}":                                             "802.3ad",
 		"b: {type: bond, ports: pair, options: {lacp_rate: fast}}":                 "does not work in the mode active-backup",
 		"b: {type: bond, ports: pair, options: {mimon: 100}}":                      `did you mean "miimon"?`,
 		"v: {parent: one, id: 4095}":                                               "from 1 to 4094",
 		"v: {type: vlan, id: 4}":                                                   "needs parent and id",
-		"v: {parent: v, id: 4}":                                                    "built on itself",
+		"v: {parent: v, id: 4}":                                                    "stacked on itself",
 		"v: {parent: one, id: 4}\n  w: {parent: one, id: 4}":                       "both VLAN 4",
 		"e: {ports: one, mtu: 1500}\n  v: {parent: e, id: 4, mtu: 9000}":           "above the 1500",
 		"e: {ports: one, addresses: 192.0.2.7/24}\n  br: {type: bridge, ports: e}": "move its IP settings",
-		"a-name-that-is-too-long: {ports: one}":                                    "no interface name",
+		"a-name-that-is-too-long: {ports: one}":                                    "not a valid interface name",
 	} {
 		d := load(t, portRoles+"  "+network).Decide(server())
 		if len(d.Problems) != 1 || d.Problems.ExitCode() != 2 || !strings.Contains(d.Problems.Error(), says) || d.Problems[0].Line < 6 {

@@ -3,98 +3,101 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"example.com/piezo/internal/text/expand"
 	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/rules/internal/match"
+	"example.com/piezo/rules/internal/scalar"
 )
 
-// An assignment hands a machine's disks, or its ports, to roles.
-type assignment struct {
-	noun  string // disk or port
-	key   string // disks or nics
-	items []*item
+// A devicePool has a machine's disks, or its ports, for roles to choose from.
+type devicePool struct {
+	noun    string // disk or port
+	key     string // disks or nics
+	devices []*device
 }
 
-// An item is a disk or port on offer.
-type item struct {
-	*subject
-	name    string  // for messages
-	measure float64 // what smallest and largest go by
-	barred  string  // why no role may take it
-	// guarded is why it needs a match that asks for it.
-	guarded string
-	role    string
-	// notes are written only when someone asks for an explanation.
+// A device is a disk or a port.
+type device struct {
+	subject  *match.Subject
+	name     string  // for messages
+	measure  float64 // size or speed, for pick
+	excluded string  // why no role may take it
+	// mustBeNamed is why only a match that names it may take it.
+	mustBeNamed string
+	role        string
+	// notes are functions because the text is needed only for an explanation.
 	notes []func() string
 }
 
-func (it *item) note(role string, reason func() string) {
-	it.notes = append(it.notes, func() string { return "not " + role + ": " + reason() })
+func (dev *device) note(role string, reason func() string) {
+	dev.notes = append(dev.notes, func() string { return "not " + role + ": " + reason() })
 }
 
-func (it *item) reasons() []string {
-	if it.barred != "" {
-		return []string{it.barred}
+func (dev *device) reasons() []string {
+	if dev.excluded != "" {
+		return []string{dev.excluded}
 	}
 	var reasons []string
-	for _, note := range it.notes {
+	for _, note := range dev.notes {
 		reasons = append(reasons, note())
 	}
 	return reasons
 }
 
-// assign chooses a role's items and returns their indexes, in physical order.
-func (s *scope) assign(a *assignment, name string, spec *roleSpec, want *roleMatch) ([]int, bool) {
-	before := s.misses
-	m, ok := want.get(s)
-	n, how := spec.Count.getOr(s, exactlyOne), spec.Pick.getOr(s, "")
-	ok = ok && s.misses == before
+// assign chooses a role's devices and returns their indexes, in physical order.
+func (r *resolver) assign(pool *devicePool, name string, spec *roleSpec, want *deviceMatch) ([]int, bool) {
+	before := r.failures
+	m, ok := want.get(r)
+	n, how := spec.Count.getOr(r, exactlyOne), spec.Pick.getOr(r, "")
+	ok = ok && r.failures == before
 
-	fits := a.candidates(name, m)
+	fits := pool.candidates(name, m)
 	chosen := slices.Clone(fits)
-	switch most := int(min(n.high, maxWhole)); {
-	case float64(len(fits)) < n.low:
+	switch most := int(min(n.Max, math.MaxInt32)); {
+	case float64(len(fits)) < n.Min:
 		if ok {
-			s.unsafe(spec.pos, "the role %s needs %s and %s", name, a.amount(n), a.shortfall(m, fits))
+			r.unsafe(spec.pos, "the role %s needs %s and %s", name, pool.amount(n), pool.describeShortage(m, fits))
 		}
 		ok = false
 	case len(fits) > most:
 		if how == "" && ok {
-			s.unsafe(spec.pos, "the role %s needs %s and %d match: %s; narrow its match, or add pick: smallest, largest or first",
-				name, a.amount(n), len(fits), a.list(fits))
+			r.unsafe(spec.pos, "the role %s needs %s and %d match: %s; narrow its match, or add pick: smallest, largest or first",
+				name, pool.amount(n), len(fits), pool.list(fits))
 			ok = false
 		}
-		chosen = a.pick(chosen, how)[:most]
+		chosen = pool.pick(chosen, how)[:most]
 		slices.Sort(chosen)
 	}
 	for _, i := range fits {
-		it := a.items[i]
+		dev := pool.devices[i]
 		switch {
 		case !ok:
-			it.note(name, func() string { return fmt.Sprintf("one of %d that match, and the role needs %s", len(fits), n.typed) })
+			dev.note(name, func() string { return fmt.Sprintf("one of %d that match, and the role needs %s", len(fits), n.Text) })
 		case !slices.Contains(chosen, i):
-			it.note(name, func() string { return "it matches, but pick: " + string(how) + " chose " + a.list(chosen) })
+			dev.note(name, func() string { return "it matches, but pick: " + string(how) + " chose " + pool.list(chosen) })
 		default:
-			it.role, it.notes = name, []func() string{func() string { return takenBecause(m, it, how, len(fits), len(chosen)) }}
+			dev.role, dev.notes = name, []func() string{func() string { return takenBecause(m, dev, how, len(fits), len(chosen)) }}
 		}
 	}
-	if !ok && len(chosen) == 0 && len(a.items) > 0 {
-		chosen = []int{0} // for a draft
+	if !ok && len(chosen) == 0 && len(pool.devices) > 0 {
+		chosen = []int{0} // a stand-in, so that templates can still be checked
 	}
-	s.publish(a, name, chosen, n.single())
+	r.addToTemplateData(pool, name, chosen, n.isOne())
 	return chosen, ok
 }
 
-func (a *assignment) candidates(role string, m match) []int {
+func (pool *devicePool) candidates(role string, m match.Match) []int {
 	var fits []int
-	for i, it := range a.items {
+	for i, dev := range pool.devices {
 		switch {
-		case it.barred != "" || it.role != "":
-		case !m.holds(it.subject):
-			it.note(role, func() string { return m.explain(it.subject) })
-		case it.guarded != "" && !m.asksFor(it.subject):
-			it.note(role, func() string { return it.guarded })
+		case dev.excluded != "" || dev.role != "":
+		case !m.Holds(dev.subject):
+			dev.note(role, func() string { return m.Explain(dev.subject) })
+		case dev.mustBeNamed != "" && !m.NamesDisk(dev.subject):
+			dev.note(role, func() string { return dev.mustBeNamed })
 		default:
 			fits = append(fits, i)
 		}
@@ -103,14 +106,14 @@ func (a *assignment) candidates(role string, m match) []int {
 }
 
 // pick sorts the best first. The sort is stable, so ties stay in physical order.
-func (a *assignment) pick(fits []int, how pick) []int {
+func (pool *devicePool) pick(fits []int, how pick) []int {
 	sign := map[pick]float64{"smallest": 1, "largest": -1}[how]
-	slices.SortStableFunc(fits, func(i, j int) int { return int(sign * (a.items[i].measure - a.items[j].measure)) })
+	slices.SortStableFunc(fits, func(i, j int) int { return int(sign * (pool.devices[i].measure - pool.devices[j].measure)) })
 	return fits
 }
 
-func takenBecause(m match, it *item, how pick, fits, chosen int) string {
-	reason := m.explain(it.subject)
+func takenBecause(m match.Match, dev *device, how pick, fits, chosen int) string {
+	reason := m.Explain(dev.subject)
 	switch {
 	case fits > chosen && reason == "":
 		return fmt.Sprintf("pick: %s of %d candidates", how, fits)
@@ -124,54 +127,54 @@ func takenBecause(m match, it *item, how pick, fits, chosen int) string {
 	return reason
 }
 
-// publish shows a role to templates.
-func (s *scope) publish(a *assignment, role string, chosen []int, single bool) {
-	all, _ := s.tree[a.key].([]any)
+// addToTemplateData makes a role available to templates.
+func (r *resolver) addToTemplateData(pool *devicePool, role string, chosen []int, single bool) {
+	all, _ := r.tree[pool.key].([]any)
 	list := make([]any, len(chosen))
 	for i, index := range chosen {
 		list[i] = all[index]
 	}
-	s.section(a.key)[role] = list
+	r.section(pool.key)[role] = list
 	if single {
-		s.section(a.key)[role] = expand.Data{}
+		r.section(pool.key)[role] = expand.Data{}
 		if len(list) > 0 {
-			s.section(a.key)[role] = list[0]
+			r.section(pool.key)[role] = list[0]
 		}
 	}
 }
 
-func (a *assignment) amount(n roleCount) string {
-	if n.single() {
-		return "1 " + a.noun
+func (pool *devicePool) amount(n roleCount) string {
+	if n.isOne() {
+		return "1 " + pool.noun
 	}
-	return n.typed + " " + a.noun + "s"
+	return n.Text + " " + pool.noun + "s"
 }
 
-func (a *assignment) list(indexes []int) string {
+func (pool *devicePool) list(indexes []int) string {
 	var list []string
 	for _, i := range indexes {
-		list = append(list, a.items[i].name)
+		list = append(list, pool.devices[i].name)
 	}
-	return brief(list)
+	return scalar.List(list)
 }
 
-// shortfall says what there is instead, since the message may be all that is seen.
-func (a *assignment) shortfall(m match, fits []int) string {
+// describeShortage says what the machine has instead, because the operator may see only this message.
+func (pool *devicePool) describeShortage(m match.Match, fits []int) string {
 	found := "none matches"
 	if len(fits) > 0 {
-		found = fmt.Sprintf("finds only %d: %s", len(fits), a.list(fits))
+		found = fmt.Sprintf("finds only %d: %s", len(fits), pool.list(fits))
 	}
-	for i, it := range a.items {
+	for i, dev := range pool.devices {
 		switch {
-		case slices.Contains(fits, i) || !m.holds(it.subject):
-		case it.role != "":
-			return fmt.Sprintf("%s; %s has the role %s", found, it.name, it.role)
+		case slices.Contains(fits, i) || !m.Holds(dev.subject):
+		case dev.role != "":
+			return fmt.Sprintf("%s; %s has the role %s", found, dev.name, dev.role)
 		default:
-			return fmt.Sprintf("%s; %s is passed over: %s", found, it.name, cmp.Or(it.barred, it.guarded))
+			return fmt.Sprintf("%s; %s is skipped: %s", found, dev.name, cmp.Or(dev.excluded, dev.mustBeNamed))
 		}
 	}
 	return found + "; change its match or count, or check the hardware"
 }
 
-// defaultPos is where a role that no layer defines is reported.
-func (s *scope) defaultPos() problem.Pos { return s.layers[len(s.layers)-1].Pos }
+// defaultPos is the position for problems of a role that no layer defines.
+func (r *resolver) defaultPos() problem.Pos { return r.layers[len(r.layers)-1].Pos }

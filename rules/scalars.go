@@ -3,27 +3,21 @@ package rules
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"example.com/piezo/internal/text/problem"
-	"example.com/piezo/internal/text/yamldoc"
+	"example.com/piezo/rules/internal/match"
+	"example.com/piezo/rules/internal/nodes"
+	"example.com/piezo/rules/internal/scalar"
 )
 
-// quote shows a user's text in a message: escaped, and cut where it is long.
-func quote(text string) string {
-	if len(text) > 80 {
-		return fmt.Sprintf("%.77q...", text)
-	}
-	return strconv.Quote(text)
-}
-
-// An enum is a scalar with a few fixed values.
+// An enum is a setting with a few fixed values.
 type enum interface{ values() []string }
 
 func parseEnum[T interface {
@@ -32,36 +26,23 @@ func parseEnum[T interface {
 }](typed string) (T, error) {
 	val := T(strings.ToLower(strings.TrimSpace(typed)))
 	if !slices.Contains(val.values(), string(val)) {
-		return "", fmt.Errorf("%s is not allowed here; %s", quote(typed), problem.Suggest(string(val), val.values()))
+		return "", fmt.Errorf("%s is not allowed here; %s", scalar.Quote(typed), problem.Suggest(string(val), val.values()))
 	}
 	return val, nil
 }
 
 func parsePattern[T ~string](typed string, re *regexp.Regexp, want string) (T, error) {
 	if typed = strings.TrimSpace(typed); !re.MatchString(typed) {
-		return "", fmt.Errorf("%s is no %s", quote(typed), want)
+		return "", fmt.Errorf("%s is not a valid %s", scalar.Quote(typed), want)
 	}
 	return T(typed), nil
 }
 
-func parseInt[T ~int](typed string, low, high int) (T, error) {
-	// A spreadsheet's number column may save 2 as 2.0.
-	digits := strings.TrimSpace(typed)
-	for _, zero := range []string{".0", ".00"} {
-		digits = strings.TrimSuffix(digits, zero)
-	}
-	n, err := strconv.Atoi(digits)
-	if err != nil || n < low || n > high {
-		return 0, fmt.Errorf("%s is no whole number from %d to %d", quote(typed), low, high)
-	}
-	return T(n), nil
-}
-
 type (
-	unlisted   string
-	permission string
-	pick       string
-	after      string
+	unlisted     string
+	permission   string
+	pick         string
+	afterInstall string
 )
 
 const (
@@ -72,44 +53,60 @@ const (
 	allowUnlisted unlisted   = "allow"
 )
 
-func (unlisted) values() []string   { return []string{"refuse", "allow"} }
-func (permission) values() []string { return []string{"erase", "protect", "take_over", "generation"} }
-func (pick) values() []string       { return []string{"smallest", "largest", "first"} }
-func (after) values() []string      { return []string{"reboot", "poweroff", "stay"} }
-func (Erase) values() []string      { return []string{"never", "own", "coreos", "any"} }
+func (unlisted) values() []string     { return []string{"refuse", "allow"} }
+func (permission) values() []string   { return []string{"erase", "protect", "take_over", "generation"} }
+func (pick) values() []string         { return []string{"smallest", "largest", "first"} }
+func (afterInstall) values() []string { return []string{"reboot", "poweroff", "stay"} }
+func (Erase) values() []string        { return []string{"never", "own", "coreos", "any"} }
 
-func (unlisted) parse(s string) (unlisted, error)     { return parseEnum[unlisted](s) }
-func (permission) parse(s string) (permission, error) { return parseEnum[permission](keyName(s)) }
-func (pick) parse(s string) (pick, error)             { return parseEnum[pick](s) }
-func (after) parse(s string) (after, error)           { return parseEnum[after](s) }
-func (Erase) parse(s string) (Erase, error)           { return parseEnum[Erase](s) }
+func (unlisted) parse(s string) (unlisted, error)         { return parseEnum[unlisted](s) }
+func (permission) parse(s string) (permission, error)     { return parseEnum[permission](nodes.FoldKey(s)) }
+func (pick) parse(s string) (pick, error)                 { return parseEnum[pick](s) }
+func (afterInstall) parse(s string) (afterInstall, error) { return parseEnum[afterInstall](s) }
+func (Erase) parse(s string) (Erase, error)               { return parseEnum[Erase](s) }
 
 type (
-	whole         int
+	wholeNumber   int
 	generation    int
 	formatVersion int
 )
 
-const maxWhole = 1<<31 - 1
-
-func (whole) parse(s string) (whole, error)           { return parseInt[whole](s, 0, maxWhole) }
-func (generation) parse(s string) (generation, error) { return parseInt[generation](s, 1, maxWhole) }
+func (wholeNumber) parse(s string) (wholeNumber, error) {
+	return scalar.Int[wholeNumber](s, 0, math.MaxInt32)
+}
+func (generation) parse(s string) (generation, error) {
+	return scalar.Int[generation](s, 1, math.MaxInt32)
+}
 
 func (formatVersion) parse(s string) (formatVersion, error) {
-	version, err := parseInt[formatVersion](s, 1, 1)
+	version, err := scalar.Int[formatVersion](s, 1, 1)
 	if err != nil {
-		return 0, fmt.Errorf("this piezo reads fleets of version 1, not %s; use a newer piezo", quote(s))
+		return 0, fmt.Errorf("this piezo reads fleets of version 1, not %s; use a newer piezo", scalar.Quote(s))
 	}
 	return version, nil
 }
 
-type flag bool
+// A roleCount is how many devices a role takes.
+type roleCount struct{ match.Count }
 
-func (flag) parse(s string) (flag, error) {
-	if on, ok := yamldoc.Bool(s); ok {
-		return flag(on), nil
+var exactlyOne, _ = roleCount{}.parse("1")
+
+func (roleCount) parse(s string) (roleCount, error) {
+	c, err := match.ParseCount(s)
+	if err == nil && (!c.IsRange() || c.Max < 1) {
+		err = fmt.Errorf(`a role cannot take %s; write 1, 2, ">= 8" or 2..4`, scalar.Quote(s))
 	}
-	return false, fmt.Errorf("%s is neither true nor false", quote(s))
+	return roleCount{c}, err
+}
+
+// isOne reports whether templates see the role as one object, and not as a list.
+func (c roleCount) isOne() bool { return c.Min == 1 && c.Max == 1 }
+
+type boolean bool
+
+func (boolean) parse(s string) (boolean, error) {
+	on, err := scalar.Bool(s)
+	return boolean(on), err
 }
 
 type (
@@ -123,11 +120,8 @@ type (
 	digest        string
 )
 
-const dnsLabel = `[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?`
-
 var (
 	namePattern    = regexp.MustCompile(`^[\pL\pN][\pL\pN_.+ -]*$`)
-	hostPattern    = regexp.MustCompile(`^` + dnsLabel + `(\.` + dnsLabel + `)*$`)
 	labelPattern   = regexp.MustCompile(`^([A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?)?$`)
 	kargPattern    = regexp.MustCompile(`^[!#%&(-\[\]-_a-~]+$`) // GRUB would expand $ and strip quotes
 	consolePattern = regexp.MustCompile(`^(tty0|hvc0|ttysclp0|(ttyS|ttyAMA)\d{1,2}(,\d{1,7}([noe][5-8]?)?)?)$`)
@@ -138,22 +132,16 @@ var (
 func (text) parse(s string) (text, error) { return text(s), nil }
 
 func (name) parse(s string) (name, error) {
-	// Not in the pattern, where each repeat would hold its own copy of Unicode's letters.
+	// A limit in the pattern would copy the table of Unicode letters 100 times.
 	if len([]rune(s)) > 100 {
-		return "", fmt.Errorf("%s is too long for a name; use at most 100 characters", quote(s))
+		return "", fmt.Errorf("%s is too long for a name; use at most 100 characters", scalar.Quote(s))
 	}
 	return parsePattern[name](s, namePattern, "name; use letters, digits, dots, dashes and underscores")
 }
 
 func (hostname) parse(s string) (hostname, error) {
-	host, err := parsePattern[hostname](s, hostPattern, "hostname; use letters, digits, and dashes or dots between them")
-	switch first, _, _ := strings.Cut(string(host), "."); {
-	case len(host) > 64:
-		return "", fmt.Errorf("the hostname %s has more than the kernel's 64 characters; shorten it", quote(s))
-	case strings.EqualFold(first, "localhost"):
-		return "", errors.New("localhost names every machine; choose another hostname")
-	}
-	return host, err
+	host, err := scalar.Hostname(s)
+	return hostname(host), err
 }
 
 func (labelText) parse(s string) (labelText, error) {
@@ -161,7 +149,7 @@ func (labelText) parse(s string) (labelText, error) {
 }
 
 func (karg) parse(s string) (karg, error) {
-	return parsePattern[karg](s, kargPattern, `single kernel argument; give each its own entry, without spaces, quotes, \ or $`)
+	return parsePattern[karg](s, kargPattern, `kernel argument; give each its own entry, without spaces, quotes, \ or $`)
 }
 
 func (console) parse(s string) (console, error) {
@@ -170,13 +158,13 @@ func (console) parse(s string) (console, error) {
 
 func (partitionGlob) parse(s string) (partitionGlob, error) {
 	if _, err := path.Match(s, ""); err != nil {
-		return "", fmt.Errorf("%s is no pattern for partition names; close its [", quote(s))
+		return "", fmt.Errorf("%s is not a valid pattern for partition names; close its [", scalar.Quote(s))
 	}
 	return parsePattern[partitionGlob](s, partPattern, "pattern for partition names; give each its own entry, without commas")
 }
 
 func (digest) parse(s string) (digest, error) {
-	return parsePattern[digest](strings.TrimPrefix(strings.ToLower(s), "sha256:"), digestPattern, "SHA-256 digest; it has 64 hex digits")
+	return parsePattern[digest](strings.TrimPrefix(strings.ToLower(s), "sha256:"), digestPattern, "SHA-256 digest: it must have 64 hex digits")
 }
 
 type (
@@ -188,14 +176,14 @@ type (
 func (fleetPath) parse(s string) (fleetPath, error) {
 	clean := path.Clean(strings.ReplaceAll(strings.TrimSpace(s), `\`, "/"))
 	if clean == "." || !filepath.IsLocal(clean) {
-		return "", fmt.Errorf("%s is outside the repository; name a file below the folder of fleet.yaml", quote(s))
+		return "", fmt.Errorf("%s is outside the repository; name a file below the folder of fleet.yaml", scalar.Quote(s))
 	}
 	return fleetPath(clean), nil
 }
 
 func (hostPath) parse(s string) (hostPath, error) {
 	if !path.IsAbs(s) {
-		return "", fmt.Errorf("%s is no absolute path; an image file lies on the live system", quote(s))
+		return "", fmt.Errorf("%s is not an absolute path; give the path of the image on the live system", scalar.Quote(s))
 	}
 	return hostPath(path.Clean(s)), nil
 }
@@ -204,7 +192,7 @@ func (webURL) parse(s string) (webURL, error) {
 	s = strings.TrimSpace(s)
 	// The message leaves the text out, since a URL may hold a password.
 	if u, err := url.Parse(s); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
-		return "", errors.New("this is no https:// or http:// URL")
+		return "", errors.New("this is not a valid URL: it must start with https:// or http:// and name a host")
 	}
 	return webURL(s), nil
 }

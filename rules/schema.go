@@ -3,6 +3,8 @@ package rules
 import (
 	"encoding/json"
 	"reflect"
+
+	"example.com/piezo/rules/internal/match"
 )
 
 // FleetSchema returns the JSON Schema of fleet.yaml, for editors.
@@ -38,7 +40,7 @@ type schema struct {
 
 type definitions map[string]*schema
 
-// A describer has a form that its Go fields do not show.
+// A describer has a schema that cannot be derived from its Go fields.
 type describer interface{ describe(definitions) *schema }
 
 // The reference is wrapped because draft 7, which editors know best, ignores a description beside one.
@@ -73,11 +75,11 @@ func (defs definitions) of(t reflect.Type) *schema {
 		return &schema{Type: []string{"object", "null"}, Patterns: map[string]*schema{"": defs.of(t.Elem())}}
 	}
 	s := object(map[string]*schema{})
-	fields := keysOf(t)
+	fields := specFormat.Fields(t)
 	for _, key := range sortedKeys(fields) {
 		s.Properties[key] = defs.of(fields[key].Type)
 		s.Properties[key].Description = fields[key].Tag.Get("doc")
-		if _, need := fields[key].Tag.Lookup("need"); need {
+		if fields[key].Required {
 			s.Required = append(s.Required, key)
 		}
 	}
@@ -88,9 +90,9 @@ func (l *literal[T]) describe(definitions) *schema {
 	switch v := any(l.val).(type) {
 	case enum:
 		return &schema{Enum: v.values()}
-	case flag:
+	case boolean:
 		return &schema{Type: []string{"boolean"}}
-	case whole, generation, formatVersion, vlanID, mtu:
+	case wholeNumber, generation, formatVersion, vlanID, mtu:
 		return &schema{Type: []string{"integer"}}
 	}
 	return anyScalar()
@@ -101,12 +103,12 @@ func (v *value[T]) describe(defs definitions) *schema {
 }
 
 func (*variable) describe(definitions) *schema          { return &schema{} }
-func (*machineMatch) describe(defs definitions) *schema { return defs.match(machineFacts) }
-func (*diskMatch) describe(defs definitions) *schema    { return defs.match(diskFacts) }
-func (*nicMatch) describe(defs definitions) *schema     { return defs.match(nicFacts) }
+func (*machineMatch) describe(defs definitions) *schema { return defs.match(match.Machine) }
+func (*diskMatch) describe(defs definitions) *schema    { return defs.match(match.Disk) }
+func (*nicMatch) describe(defs definitions) *schema     { return defs.match(match.NIC) }
 
-func (defs definitions) match(of *catalog) *schema {
-	name := of.noun + "-match"
+func (defs definitions) match(of *match.Catalog) *schema {
+	name := of.Noun + "-match"
 	if defs[name] != nil {
 		return ref(name)
 	}
@@ -117,17 +119,17 @@ func (defs definitions) match(of *catalog) *schema {
 	}}
 	s := object(map[string]*schema{"any": oneOrList(ref(name)), "all": oneOrList(ref(name))})
 	defs[name] = s
-	for key, f := range of.facts {
-		switch f.kind {
-		case kindList:
-			s.Properties[key] = oneOrList(object(map[string]*schema{"match": defs.match(f.items), "count": anyScalar()}))
-		case kindGroup:
+	for _, key := range of.Names() {
+		switch items := of.Items(key); {
+		case items != nil:
+			s.Properties[key] = oneOrList(object(map[string]*schema{"match": defs.match(items), "count": anyScalar()}))
+		case of.IsGroup(key):
 			s.Properties[key] = &schema{Type: []string{"object"}}
 		default:
 			s.Properties[key] = ref("matcher")
 		}
 	}
-	if of == machineFacts {
+	if of == match.Machine {
 		s.Properties["vars"] = &schema{Type: []string{"object"}}
 		s.Patterns = map[string]*schema{`^vars\.`: ref("matcher")}
 	}

@@ -11,7 +11,7 @@ import (
 	"example.com/piezo/internal/text/yamldoc"
 )
 
-func validator(t *testing.T, generate func() ([]byte, error)) func(text []byte) error {
+func schemaValidator(t *testing.T, generate func() ([]byte, error)) func(text []byte) error {
 	t.Helper()
 	must := func(err error) {
 		if err != nil {
@@ -42,7 +42,7 @@ func validator(t *testing.T, generate func() ([]byte, error)) func(text []byte) 
 
 func TestSchemaTakesTheExamples(t *testing.T) {
 	for pattern, generate := range map[string]func() ([]byte, error){"../examples/*/fleet.yaml": FleetSchema, "../examples/*/rules/*.yaml": RuleSchema} {
-		validate := validator(t, generate)
+		validate := schemaValidator(t, generate)
 		files, _ := filepath.Glob(pattern)
 		if len(files) == 0 {
 			t.Errorf("nothing matches %s", pattern)
@@ -60,7 +60,7 @@ func TestSchemaTakesTheExamples(t *testing.T) {
 }
 
 func TestSchemaFindsMistakes(t *testing.T) {
-	validate := validator(t, RuleSchema)
+	validate := schemaValidator(t, RuleSchema)
 	for _, rule := range []string{
 		"hostname: x", "{name: a, hostnme: x}", "{name: a, match: {system.prodcut: x}}", "{name: a, disks: {os: {erase: all}}}",
 		"{name: a, disks: {os: {match: {speed: 1G}}}}", "{name: a, network: {e: {mtu: big}}}",

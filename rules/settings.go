@@ -2,50 +2,50 @@ package rules
 
 import "slices"
 
-func (s *scope) settings() Settings {
+func (r *resolver) settings() Settings {
 	set := Settings{
-		Kargs:          words(s, func(l *layer) []value[karg] { return l.Install.Kargs }),
-		Console:        unique(words(s, func(l *layer) []value[console] { return l.Install.Console })),
-		SavePartitions: s.savePartitions(),
-		TakeOver:       s.takeOver(),
-		Generation:     s.generation(),
-		After:          string(single(s, "install.after", func(l *layer) *value[after] { return l.Install.After }).value.getOr(s, "reboot")),
+		Kargs:          joinLists(r, func(l *layer) []value[karg] { return l.Install.Kargs }),
+		Console:        unique(joinLists(r, func(l *layer) []value[console] { return l.Install.Console })),
+		SavePartitions: r.savePartitions(),
+		TakeOver:       r.takeOver(),
+		Generation:     r.generation(),
+		After:          string(mergeValue(r, "install.after", func(l *layer) *value[afterInstall] { return l.Install.After }).value.getOr(r, "reboot")),
 	}
-	if spec := single(s, "install.image", func(l *layer) *imageSpec { return l.Install.Image }).value; spec != nil {
+	if spec := mergeValue(r, "install.image", func(l *layer) *imageSpec { return l.Install.Image }).value; spec != nil {
 		set.Image = &Image{
-			URL: string(spec.URL.getOr(s, "")), File: string(spec.File.getOr(s, "")),
-			SHA256: string(spec.SHA256.getOr(s, "")), Insecure: bool(spec.Insecure.getOr(s, false)), Pos: spec.pos,
+			URL: string(spec.URL.getOr(r, "")), File: string(spec.File.getOr(r, "")),
+			SHA256: string(spec.SHA256.getOr(r, "")), Insecure: bool(spec.Insecure.getOr(r, false)), Pos: spec.pos,
 		}
 	}
 	return set
 }
 
-func (s *scope) savePartitions() []string {
-	return unique(words(s, func(l *layer) []value[partitionGlob] { return l.Install.SavePartitions }))
+func (r *resolver) savePartitions() []string {
+	return unique(joinLists(r, func(l *layer) []value[partitionGlob] { return l.Install.SavePartitions }))
 }
 
-func (s *scope) takeOver() []string {
-	return words(s, func(l *layer) []value[name] { return l.Install.TakeOver })
+func (r *resolver) takeOver() []string {
+	return joinLists(r, func(l *layer) []value[name] { return l.Install.TakeOver })
 }
 
-func (s *scope) generationSetter() setter[*value[generation]] {
-	return single(s, "install.generation", func(l *layer) *value[generation] { return l.Install.Generation })
+func (r *resolver) generationSetter() setter[*value[generation]] {
+	return mergeValue(r, "install.generation", func(l *layer) *value[generation] { return l.Install.Generation })
 }
 
-func (s *scope) generation() int {
-	v := s.generationSetter().value
-	if s.row != nil && s.row.generation != 0 {
-		return int(s.row.generation)
+func (r *resolver) generation() int {
+	v := r.generationSetter().value
+	if r.row != nil && r.row.Generation != 0 {
+		return r.row.Generation
 	}
-	return int(v.getOr(s, 1))
+	return int(v.getOr(r, 1))
 }
 
-// inputs adds up a list of files. One that several layers name counts once, for the last of them.
-func (s *scope) inputs(get func(*layer) []value[fleetPath]) []Input {
+// inputs joins the lists of files. A file that several layers name counts once, for the last of them.
+func (r *resolver) inputs(get func(*layer) []value[fleetPath]) []Input {
 	var all []Input
-	for i, l := range s.layers {
+	for i, l := range r.layers {
 		for j := range get(l) {
-			if in := s.input(setter[*value[fleetPath]]{l, &get(l)[j]}, s.layers[:i]); in != nil {
+			if in := r.input(setter[*value[fleetPath]]{l, &get(l)[j]}, r.layers[:i]); in != nil {
 				all = append(slices.DeleteFunc(all, func(other Input) bool { return other.Path == in.Path && other.Root == in.Root }), *in)
 			}
 		}
@@ -53,8 +53,8 @@ func (s *scope) inputs(get func(*layer) []value[fleetPath]) []Input {
 	return all
 }
 
-func (s *scope) input(named setter[*value[fleetPath]], below []*layer) *Input {
-	file, ok := named.value.get(s)
+func (r *resolver) input(named setter[*value[fleetPath]], below []*layer) *Input {
+	file, ok := named.value.get(r)
 	if !ok {
 		return nil
 	}

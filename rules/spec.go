@@ -6,31 +6,31 @@ package rules
 type fleetSpec struct {
 	origin
 	Version  *literal[formatVersion] `key:"version" doc:"The format version: 1."`
-	Name     *literal[name]          `key:"name" doc:"The owner that is stamped on each install."`
+	Name     *literal[name]          `key:"name" doc:"The fleet's name, which is written into the stamp of each install."`
 	Unlisted *literal[unlisted]      `key:"unlisted" doc:"What happens to a machine that has no row in machines.csv. Default: refuse."`
 	Defaults settings                `key:"defaults" doc:"Settings for every machine that some rule matches."`
-	Include  []includeSpec           `key:"include" doc:"Other parties' folders or repositories."`
+	Include  []includeSpec           `key:"include" doc:"Other folders or repositories whose rules are added to this fleet."`
 }
 
 type includeSpec struct {
 	origin
-	Source   *literal[text]        `key:"source" need:"" doc:"A folder, a git URL with optional #ref, or an HTTPS .tar.gz."`
-	Name     *literal[name]        `key:"name" doc:"What to call the party where rule names collide."`
-	Optional *literal[flag]        `key:"optional" doc:"Forgive a source that is absent, never one that is broken or unreachable."`
-	Allow    []literal[permission] `key:"allow" doc:"The guards that this party's rules may loosen."`
+	Source   *literal[text]        `key:"source" required:"" doc:"A folder, a git URL with optional #ref, or an HTTPS .tar.gz."`
+	Name     *literal[name]        `key:"name" doc:"A name for the included repository, used where rule names collide."`
+	Optional *literal[boolean]     `key:"optional" doc:"Skip the source if it does not exist. An invalid or unreachable source is still an error."`
+	Allow    []literal[permission] `key:"allow" doc:"The guards that the included rules may loosen."`
 }
 
 type ruleSpec struct {
 	origin
-	Name      *literal[name]  `key:"name" need:"" doc:"The rule's name, unique in its repository."`
+	Name      *literal[name]  `key:"name" required:"" doc:"The rule's name, unique in its repository."`
 	Group     *literal[name]  `key:"group" doc:"A machine must match exactly one rule of each group."`
-	Overrides []literal[text] `key:"overrides" doc:"Rules that this one wins against where both give a key a value."`
-	Match     machineMatch    `key:"match" doc:"Facts that must all hold. Left out, every machine matches."`
+	Overrides []literal[text] `key:"overrides" doc:"Rules whose values this rule replaces."`
+	Match     machineMatch    `key:"match" doc:"Facts that must all hold. If it is left out, every machine matches."`
 	settings
 }
 
 type settings struct {
-	Require        machineMatch                 `key:"require" doc:"Like match, but a miss refuses the machine."`
+	Require        machineMatch                 `key:"require" doc:"Like match, but a machine that fails it is refused."`
 	Hostname       *value[hostname]             `key:"hostname" doc:"Written to /etc/hostname."`
 	Vars           map[string]*variable         `key:"vars" doc:"Values for templates."`
 	Labels         map[string]*value[labelText] `key:"labels" doc:"Kubernetes node labels."`
@@ -65,43 +65,43 @@ type nicRoleSpec struct {
 
 type luksSpec struct {
 	origin
-	TPM2      *value[flag]  `key:"tpm2" doc:"Bind the key to the TPM."`
-	Tang      []tangSpec    `key:"tang" doc:"Bind the key to these servers."`
-	Threshold *value[whole] `key:"threshold" doc:"How many of them must answer. Default: 1."`
-	Discard   *value[flag]  `key:"discard" doc:"Pass discards to the disk."`
+	TPM2      *value[boolean]     `key:"tpm2" doc:"Bind the key to the TPM."`
+	Tang      []tangSpec          `key:"tang" doc:"Bind the key to these servers."`
+	Threshold *value[wholeNumber] `key:"threshold" doc:"How many of them must answer. Default: 1."`
+	Discard   *value[boolean]     `key:"discard" doc:"Pass discards to the disk."`
 }
 
 type tangSpec struct {
-	URL           *value[webURL] `key:"url" need:"" doc:"The server."`
-	Thumbprint    *value[text]   `key:"thumbprint" need:"" doc:"Its signing key's thumbprint."`
+	URL           *value[webURL] `key:"url" required:"" doc:"The server."`
+	Thumbprint    *value[text]   `key:"thumbprint" required:"" doc:"Its signing key's thumbprint."`
 	Advertisement *value[text]   `key:"advertisement" doc:"Its advertisement, to bind without asking it."`
 }
 
 type interfaceSpec struct {
 	origin
-	Type      *value[linkType]        `key:"type" doc:"Default: vlan with a parent, bond with a mode, else ethernet."`
-	Ports     []value[text]           `key:"ports" doc:"NIC roles; for a bridge, other interfaces too."`
-	Parent    *value[text]            `key:"parent" doc:"The interface or NIC role under a VLAN."`
-	ID        *value[vlanID]          `key:"id" doc:"The VLAN's tag."`
-	Mode      *value[bondMode]        `key:"mode" doc:"The bond's mode. Default: active-backup."`
-	Options   map[string]*value[word] `key:"options" doc:"Bond options, by the kernel's names."`
-	MTU       *value[mtu]             `key:"mtu" doc:"In bytes."`
-	DHCP      *value[flag]            `key:"dhcp" doc:"Short for ipv4: dhcp."`
-	IPv4      *value[Method]          `key:"ipv4" doc:"How IPv4 addresses are had."`
-	IPv6      *value[Method]          `key:"ipv6" doc:"How IPv6 addresses are had."`
-	Addresses []value[prefix]         `key:"addresses" doc:"Static addresses, each with its prefix length."`
-	Gateway   []value[address]        `key:"gateway" doc:"The default route's next hop, one for each family."`
-	DNS       []value[address]        `key:"dns" doc:"Name servers."`
-	Search    []value[domain]         `key:"search" doc:"DNS search domains."`
-	Routes    []routeSpec             `key:"routes" doc:"Static routes."`
+	Type      *value[linkType]                   `key:"type" doc:"Default: vlan with a parent, bond with a mode, else ethernet."`
+	Ports     []value[text]                      `key:"ports" doc:"NIC roles; for a bridge, other interfaces too."`
+	Parent    *value[text]                       `key:"parent" doc:"The interface or NIC role under a VLAN."`
+	ID        *value[vlanID]                     `key:"id" doc:"The VLAN's tag."`
+	Mode      *value[bondMode]                   `key:"mode" doc:"The bond's mode. Default: active-backup."`
+	Options   map[string]*value[bondOptionValue] `key:"options" doc:"Bond options, by the kernel's names."`
+	MTU       *value[mtu]                        `key:"mtu" doc:"In bytes."`
+	DHCP      *value[boolean]                    `key:"dhcp" doc:"Short for ipv4: dhcp."`
+	IPv4      *value[Method]                     `key:"ipv4" doc:"How IPv4 addresses are assigned."`
+	IPv6      *value[Method]                     `key:"ipv6" doc:"How IPv6 addresses are assigned."`
+	Addresses []value[prefix]                    `key:"addresses" doc:"Static addresses, each with its prefix length."`
+	Gateway   []value[address]                   `key:"gateway" doc:"The default route's next hop, one for each family."`
+	DNS       []value[address]                   `key:"dns" doc:"Name servers."`
+	Search    []value[domain]                    `key:"search" doc:"DNS search domains."`
+	Routes    []routeSpec                        `key:"routes" doc:"Static routes."`
 }
 
 type routeSpec struct {
 	origin
-	To     *value[prefix]  `key:"to" need:"" doc:"The destination network."`
-	Via    *value[address] `key:"via" doc:"The next hop."`
-	Metric *value[whole]   `key:"metric" doc:"Lower wins."`
-	Table  *value[whole]   `key:"table" doc:"The routing table. Default: main."`
+	To     *value[prefix]      `key:"to" required:"" doc:"The destination network."`
+	Via    *value[address]     `key:"via" doc:"The next hop."`
+	Metric *value[wholeNumber] `key:"metric" doc:"The route with the lowest metric is preferred."`
+	Table  *value[wholeNumber] `key:"table" doc:"The routing table. Default: main."`
 }
 
 type installSpec struct {
@@ -111,7 +111,7 @@ type installSpec struct {
 	SavePartitions []value[partitionGlob] `key:"save_partitions" doc:"GPT names of partitions that survive an install."`
 	Generation     *value[generation]     `key:"generation" doc:"Raise it to reinstall once. Default: 1."`
 	TakeOver       []value[name]          `key:"take_over" doc:"Fleets whose installs erase may treat as plain CoreOS."`
-	After          *value[after]          `key:"after" doc:"What follows an install. Default: reboot."`
+	After          *value[afterInstall]   `key:"after" doc:"What happens after an install. Default: reboot."`
 }
 
 type imageSpec struct {
@@ -119,5 +119,5 @@ type imageSpec struct {
 	URL      *value[webURL]   `key:"url" doc:"Where to fetch the image."`
 	File     *value[hostPath] `key:"file" doc:"An absolute path on the live system."`
 	SHA256   *value[digest]   `key:"sha256" doc:"The digest of the file as it is served."`
-	Insecure *value[flag]     `key:"insecure" doc:"Accept an image with neither signature nor digest."`
+	Insecure *value[boolean]  `key:"insecure" doc:"Accept an image with neither signature nor digest."`
 }

@@ -56,13 +56,13 @@ func TestStamps(t *testing.T) {
 		{"was names the old UUID", stampedRule("2") + "-- machines.csv --\nserial,was\nNEW1,D4C3B2A1-F6E5-EB11-8000-020000AABB01\n", newBoard, "keep", ""},
 		{"a sibling sled is named by what differs", anything, sibling, "refuse 4", "another machine of this fleet (BRD2)"},
 		{"was cannot be a serial that rows share", stampedRule("3") + "-- machines.csv --\nserial,mac,was\n7XK2P93,525400123456,7XK2P93\n7XK2P93,020000000001,\n",
-			sibling, "refuse 4", "as was it identifies nothing"},
-		{"nor the was of several", stampedRule("3") + "-- machines.csv --\nserial,was\nNEW1,7XK2P93\nNEW2,7xk2p93\n", newBoard, "refuse 4", "as was it identifies nothing"},
+			sibling, "refuse 4", "the was column is ignored"},
+		{"was cannot be in several rows", stampedRule("3") + "-- machines.csv --\nserial,was\nNEW1,7XK2P93\nNEW2,7xk2p93\n", newBoard, "refuse 4", "the was column is ignored"},
 		{"most ids agree", stampedRule("2"), installedServer(t, func(f *inspect.Facts, _ *inspect.Stamp) { f.NICs[0].MAC, f.NICs = "02:00:00:00:00:01", f.NICs[:1] }), "keep", ""},
 		{"a tie is not most", anything, installedServer(t, func(_ *inspect.Facts, s *inspect.Stamp) {
 			s.Machine.BoardSerial, s.Machine.MACs = "BRD2", []string{"02:00:00:00:00:01"}
 		}), "refuse 4", "another machine"},
-		{"the BMC's MAC is no vote", anything, installedServer(t, func(_ *inspect.Facts, s *inspect.Stamp) {
+		{"the BMC's MAC does not count", anything, installedServer(t, func(_ *inspect.Facts, s *inspect.Stamp) {
 			s.Machine = inspect.MachineIDs{MACs: []string{"be:3a:f2:b6:05:9f"}}
 		}), "refuse 4", "another machine"},
 	})

@@ -8,37 +8,26 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"example.com/piezo/internal/text/expand"
+	"example.com/piezo/rules/internal/nodes"
 )
 
-// A scalar is a type that reads and checks its own text.
-type scalar[T any] interface {
+// A parser is a type of setting that parses and checks its own text.
+type parser[T any] interface {
 	parse(text string) (T, error)
 }
 
-// A literal is a scalar that holds no template action.
-type literal[T scalar[T]] struct {
+// A literal is a setting in which template actions are not allowed.
+type literal[T parser[T]] struct {
 	origin
 	val T
 	ok  bool
 }
 
-func (l *literal[T]) decode(r *reader, n *yaml.Node) {
-	text, ok := r.scalar(n)
-	if !ok {
-		return
-	}
-	if hasAction(text) {
-		r.fail(n, "this key takes no template action; write the value itself")
-		return
-	}
-	var err error
-	if l.val, err = l.val.parse(text); err != nil {
-		r.fail(n, "%v", err)
-	}
-	l.ok = err == nil
+func (l *literal[T]) decode(d *decoder, n *yaml.Node) {
+	l.val, l.ok = nodes.Literal(d.Reader, n, l.val.parse)
 }
 
-// or returns the value, or fallback where it is left out or broken.
+// or returns the value, or fallback if it is absent or invalid.
 func (l *literal[T]) or(fallback T) T {
 	if l == nil || !l.ok {
 		return fallback
@@ -46,59 +35,59 @@ func (l *literal[T]) or(fallback T) T {
 	return l.val
 }
 
-// A value is a setting's scalar. With template actions it is read once for each machine.
-type value[T scalar[T]] struct {
+// A value is a setting that may contain template actions. If it does, it is parsed again for each machine.
+type value[T parser[T]] struct {
 	literal[T]
 	template *template
 }
 
-func (v *value[T]) decode(r *reader, n *yaml.Node) {
-	if hasAction(n.Value) {
-		v.template = r.template(n, n.Value)
+func (v *value[T]) decode(d *decoder, n *yaml.Node) {
+	if nodes.HasAction(n.Value) {
+		v.template = d.template(n, n.Value)
 	} else {
-		v.literal.decode(r, n)
+		v.literal.decode(d, n)
 	}
 }
 
-// get returns the value for the scope's machine. It is not ok where it is left out or wrong.
-func (v *value[T]) get(s *scope) (val T, ok bool) {
+// get returns the value for the resolver's machine. ok is false if it is absent or invalid.
+func (v *value[T]) get(r *resolver) (val T, ok bool) {
 	if v == nil {
 		return val, false
 	}
 	val, ok = v.val, v.ok
 	if v.template != nil {
 		var text string
-		if text, _, ok = s.expand(v.template); ok {
+		if text, _, ok = r.expand(v.template); ok {
 			var err error
 			if val, err = val.parse(text); err != nil {
-				s.invalid(v.pos, "%v", err)
+				r.invalid(v.pos, "%v", err)
 				ok = false
 			}
 		}
 	}
 	if !ok {
-		s.misses++
+		r.failures++
 	}
 	return val, ok
 }
 
-func (v *value[T]) result(s *scope) (string, bool) {
+func (v *value[T]) result(r *resolver) (string, bool) {
 	if v.node.Kind != yaml.ScalarNode {
 		return "", false
 	}
-	val, ok := v.get(s)
+	val, ok := v.get(r)
 	return fmt.Sprint(val), ok
 }
 
 // getOr is get with a fallback.
-func (v *value[T]) getOr(s *scope, fallback T) T {
-	if val, ok := v.get(s); ok {
+func (v *value[T]) getOr(r *resolver, fallback T) T {
+	if val, ok := v.get(r); ok {
 		return val
 	}
 	return fallback
 }
 
-// A template is a scalar with actions, and the other settings that it reads.
+// A template is a value with template actions, and the names of the other settings that it reads.
 type template struct {
 	origin
 	parsed *expand.Template
@@ -112,17 +101,15 @@ var (
 	field      = regexp.MustCompile(`\.(\w+)`)
 )
 
-func hasAction(text string) bool { return strings.Contains(text, "{{") }
-
-func (r *reader) template(n *yaml.Node, text string) *template {
+func (d *decoder) template(n *yaml.Node, text string) *template {
 	parsed, err := expand.Parse(text)
 	if err != nil {
-		r.fail(n, "%v", err)
+		d.Fail(n, "%v", err)
 		return nil
 	}
-	t := &template{origin: origin{r.pos(n), n}, parsed: parsed}
+	t := &template{origin: origin{d.Pos(n), n}, parsed: parsed}
 	actions := strings.Join(action.FindAllString(text, -1), " ")
-	r.mentions.scan(actions)
+	d.slow.addActions(actions)
 	for _, ref := range reference.FindAllStringSubmatch(actions, -1) {
 		switch {
 		case ref[1] != "vars":

@@ -2,92 +2,90 @@ package rules
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"example.com/piezo/internal/text/expand"
+	"example.com/piezo/rules/internal/nodes"
 )
 
-// A variable is text as typed, a list or a map, as its node's kind says.
+// A variable is text, a list or a map, depending on the kind of its node.
 type variable struct {
 	value[text]
 	items  []*variable
 	fields map[string]*variable
 }
 
-func (v *variable) decode(r *reader, n *yaml.Node) {
+func (v *variable) decode(d *decoder, n *yaml.Node) {
 	switch n.Kind {
 	case yaml.SequenceNode:
-		r.decode(n, reflect.ValueOf(&v.items))
+		d.decode(n, &v.items)
 	case yaml.MappingNode:
-		r.decode(n, reflect.ValueOf(&v.fields))
+		d.decode(n, &v.fields)
 	default:
-		v.value.decode(r, n)
+		v.value.decode(d, n)
 	}
 }
 
-func (s *scope) resolveVar(name string) bool {
-	setters := s.varSetters[name]
+func (r *resolver) resolveVar(name string) bool {
+	setters := r.varSetters[name]
 	if len(setters) == 0 {
 		return true
 	}
-	vars := s.section("vars")
-	if s.row != nil {
-		// A heading's letter case is not to matter.
-		if cell, ok := s.row.vars[keyName(name)]; ok {
-			vars[name] = cell
-			return true
-		}
+	vars := r.section("vars")
+	// Column names are in lower case, whatever the var's own spelling is.
+	if cell, ok := r.rowVars[nodes.FoldKey(name)]; ok {
+		vars[name] = cell
+		return true
 	}
-	merged, ok := s.mergeVar("vars."+name, setters)
+	merged, ok := r.mergeVar("vars."+name, setters)
 	vars[name] = merged
 	return ok
 }
 
-// mergeVar adds lists up and merges maps by key. Its result is a node of expand.Data.
-func (s *scope) mergeVar(key string, setters []setter[*variable]) (any, bool) {
+// mergeVar joins lists and merges maps by key. Its result is a node of expand.Data.
+func (r *resolver) mergeVar(key string, setters []setter[*variable]) (any, bool) {
 	last := setters[len(setters)-1]
 	shape := last.value.node.Kind
-	var alike, rivals []setter[*variable]
+	var mergeable, competing []setter[*variable]
 	for _, other := range setters {
 		if other.value.node.Kind == shape && shape != yaml.ScalarNode {
-			alike = append(alike, other)
+			mergeable = append(mergeable, other)
 		} else {
-			rivals = append(rivals, other)
+			competing = append(competing, other)
 		}
 	}
 	if shape != yaml.ScalarNode {
-		rivals = append(rivals, last)
+		competing = append(competing, last)
 	}
-	winner(s, key, rivals)
+	winner(r, key, competing)
 	switch shape {
 	case yaml.SequenceNode:
-		return s.mergeLists(key, alike)
+		return r.mergeLists(key, mergeable)
 	case yaml.MappingNode:
-		return s.mergeMaps(key, alike)
+		return r.mergeMaps(key, mergeable)
 	}
 	if t := last.value.template; t != nil {
-		if filled, origin, ok := s.expand(t); ok {
+		if filled, origin, ok := r.expand(t); ok {
 			return origin.Leaf(filled), true
 		}
 	} else if last.value.ok {
 		return string(last.value.val), true
 	}
-	return "0", false // for a draft: it fits the most fields
+	return "0", false // a stand-in that is valid in most fields, so that templates can still be checked
 }
 
-func (s *scope) mergeLists(key string, setters []setter[*variable]) ([]any, bool) {
+func (r *resolver) mergeLists(key string, setters []setter[*variable]) ([]any, bool) {
 	merged, all := []any{}, true
 	var earlier []*variable
 	for _, one := range setters {
 		for _, item := range one.value.items {
-			if slices.ContainsFunc(earlier, func(v *variable) bool { return sameNode(v.node, item.node) }) {
+			if slices.ContainsFunc(earlier, func(v *variable) bool { return nodes.Equal(v.node, item.node) }) {
 				continue
 			}
-			v, ok := s.mergeVar(key, []setter[*variable]{{one.layer, item}})
+			v, ok := r.mergeVar(key, []setter[*variable]{{one.layer, item}})
 			merged, all = append(merged, v), all && ok
 		}
 		earlier = append(earlier, one.value.items...)
@@ -95,7 +93,7 @@ func (s *scope) mergeLists(key string, setters []setter[*variable]) ([]any, bool
 	return merged, all
 }
 
-func (s *scope) mergeMaps(key string, setters []setter[*variable]) (expand.Data, bool) {
+func (r *resolver) mergeMaps(key string, setters []setter[*variable]) (expand.Data, bool) {
 	fields := map[string][]setter[*variable]{}
 	for _, one := range setters {
 		for name, v := range one.value.fields {
@@ -104,19 +102,19 @@ func (s *scope) mergeMaps(key string, setters []setter[*variable]) (expand.Data,
 	}
 	merged, all := expand.Data{}, true
 	for _, name := range sortedKeys(fields) {
-		v, ok := s.mergeVar(key+"."+name, fields[name])
+		v, ok := r.mergeVar(key+"."+name, fields[name])
 		merged[name], all = v, all && ok
 	}
 	return merged, all
 }
 
-// varAtoms gives a match the values of vars.A.B. A var that cannot be worked out is absent.
-func (s *scope) varAtoms(path string) []atom {
-	var node any = s.section("vars")
+// varValues gives a match the values of vars.A.B. A var that cannot be resolved is absent.
+func (r *resolver) varValues(path string) []string {
+	var node any = r.section("vars")
 	for i, part := range strings.Split(path, ".")[1:] {
 		if i == 0 {
-			for _, name := range spellings(s.varSetters, part) {
-				if !s.need("vars." + name) {
+			for _, name := range spellings(r.varSetters, part) {
+				if !r.resolve("vars." + name) {
 					return nil
 				}
 			}
@@ -128,23 +126,21 @@ func (s *scope) varAtoms(path string) []atom {
 		}
 		node = fields[found[0]]
 	}
-	return varFact.atomsOfVar(node)
+	return varTexts(node)
 }
 
-var varFact = &fact{kind: kindVar}
-
-func (f *fact) atomsOfVar(node any) []atom {
+func varTexts(node any) []string {
 	switch node := node.(type) {
 	case expand.Data:
-		return []atom{{text: "a map"}}
+		return []string{"a map"}
 	case []any:
-		var atoms []atom
+		var texts []string
 		for _, item := range node {
-			atoms = append(atoms, f.atomsOfVar(item)...)
+			texts = append(texts, varTexts(item)...)
 		}
-		return atoms
+		return texts
 	}
-	return []atom{f.atom(fmt.Sprint(node))}
+	return []string{fmt.Sprint(node)}
 }
 
 // spellings returns the keys that a match's lower-case name stands for.
@@ -152,5 +148,5 @@ func spellings[V any](m map[string]V, name string) []string {
 	if _, ok := m[name]; ok {
 		return []string{name}
 	}
-	return slices.DeleteFunc(sortedKeys(m), func(key string) bool { return keyName(key) != name })
+	return slices.DeleteFunc(sortedKeys(m), func(key string) bool { return nodes.FoldKey(key) != name })
 }

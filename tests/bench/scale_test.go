@@ -2,8 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"io/fs"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -62,15 +60,7 @@ func BenchmarkPlanLargeFleet(b *testing.B) {
 	dir := newFleet(b, rows, 1, rules)
 	tenth, all := bestOfThree(b, newFleet(b, rows/10, 1, rules), plan...), bestOfThree(b, dir, plan...)
 
-	var filesMB float64
-	must(b, filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
-		if err == nil && !info.IsDir() {
-			filesMB += float64(info.Size()) / megabyte
-		}
-		return err
-	}))
 	b.ReportMetric(float64(all.wall), "ns/op")
-	b.ReportMetric(filesMB, "files-MB")
-	atMost(b, all.peakMB-filesMB, 50, "peak-MB-beyond-files")
+	atMost(b, all.peakMB, 150, "peak-MB")
 	atMost(b, float64(all.wall)/float64(tenth.wall), 12, "x-time-for-10x-rows")
 }

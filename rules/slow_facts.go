@@ -6,16 +6,17 @@ import (
 	"slices"
 
 	"example.com/piezo/internal/text/yamldoc"
+	"example.com/piezo/rules/internal/match"
 )
 
-// NeedsLLDP reports whether the fleet mentions LLDP facts, which take time to hear.
-func (f *Fleet) NeedsLLDP() bool { return f.mentions.lldp }
+// NeedsLLDP reports whether the fleet uses LLDP facts, which take time to arrive.
+func (f *Fleet) NeedsLLDP() bool { return f.slow.lldp }
 
-// NeedsLinks reports whether the fleet mentions facts that wait for links to settle.
-func (f *Fleet) NeedsLinks() bool { return f.mentions.links || f.mentions.lldp }
+// NeedsLinks reports whether the fleet uses facts that are known only after the links have come up.
+func (f *Fleet) NeedsLinks() bool { return f.slow.links || f.slow.lldp }
 
-// mentions is what a fleet's files ask about.
-type mentions struct {
+// slowFacts records which of the facts that need a wait are used by a fleet.
+type slowFacts struct {
 	lldp, links bool
 }
 
@@ -24,7 +25,15 @@ var (
 	linkWord = regexp.MustCompile(`[."](carrier|speed)\b`)
 )
 
-func (m *mentions) scan(actions string) {
+func (m *slowFacts) addMatch(compiled match.Match) {
+	for _, use := range compiled.Uses {
+		if use.Of == match.NIC {
+			m.addActions("." + use.Name)
+		}
+	}
+}
+
+func (m *slowFacts) addActions(actions string) {
 	m.lldp = m.lldp || lldpWord.MatchString(actions)
 	m.links = m.links || linkWord.MatchString(actions)
 }
@@ -41,7 +50,7 @@ func (f *Fleet) scanTemplates() {
 		seen[file] = true
 		if data, err := yamldoc.ReadBelow(in.Root, in.Path, yamldoc.MaxSize); err == nil {
 			for _, a := range action.FindAll(yamldoc.Text(data), -1) {
-				f.mentions.scan(string(a))
+				f.slow.addActions(string(a))
 			}
 		}
 	}

@@ -6,59 +6,60 @@ import (
 	"strings"
 
 	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/rules/internal/scalar"
 )
 
-// A layer of a higher rank wins without saying so.
+// A layer of a higher rank overrides the lower ones automatically.
 const (
 	rankDefaults = iota
-	rankPartyDefaults
+	rankIncludedDefaults
 	rankRule
 )
 
-// A layer is a rule, or a party's defaults.
+// A layer is a rule, or a repository's defaults.
 type layer struct {
 	RuleInfo
 	*settings
-	spec      *ruleSpec // nil for defaults
-	party     *party
-	rank      int
-	overrides []*layer
+	spec       *ruleSpec // nil for defaults
+	repository *repository
+	rank       int
+	overrides  []*layer
 }
 
-func newRule(p *party, spec *ruleSpec) *layer {
+func newRule(repo *repository, spec *ruleSpec) *layer {
 	info := RuleInfo{
 		Name: string(spec.Name.or("")), Group: string(spec.Group.or("")),
-		Pos: spec.pos, MatchesAll: len(spec.Match.match) == 0,
+		Pos: spec.pos, MatchesAll: spec.Match.Empty(),
 	}
-	return &layer{RuleInfo: info, settings: &spec.settings, spec: spec, party: p, rank: rankRule}
+	return &layer{RuleInfo: info, settings: &spec.settings, spec: spec, repository: repo, rank: rankRule}
 }
 
 func (l *layer) beats(other *layer) bool {
 	return l.rank > other.rank || slices.Contains(l.overrides, other)
 }
 
-// guessed is set where part of the rule's match is broken, so it may apply wrongly.
-func (l *layer) guessed() bool { return l.spec != nil && (l.spec.Match.broken || l.Name == "") }
+// matchIsBroken reports whether part of the rule's match is invalid, so that it may apply by mistake.
+func (l *layer) matchIsBroken() bool { return l.spec != nil && (l.spec.Match.Broken || l.Name == "") }
 
 func (l *layer) String() string {
 	if l.spec == nil {
 		return cmp.Or(l.Name, "the defaults")
 	}
-	return "rule " + quote(l.Name)
+	return "rule " + scalar.Quote(l.Name)
 }
 
 func (l *layer) input(file fleetPath, pos problem.Pos) Input {
-	return Input{Root: l.party.Dir, Path: string(file), Name: l.party.prefix + string(file), Pos: pos, Layer: l.Name}
+	return Input{Root: l.repository.Dir, Path: string(file), Name: l.repository.prefix + string(file), Pos: pos, Layer: l.Name}
 }
 
-// A group is rules of which a machine must match exactly one.
+// A group is a set of rules of which a machine must match exactly one.
 type group struct {
 	name  string
 	rules []*layer
 }
 
-// link gives each rule a name that is unique across parties, and resolves overrides and groups.
-func (l *loader) link() {
+// linkRules gives each rule a name that is unique across repositories, and resolves overrides and groups.
+func (l *loader) linkRules() {
 	byName := map[string][]*layer{}
 	for _, rule := range l.rules {
 		if rule.Name != "" {
@@ -66,12 +67,12 @@ func (l *loader) link() {
 		}
 	}
 	for _, rule := range l.rules {
-		if len(byName[rule.Name]) > 1 && rule.party != l.own {
-			rule.Name = rule.party.name + "/" + rule.Name
+		if len(byName[rule.Name]) > 1 && rule.repository != l.own {
+			rule.Name = rule.repository.name + "/" + rule.Name
 		}
 	}
 	for _, defaults := range l.defaults[1:] {
-		defaults.Name = "the defaults of " + defaults.party.Source
+		defaults.Name = "the defaults of " + defaults.repository.Source
 	}
 	order := func(a, b *layer) int {
 		return cmp.Or(a.rank-b.rank, cmp.Compare(a.Name, b.Name), cmp.Compare(a.Pos.File, b.Pos.File), a.Pos.Line-b.Pos.Line)
@@ -82,10 +83,10 @@ func (l *loader) link() {
 	groups := map[string][]*layer{}
 	for i, rule := range l.rules {
 		if i > 0 && rule.Name != "" && l.rules[i-1].Name == rule.Name {
-			l.repeated(rule, l.rules[i-1])
+			l.reportDuplicate(rule, l.rules[i-1])
 		}
 		for _, target := range rule.spec.Overrides {
-			if other := l.overridden(rule, target, byName); other != nil {
+			if other := l.findOverridden(rule, target, byName); other != nil {
 				rule.overrides = append(rule.overrides, other)
 			}
 		}
@@ -99,27 +100,27 @@ func (l *loader) link() {
 	l.breakCycles()
 }
 
-func (l *loader) repeated(rule, first *layer) {
+func (l *loader) reportDuplicate(rule, first *layer) {
 	remedy := "rename one"
-	if rule.party != first.party {
+	if rule.repository != first.repository {
 		remedy = "give one of the includes a name"
 	}
-	l.Problems.Add(problem.Invalid, rule.spec.Name.pos, "a second rule is named %s, after %s; %s", quote(rule.Name), first.Pos, remedy)
+	l.Problems.Add(problem.Invalid, rule.spec.Name.pos, "a second rule is named %s, after %s; %s", scalar.Quote(rule.Name), first.Pos, remedy)
 }
 
-// overridden finds NAME or PARTY/NAME. A bare name means the rule's own party's
-// first, then the fleet's, then the only one there is.
-func (l *loader) overridden(rule *layer, target literal[text], byName map[string][]*layer) *layer {
+// findOverridden finds the rule NAME or REPOSITORY/NAME. A plain NAME is looked up in
+// the rule's own repository, then in the fleet's, then in all the others.
+func (l *loader) findOverridden(rule *layer, target literal[text], byName map[string][]*layer) *layer {
 	if !target.ok {
 		return nil
 	}
 	cut := strings.LastIndex(string(target.val), "/")
 	owner, name := string(target.val[:max(cut, 0)]), string(target.val[cut+1:])
 	found := slices.DeleteFunc(slices.Clone(byName[name]), func(other *layer) bool {
-		return other == rule || owner != "" && other.party.name != owner
+		return other == rule || owner != "" && other.repository.name != owner
 	})
-	for _, p := range []*party{rule.party, l.own} {
-		if i := slices.IndexFunc(found, func(other *layer) bool { return other.party == p }); i >= 0 {
+	for _, p := range []*repository{rule.repository, l.own} {
+		if i := slices.IndexFunc(found, func(other *layer) bool { return other.repository == p }); i >= 0 {
 			return found[i]
 		}
 	}
@@ -127,11 +128,11 @@ func (l *loader) overridden(rule *layer, target literal[text], byName map[string
 	case len(found) == 1:
 		return found[0]
 	case len(found) > 1:
-		l.Problems.Add(problem.Invalid, target.pos, "several parties have a rule %s; write one of %s", quote(name), brief(names(found)))
+		l.Problems.Add(problem.Invalid, target.pos, "several repositories have a rule %s; write one of %s", scalar.Quote(name), scalar.List(names(found)))
 	case slices.Contains(byName[name], rule) && owner == "":
 		l.Problems.Add(problem.Invalid, target.pos, "a rule cannot override itself; name the other rule")
-	case !l.skipped: // else it may be in the optional include
-		l.Problems.Add(problem.Invalid, target.pos, "no rule is named %s; %s", quote(string(target.val)), problem.Suggest(name, names(l.rules)))
+	case !l.skippedInclude: // the rule may be in an optional include that is absent
+		l.Problems.Add(problem.Invalid, target.pos, "no rule is named %s; %s", scalar.Quote(string(target.val)), problem.Suggest(name, names(l.rules)))
 	}
 	return nil
 }
@@ -150,7 +151,7 @@ func (l *loader) breakCycles() {
 				visit(append(path, other))
 				return false
 			}
-			l.Problems.Add(problem.Invalid, rule.spec.Overrides[0].pos, "these rules override each other in a circle: %s; remove one overrides", brief(names(path[start:])))
+			l.Problems.Add(problem.Invalid, rule.spec.Overrides[0].pos, "these rules override each other in a cycle: %s; remove one of the overrides", scalar.List(names(path[start:])))
 			return true
 		})
 		done[rule] = true
@@ -164,8 +165,8 @@ func (l *loader) breakCycles() {
 func (f *Fleet) stack(matched []*layer) []*layer {
 	var layers []*layer
 	for _, defaults := range f.defaults {
-		// An included party's defaults reach only the machines that its rules match.
-		if defaults.party == f.own || slices.ContainsFunc(matched, func(l *layer) bool { return l.party == defaults.party }) {
+		// The defaults of an included repository apply only to the machines that its rules match.
+		if defaults.repository == f.own || slices.ContainsFunc(matched, func(l *layer) bool { return l.repository == defaults.repository }) {
 			layers = append(layers, defaults)
 		}
 	}

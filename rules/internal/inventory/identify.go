@@ -1,0 +1,120 @@
+package inventory
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/piezo/inspect"
+	"example.com/piezo/internal/text/ident"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/table"
+	"example.com/piezo/rules/internal/scalar"
+)
+
+// idsOf uses the board and chassis serials only if the system has no serial,
+// because the chassis serial of a blade may be another machine's system serial.
+func idsOf(facts *inspect.Facts) ids {
+	serials := normalize(ident.SerialKey, facts.System.Serial)
+	if serials == nil {
+		serials = normalize(ident.SerialKey, facts.System.BoardSerial, facts.System.ChassisSerial)
+	}
+	return ids{serials, normalize(ident.UUIDKey, facts.System.UUID), normalize(ident.MACKey, MachineIDs(facts).MACs...)}
+}
+
+// Identify finds the machine's row. Having no row is a problem unless allowUnlisted is set.
+func (inv *Inventory) Identify(facts *inspect.Facts, allowUnlisted bool) (*Row, problem.List) {
+	have := idsOf(facts)
+	var fits, shared []*Row
+	var foundBy []string
+	for kind, keys := range have {
+		for _, key := range keys {
+			switch rows := inv.byID[kind][key]; {
+			case len(rows) > 1:
+				shared = append(shared, rows[:2]...)
+			case len(rows) == 1 && !slices.Contains(fits, rows[0]):
+				fits, foundBy = append(fits, rows[0]), append(foundBy, table.IDs[kind])
+			}
+		}
+	}
+	var problems problem.List
+	switch {
+	case len(fits) > 1:
+		problems.Add(problem.Unsafe, fits[0].Pos(), "this machine fits two rows, this one by %s and %s by %s; correct or remove one", foundBy[0], fits[1].Pos(), foundBy[1])
+	case len(fits) == 1:
+		return inv.confirm(*fits[0], foundBy[0], have, facts)
+	case !allowUnlisted:
+		problems.Add(problem.Unknown, problem.Pos{File: inv.File}, "no row names this machine (%s)%s; add one", Describe(facts), inv.likelyRow(facts, have))
+	case slices.ContainsFunc(shared, func(row *Row) bool { return !inv.hasUniqueID(row) }):
+		// One of these rows was meant for this machine, so it must not be installed as an unlisted one.
+		problems.Add(problem.Unsafe, shared[0].Pos(), "this machine fits the rows in lines %s, which have the same id; add a mac or uuid, or remove a row", inv.linesSharing(have))
+	}
+	return nil, problems
+}
+
+// confirm checks the rest of a row that one id has found. It works on a copy of the row.
+func (inv *Inventory) confirm(row Row, foundBy string, have ids, facts *inspect.Facts) (*Row, problem.List) {
+	var problems problem.List
+	for kind, keys := range row.ids {
+		keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return inv.isCommonID(kind, key, facts) })
+		if len(keys) > 0 && len(have[kind]) > 0 && !overlap(keys, have[kind]) {
+			problems.Add(problem.Unsafe, row.Pos(), "this row has the machine's %s but another %s (the machine has %s); correct the row",
+				foundBy, table.IDs[kind], displayIDs(facts)[kind])
+		}
+	}
+	if inv.byWas[strings.ToLower(row.Was)] > 1 || len(inv.byID[serialID][ident.SerialKey(row.Was)]) > 1 {
+		problems.Add(problem.Advice, row.Pos(), "the was column is ignored, because several rows have the id %s; give the old board's serial or UUID", scalar.Quote(row.Was))
+		row.Was = ""
+	}
+	return &row, problems
+}
+
+// isCommonID reports whether the machine has this id in common with others: the
+// MAC address of its BMC, or a chassis serial. Such an id does not contradict a row.
+func (inv *Inventory) isCommonID(kind int, key string, facts *inspect.Facts) bool {
+	if kind == macID {
+		return slices.ContainsFunc(facts.NICs, func(nic inspect.NIC) bool { return nic.BMC && ident.MACKey(nic.MAC) == key })
+	}
+	return kind == serialID && key == ident.SerialKey(facts.System.ChassisSerial) && len(inv.byID[kind][key]) > 1
+}
+
+func displayIDs(facts *inspect.Facts) [idKinds]string {
+	return [...]string{facts.Serial(), facts.System.UUID, scalar.List(MachineIDs(facts).MACs)}
+}
+
+// Describe lists a machine's ids for a message.
+func Describe(facts *inspect.Facts) string {
+	var parts []string
+	for kind, id := range displayIDs(facts) {
+		if id != "" {
+			parts = append(parts, table.IDs[kind]+" "+id)
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "it reports no serial, UUID or MAC")
+}
+
+// likelyRow describes a row that was probably meant for the machine. It is only a hint.
+func (inv *Inventory) likelyRow(facts *inspect.Facts, have ids) string {
+	if lines := inv.linesSharing(have); lines != "" {
+		return fmt.Sprintf(": lines %s share its id, and a shared id cannot identify a machine", lines)
+	}
+	type guess struct{ serial, why string }
+	guesses := []guess{
+		{ident.SerialKey(facts.System.BoardSerial), "has its board's serial, which is used only if the system has no serial"},
+		{ident.SerialKey(facts.System.ChassisSerial), "has its chassis's serial, which is used only if the system has no serial"},
+	}
+	const spreadsheetDigits = 15
+	for _, serial := range have[serialID] {
+		guesses = append(guesses, guess{strings.TrimLeft(serial, "0"), "has its serial without the leading zeros, which spreadsheets remove"})
+		if n := len(serial) - spreadsheetDigits; n > 0 {
+			guesses = append(guesses, guess{serial[:spreadsheetDigits] + strings.Repeat("0", n), "has its serial cut to 15 digits, as spreadsheets do with numbers"})
+		}
+	}
+	for _, g := range guesses {
+		if rows := inv.byID[serialID][g.serial]; len(rows) > 0 {
+			return fmt.Sprintf(": line %d %s", rows[0].line, g.why)
+		}
+	}
+	return ""
+}

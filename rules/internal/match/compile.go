@@ -1,0 +1,191 @@
+package match
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/yamldoc"
+	"example.com/piezo/rules/internal/nodes"
+	"example.com/piezo/rules/internal/scalar"
+)
+
+// An Expander runs the template actions in a node's text, and passes their results
+// through escape. If it returns false, the condition is left out of the match.
+type Expander func(n *yaml.Node, escape func(string) string) (string, bool)
+
+// Compile reads a match about the facts in a catalog. It leaves out invalid
+// conditions, so that the rest of a broken fleet can still be checked.
+func Compile(r nodes.Reader, of *Catalog, n *yaml.Node, expand Expander) Match {
+	before := len(*r.Problems)
+	c := compiler{Reader: r, expand: expand}
+	all := c.conditions(of, "", n)
+	return Match{all, c.uses, (*r.Problems)[before:].Fatal()}
+}
+
+type compiler struct {
+	nodes.Reader
+	expand Expander
+	uses   []Use
+}
+
+func (c *compiler) conditions(of *Catalog, prefix string, n *yaml.Node) allOf {
+	if yamldoc.IsNull(n) {
+		// The lines may have been commented out by mistake, and an empty match fits everything.
+		c.Fail(n, "the conditions are missing; give some, or write {} to match everything")
+	}
+	var m allOf
+	for key, child := range c.Pairs(n) {
+		m = append(m, c.entry(of, prefix, key, child)...)
+	}
+	return m
+}
+
+// entry compiles one key of a match.
+func (c *compiler) entry(of *Catalog, prefix string, key, n *yaml.Node) allOf {
+	name := prefix + nodes.FoldKey(key.Value)
+	f := of.facts[name]
+	switch word := nodes.FoldKey(key.Value); {
+	case word == "any" || word == "all":
+		return c.combine(word, n, func(child *yaml.Node) allOf { return c.conditions(of, prefix, child) })
+	case of == Machine && name == "vars":
+		return c.conditions(of, "vars.", n)
+	case of == Machine && strings.HasPrefix(name, "vars."):
+		f = &fact{name: name, kind: kindVar}
+	case word == "exists" && prefix != "" && of.facts[strings.TrimSuffix(prefix, ".")] != nil:
+		return allOf{factCondition{of.facts[strings.TrimSuffix(prefix, ".")], c.exists(n)}}
+	case f == nil:
+		c.Fail(key, "unknown fact %q; %s", prefix+key.Value, problem.Suggest(name, of.Names()))
+		return nil
+	case f.kind == kindGroup && n.Kind == yaml.MappingNode:
+		return c.conditions(of, name+".", n)
+	case f.kind == kindList:
+		return c.combine("any", n, func(child *yaml.Node) allOf { return c.countEntry(f, child) })
+	case of == Disk:
+		c.warnOfDiskValues(name, key, n)
+	}
+	c.uses = append(c.uses, Use{of, name, c.Pos(key)})
+	if want := c.matcher(f, n); want != nil {
+		return allOf{factCondition{f, want}}
+	}
+	return nil
+}
+
+// warnOfDiskValues warns of values that may miss the intended disk. In protect, nobody would notice the miss.
+func (c *compiler) warnOfDiskValues(name string, key, n *yaml.Node) {
+	if name == "name" || name == "path" && slices.ContainsFunc(nodes.Items(n), func(v *yaml.Node) bool { return IsKernelPath(v.Value) }) {
+		c.Warn(key, "a disk's kernel name changes between boots; match its serial, wwn, location, or a path under /dev/disk")
+	}
+	for _, v := range nodes.Items(n) {
+		text := strings.ToLower(strings.TrimSpace(v.Value))
+		if name == "transport" && text != "" && !strings.ContainsAny(text, globCharacters+"{") && !slices.Contains(transports, text) {
+			c.Warn(v, "unknown transport %s; %s", scalar.Quote(v.Value), problem.Suggest(text, transports))
+		}
+	}
+}
+
+func (c *compiler) combine(word string, n *yaml.Node, each func(*yaml.Node) allOf) allOf {
+	var parts []allOf
+	for _, child := range nodes.Items(n) {
+		parts = append(parts, each(child))
+	}
+	switch {
+	case len(parts) == 0:
+		c.Fail(n, "the value is missing; give one or remove the key")
+		return nil
+	case word == "all" || len(parts) == 1:
+		return slices.Concat(parts...)
+	}
+	return allOf{anyOf(parts)}
+}
+
+func (c *compiler) countEntry(list *fact, n *yaml.Node) allOf {
+	cond := countCondition{list: list}
+	cond.count, _ = ParseCount(">= 1")
+	for key, child := range c.Pairs(n) {
+		switch nodes.FoldKey(key.Value) {
+		case "match":
+			cond.where = c.conditions(list.items, "", child)
+		case "count":
+			if count, ok := nodes.Literal(c.Reader, child, ParseCount); ok {
+				cond.count = count
+			}
+		default:
+			c.Fail(key, "unknown key %q; write %s: {match: {FACT: VALUE}, count: N}", key.Value, list.name)
+		}
+	}
+	return allOf{cond}
+}
+
+// matcher returns nil if the node is invalid, or if its template actions cannot run yet.
+func (c *compiler) matcher(f *fact, n *yaml.Node) matcher {
+	var parts []matcher
+	switch {
+	case n.Kind == yaml.ScalarNode:
+		return c.single(f, n, newPredicate, globEscapes.Replace)
+	case len(n.Content) == 0:
+		c.Fail(n, "%s has no value to match; give one or remove the key", f.name)
+	case n.Kind == yaml.SequenceNode:
+		for _, child := range n.Content {
+			parts = append(parts, c.matcher(f, child))
+		}
+	default:
+		for key, child := range c.Pairs(n) {
+			parts = append(parts, c.operator(f, key, child))
+		}
+	}
+	switch {
+	case len(parts) == 0 || slices.ContainsFunc(parts, func(m matcher) bool { return m == nil }):
+		return nil
+	case len(parts) == 1:
+		return parts[0]
+	case n.Kind == yaml.SequenceNode:
+		return anyMatcher(parts)
+	}
+	return allMatchers(parts)
+}
+
+func (c *compiler) operator(f *fact, key, n *yaml.Node) matcher {
+	switch nodes.FoldKey(key.Value) {
+	case "not":
+		if inner := c.matcher(f, n); inner != nil {
+			return negation{inner}
+		}
+	case "regex":
+		return c.single(f, n, newRegex, regexp.QuoteMeta)
+	case "exists":
+		return c.exists(n)
+	default:
+		c.Fail(key, "unknown matcher %q; %s", key.Value, problem.Suggest(key.Value, []string{"not", "regex", "exists"}))
+	}
+	return nil
+}
+
+func (c *compiler) exists(n *yaml.Node) matcher {
+	want, ok := nodes.Literal(c.Reader, n, scalar.Bool)
+	return exists(want || !ok)
+}
+
+func (c *compiler) single(f *fact, n *yaml.Node, build func(*fact, string) (matcher, error), escape func(string) string) matcher {
+	text, ok := c.Scalar(n)
+	if ok && nodes.HasAction(text) {
+		text, ok = c.expand(n, escape)
+	}
+	if !ok {
+		return nil
+	}
+	m, err := build(f, text)
+	if err != nil {
+		c.Fail(n, "%v", err)
+		return nil
+	}
+	return m
+}
+
+var kernelPath = regexp.MustCompile(`^/dev/(sd|vd|nvme|mmcblk|dm-)`)
+
+// IsKernelPath reports whether a device path may name another disk after a reboot. Xen's names never change.
+func IsKernelPath(path string) bool { return kernelPath.MatchString(path) }

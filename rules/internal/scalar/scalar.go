@@ -1,0 +1,76 @@
+// Package scalar parses the single values that both rule files and machines.csv
+// contain, and formats values for messages.
+package scalar
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"example.com/piezo/internal/text/yamldoc"
+)
+
+// Quote formats a user's text for a message: escaped, and shortened if it is long.
+func Quote(text string) string {
+	if len(text) > 80 {
+		return fmt.Sprintf("%.77q...", text)
+	}
+	return strconv.Quote(text)
+}
+
+// List joins the first few words for a message, and counts the rest.
+func List(words []string) string {
+	const most = 6
+	if len(words) <= most {
+		return strings.Join(words, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(words[:most], ", "), len(words)-most)
+}
+
+// Int parses a whole number from low to high.
+func Int[T ~int](text string, low, high int) (T, error) {
+	// A spreadsheet may save 2 as 2.0.
+	digits := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSpace(text), ".0"), ".00")
+	n, err := strconv.Atoi(digits)
+	if err != nil || n < low || n > high {
+		return 0, fmt.Errorf("%s is not a whole number from %d to %d", Quote(text), low, high)
+	}
+	return T(n), nil
+}
+
+// Bool parses true or false in any usual spelling.
+func Bool(text string) (bool, error) {
+	if on, ok := yamldoc.Bool(text); ok {
+		return on, nil
+	}
+	return false, fmt.Errorf("%s is neither true nor false", Quote(text))
+}
+
+const dnsLabel = `[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?`
+
+// DNSName matches a hostname or a domain name.
+var DNSName = regexp.MustCompile(`^` + dnsLabel + `(\.` + dnsLabel + `)*$`)
+
+// Hostname checks that a machine can have this name.
+func Hostname(text string) (string, error) {
+	host := strings.TrimSpace(text)
+	switch first, _, _ := strings.Cut(host, "."); {
+	case !DNSName.MatchString(host):
+		return "", fmt.Errorf("%s is not a valid hostname; use letters and digits, with dashes or dots between them", Quote(host))
+	case len(host) > 64:
+		return "", fmt.Errorf("the hostname %s is longer than the kernel's limit of 64 characters; shorten it", Quote(host))
+	case strings.EqualFold(first, "localhost"):
+		return "", errors.New("localhost is a reserved name; choose another hostname")
+	}
+	return host, nil
+}
+
+// InvalidMAC is the error for text that should have been a MAC address.
+func InvalidMAC(text string) error {
+	if strings.Trim(text, "0123456789") == "" {
+		return fmt.Errorf("%s is a number, not a MAC address: a tool has probably converted it; type it again in the form 52:54:00:12:34:56", Quote(text))
+	}
+	return fmt.Errorf("%s is not a MAC address; write it in the form 52:54:00:12:34:56", Quote(text))
+}

@@ -1,0 +1,163 @@
+package rules
+
+import (
+	"maps"
+	"strings"
+
+	"example.com/piezo/inspect"
+	"example.com/piezo/internal/text/expand"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/rules/internal/inventory"
+	"example.com/piezo/rules/internal/match"
+	"example.com/piezo/rules/internal/scalar"
+)
+
+// A machine is the facts under decision, and what follows from them alone.
+type machine struct {
+	facts   *inspect.Facts // disks and ports in physical order
+	subject *match.Subject
+	tree    expand.Data
+	row     *inventory.Row // nil if the machine is unlisted
+	rowVars expand.Data
+}
+
+// A resolver computes one machine's settings from a stack of layers. Settings may
+// read each other through template actions, so each is resolved when first needed.
+type resolver struct {
+	*machine
+	layers   []*layer
+	data     expand.Data
+	problems problem.List
+	progress map[string]progress
+	tally    expand.Tally // all settings share the limits of one template
+	failures int          // the number of values that could not be resolved
+
+	varSetters map[string][]setter[*variable]
+	hostname   string
+	labels     map[string]string
+	disks      devicePool
+	diskRoles  map[string]DiskRole
+	diskSpecs  map[string]setter[*diskRoleSpec]
+	nics       devicePool
+	nicRoles   map[string]NICRole
+}
+
+type progress int
+
+const (
+	running progress = iota + 1
+	resolved
+	failed
+)
+
+func newResolver(m *machine, layers []*layer) *resolver {
+	r := &resolver{machine: m, layers: layers, progress: map[string]progress{}}
+	r.data = expand.Data{"facts": m.tree, "vars": expand.Data{}, "labels": expand.Data{}, "disks": expand.Data{}, "nics": expand.Data{}}
+	for _, key := range []string{"system", "firmware", "cpu"} {
+		r.data[key] = expand.Data{}
+	}
+	for _, key := range []string{"system", "firmware", "cpu", "memory"} {
+		if v, ok := m.tree[key]; ok {
+			r.data[key] = v
+		}
+	}
+	r.varSetters = settersByKey(layers, func(l *layer) map[string]*variable { return l.Vars })
+	maps.Copy(r.section("vars"), m.rowVars)
+	return r
+}
+
+func (r *resolver) section(key string) expand.Data { return r.data[key].(expand.Data) }
+
+func (r *resolver) invalid(pos problem.Pos, format string, args ...any) {
+	r.problems.Add(problem.Invalid, pos, format, args...)
+}
+
+func (r *resolver) unsafe(pos problem.Pos, format string, args ...any) {
+	r.problems.Add(problem.Unsafe, pos, format, args...)
+}
+
+// resolve resolves a setting once, and reports whether that worked. In a cycle it
+// reports true, and the template that reads the setting fails on the missing key.
+func (r *resolver) resolve(key string) bool {
+	if state := r.progress[key]; state != 0 {
+		return state != failed
+	}
+	r.progress[key] = running
+	var ok bool
+	switch key {
+	case "hostname":
+		ok = r.resolveHostname()
+	case "labels":
+		ok = r.resolveLabels()
+	case "disks":
+		ok = r.resolveDisks()
+	case "nics":
+		ok = r.resolveNICs()
+	default:
+		ok = r.resolveVar(strings.TrimPrefix(key, "vars."))
+	}
+	r.progress[key] = failed
+	if ok {
+		r.progress[key] = resolved
+	}
+	return ok
+}
+
+// expand runs a value's template actions. If a setting that they read has failed,
+// dev adds no problem of its own.
+func (r *resolver) expand(t *template) (string, expand.Origin, bool) {
+	cycle := ""
+	for _, key := range t.needs {
+		if !r.resolve(key) {
+			return "", 0, false
+		}
+		if r.progress[key] == running {
+			cycle = " (." + key + " itself depends on this value)"
+		}
+	}
+	if r.tally.Spent() {
+		return "", 0, false
+	}
+	text, origin, err := t.parsed.Text(r.data, &r.tally)
+	switch {
+	case r.tally.Spent():
+		r.invalid(t.pos, "%v (the limit is for all of a machine's settings together)", err)
+	case err != nil:
+		r.invalid(t.pos, "%v%s", err, cycle)
+	case strings.Trim(text, " \t\n"+authorStart+authorEnd) == "":
+		r.invalid(t.pos, "%s gives an empty result for this machine; give it a value", scalar.Quote(t.node.Value))
+	default:
+		return text, origin, true
+	}
+	return "", 0, false
+}
+
+func (r *resolver) resolveHostname() bool {
+	v := mergeValue(r, "hostname", func(l *layer) *value[hostname] { return l.Hostname }).value
+	host, ok := hostname(""), true
+	switch {
+	case r.row != nil && r.row.Hostname != "":
+		host = hostname(r.row.Hostname)
+	case v == nil:
+		return true
+	default:
+		host, ok = v.get(r)
+	}
+	r.hostname, r.data["hostname"] = string(host), string(host)
+	if !ok {
+		r.data["hostname"] = "draft"
+	}
+	return ok
+}
+
+func (r *resolver) resolveLabels() bool {
+	r.labels = map[string]string{}
+	all := true
+	merged := mergeMap(r, "the label ", func(l *layer) map[string]*value[labelText] { return l.Labels })
+	for _, key := range sortedKeys(merged) {
+		label, ok := merged[key].value.get(r)
+		r.labels[key], r.section("labels")[key] = string(label), string(label)
+		all = all && ok
+	}
+	return all
+}
