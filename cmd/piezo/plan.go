@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -67,10 +66,6 @@ func sealed(ageKeys []string) render.Options {
 }
 
 func (a *app) plan(ctx context.Context, flags *planFlags, options render.Options) (*install.Plan, error) {
-	// One plan has time to spare, but a live system keeps all it has in memory.
-	if os.Getenv("GOGC") == "" {
-		defer debug.SetGCPercent(debug.SetGCPercent(15))
-	}
 	renderer, err := render.New(options)
 	if err != nil {
 		return nil, err
