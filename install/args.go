@@ -1,27 +1,19 @@
 package install
 
 import (
-	"path"
 	"slices"
 	"strconv"
 	"strings"
 
+	"example.com/piezo/install/internal/blockdev"
+	"example.com/piezo/install/internal/firstboot"
+	"example.com/piezo/install/internal/osimage"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
 )
 
-// Where the installer finds its inputs on the host. The image is not under
-// /run, which a live system caps far lower than /var.
-const (
-	stageDir    = "/run/piezo-install"
-	configFile  = stageDir + "/config.ign"
-	networkDir  = stageDir + "/network"
-	imageDir    = "/var/cache/piezo-install"
-	stagedImage = imageDir + "/image"
-)
-
 // installerArgs is coreos-installer's command line, with the device last.
-func installerArgs(s rules.Settings, config *render.Config, w work) []string {
+func installerArgs(s rules.Settings, config *render.Config, w diskPlan) []string {
 	args := []string{"install"}
 	add := func(flag string, values ...string) {
 		for _, value := range values {
@@ -36,8 +28,8 @@ func installerArgs(s rules.Settings, config *render.Config, w work) []string {
 		// Without a source the installer would download Fedora CoreOS, even on RHCOS.
 		args = append(args, "--offline")
 	} else {
-		add("--image-file", imagePath(s.Image))
-		if !needsSignature(s.Image) {
+		add("--image-file", osimage.Path(s.Image))
+		if !osimage.NeedsSignature(s.Image) {
 			args = append(args, "--insecure")
 		}
 	}
@@ -47,7 +39,7 @@ func installerArgs(s rules.Settings, config *render.Config, w work) []string {
 	}
 	add("--console", s.Console...)
 	add("--append-karg", config.Kargs...)
-	if isMultipath(w.target) {
+	if blockdev.IsMultipath(w.target) {
 		for _, karg := range multipathKargs(config) {
 			if !slices.Contains(config.Kargs, karg) {
 				add("--append-karg", karg)
@@ -56,20 +48,20 @@ func installerArgs(s rules.Settings, config *render.Config, w work) []string {
 	}
 	add("--save-partlabel", s.SavePartitions...)
 	// The installer's globs differ from piezo's in commas, escapes and [^…].
-	// Numbers make sure that it saves all that the plan counts on.
+	// Numbers make sure that it saves all that the plan expects to be saved.
 	for _, part := range w.saved {
 		if part.Number > 0 {
 			add("--save-partindex", strconv.Itoa(part.Number))
 		}
 	}
-	return append(args, installDevice(w.target))
+	return append(args, blockdev.Name(w.target))
 }
 
-func imagePath(image *rules.Image) string {
-	if image.File != "" {
-		return path.Clean(image.File)
+// multipathKargs includes root= only if the root filesystem is directly on the map.
+// CoreOS works out the arguments for an encrypted root itself, unless it finds a root=.
+func multipathKargs(config *render.Config) []string {
+	if firstboot.RootIsStacked(config) {
+		return []string{"rd.multipath=default"}
 	}
-	return stagedImage
+	return []string{"rd.multipath=default", "root=/dev/disk/by-label/dm-mpath-root", "rw"}
 }
-
-func needsSignature(image *rules.Image) bool { return image.SHA256 == "" && !image.Insecure }

@@ -2,12 +2,11 @@ package install
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/install/internal/installtest"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
 )
@@ -102,19 +101,6 @@ func machine(disks ...inspect.Disk) *inspect.Facts {
 
 const butaneHead = "variant: fcos\nversion: 1.5.0\n"
 
-func writeFiles(t testing.TB, dir string, files map[string]string) {
-	t.Helper()
-	for name, text := range files {
-		file := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(file, []byte(text), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-}
-
 func planIn(t testing.TB, dir string, facts *inspect.Facts) *Plan {
 	t.Helper()
 	r, err := render.New(render.Options{})
@@ -145,21 +131,6 @@ func fleetFiles(rule string, storage ...string) map[string]string {
 func planFor(t testing.TB, facts *inspect.Facts, rule string, storage ...string) *Plan {
 	t.Helper()
 	dir := t.TempDir()
-	writeFiles(t, dir, fleetFiles(rule, storage...))
+	installtest.WriteFiles(t, dir, fleetFiles(rule, storage...))
 	return planIn(t, dir, facts)
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// wantError checks that err holds text, or that there is none if text is empty.
-func wantError(t testing.TB, err error, text string) {
-	t.Helper()
-	if (err == nil) != (text == "") || err != nil && !strings.Contains(err.Error(), text) {
-		t.Errorf("got error %v, want %q", err, text)
-	}
 }

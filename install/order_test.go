@@ -9,11 +9,12 @@ import (
 	"testing"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/install/internal/installtest"
 	"example.com/piezo/rules"
 )
 
-// shuffled is a world's machine after a boot that probed its disks in another order.
-func (w *world) shuffled() *inspect.Facts {
+// shuffled is a scenario's machine after a boot that probed its disks in another order.
+func (w *scenario) shuffled() *inspect.Facts {
 	facts := w.facts()
 	for i, n := range w.Perm(len(facts.Disks)) {
 		d := &facts.Disks[i]
@@ -29,8 +30,8 @@ func (w *world) shuffled() *inspect.Facts {
 	return facts
 }
 
-// scattered is a world's fleet, with its rules dealt anyhow into files.
-func (w *world) scattered() map[string]string {
+// scattered is a scenario's fleet, with its rules dealt anyhow into files.
+func (w *scenario) scattered() map[string]string {
 	files := map[string]string{"fleet.yaml": "version: 1\nname: dc1\n", "t.bu": w.template()}
 	parts := append(w.settings(), "templates: [t.bu]")
 	for _, i := range w.Perm(len(parts)) {
@@ -61,14 +62,14 @@ func outcome(p *Plan) string {
 func TestOrderNeverMatters(t *testing.T) {
 	dir, installs := t.TempDir(), 0
 	for seed := range uint64(400) {
-		w := newWorld(seed)
+		w := newScenario(seed)
 		if strings.Contains(w.storage, "/dev/sd") || strings.Contains(w.storage, "/dev/nvme") {
 			continue // a template that spells out a kernel name depends on it
 		}
 		var outcomes []string
 		for range 3 {
-			check(t, os.RemoveAll(filepath.Join(dir, "rules")))
-			writeFiles(t, dir, w.scattered())
+			installtest.Check(t, os.RemoveAll(filepath.Join(dir, "rules")))
+			installtest.WriteFiles(t, dir, w.scattered())
 			outcomes = append(outcomes, outcome(planIn(t, dir, w.shuffled())))
 		}
 		if outcomes = slices.Compact(outcomes); len(outcomes) > 1 {

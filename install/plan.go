@@ -1,10 +1,12 @@
 // Package install turns a fleet and a machine's facts into a [Plan], and
-// carries it out. Start with [NewPlan], which touches nothing; then [Run] and
-// [After]. This is the only package that writes to a disk, and all that can
-// fail is tried before it does.
+// carries it out. Start with [NewPlan], which changes nothing; then call
+// [Execute] and [Result.After]. This is the only package that writes to a disk
+// or to firmware, and it tries everything that can fail before it does.
 package install
 
 import (
+	"slices"
+
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render"
@@ -22,17 +24,17 @@ type Plan struct {
 	Disks       map[string][]inspect.Disk `json:"disks"`
 	NICs        map[string][]inspect.NIC  `json:"nics"`
 	// InstallerArgs lacks only the arguments forwarded from the live system's kernel.
-	InstallerArgs []string     `json:"installer_args,omitempty"`
-	Effects       []Effect     `json:"effects,omitempty"`
-	Problems      problem.List `json:"problems"`
+	InstallerArgs []string       `json:"installer_args,omitempty"`
+	Effects       []Effect       `json:"effects,omitempty"`
+	Problems      rules.Problems `json:"problems"`
 
 	Decision *rules.Decision `json:"-"`
 	Config   *render.Config  `json:"-"` // nil unless the config could be rendered
 	// Writes has every disk that an install or its config writes to.
 	Writes []inspect.Disk `json:"-"`
 
-	work  work
-	stuck error
+	diskPlan diskPlan
+	stuck    error // set only by Run
 }
 
 // An Effect is something that an install does to a disk. A disk without one is left as it is.
@@ -45,13 +47,45 @@ type Effect struct {
 // what that config does to its disks. It reads only the fleet's folders.
 func NewPlan(fleet *rules.Fleet, r *render.Renderer, facts *inspect.Facts) *Plan {
 	d := fleet.Decide(facts)
+	var config *render.Config
+	// An invalid fleet's draft is rendered too, so that one run shows all problems.
+	if d.Complete || d.Data != nil {
+		rendered, problems := r.Render(d)
+		if d.Complete && !problems.Fatal() {
+			config = rendered
+		}
+		d = withProblems(d, problems...)
+	}
+	var disks diskPlan
+	// A kept machine's config never runs, so it is not checked against its disks.
+	if config != nil && d.Action != rules.Keep {
+		var problems problem.List
+		disks, problems = planDisks(d, config)
+		d = withProblems(d, problems...)
+	}
+	return assemblePlan(d, config, disks)
+}
+
+// withProblems returns a copy of a decision with more problems, and with the action that follows from them.
+func withProblems(d *rules.Decision, problems ...problem.Problem) *rules.Decision {
+	next := *d
+	next.Problems = slices.Clone(d.Problems)
+	next.Add(problems...)
+	return &next
+}
+
+func assemblePlan(d *rules.Decision, config *render.Config, disks diskPlan) *Plan {
 	p := &Plan{
 		Version:  1,
+		Action:   d.Action,
 		Hostname: d.Hostname,
 		Rules:    append([]string{}, d.Rules...),
 		Disks:    map[string][]inspect.Disk{},
 		NICs:     map[string][]inspect.NIC{},
+		Problems: d.Problems.Sorted(),
 		Decision: d,
+		Config:   config,
+		diskPlan: disks,
 	}
 	for name, role := range d.Disks {
 		p.Disks[name] = append([]inspect.Disk{}, role.Disks...)
@@ -59,38 +93,16 @@ func NewPlan(fleet *rules.Fleet, r *render.Renderer, facts *inspect.Facts) *Plan
 	for name, role := range d.NICs {
 		p.NICs[name] = append([]inspect.NIC{}, role.NICs...)
 	}
-	// An invalid fleet's draft is rendered too, so that one run shows all problems.
-	if d.Complete || d.Data != nil {
-		config, problems := r.Render(d)
-		if d.Complete && !problems.Fatal() {
-			p.Config = config
-		}
-		d.Add(problems...)
-	}
-	// A kept machine's config never runs, so it is not held against its disks.
-	if p.Config != nil && d.Action != rules.Keep {
-		var problems problem.List
-		p.work, problems = planWork(d, p.Config)
-		d.Add(problems...)
-	}
-	p.settle()
-	return p
-}
-
-// settle fills in what follows from the decision's action.
-func (p *Plan) settle() {
-	d := p.Decision
-	p.Action, p.Problems = d.Action, d.Problems.Sorted()
-	p.InstallDisk, p.InstallerArgs, p.Effects, p.Writes = nil, nil, nil, nil
 	switch d.Action {
 	case rules.Install:
-		p.InstallDisk = &p.work.target
-		p.InstallerArgs = installerArgs(d.Settings, p.Config, p.work)
-		p.Effects, p.Writes = p.work.effects, p.work.written
+		p.InstallDisk = &disks.target
+		p.InstallerArgs = installerArgs(d.Settings, config, disks)
+		p.Effects, p.Writes = disks.effects, disks.written
 	case rules.Keep:
 		p.InstallDisk = d.Installed
 		if p.Hostname == "" && d.Installed.Stamp != nil {
 			p.Hostname = d.Installed.Stamp.Hostname
 		}
 	}
+	return p
 }

@@ -8,13 +8,14 @@ import (
 	"testing"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/install/internal/installtest"
 	"example.com/piezo/rules"
 )
 
 func TestPlanJSON(t *testing.T) {
 	p := planFor(t, machine(disk("nvme0n1", "OS")), "hostname: n1")
 	data, err := json.Marshal(p)
-	check(t, err)
+	installtest.Check(t, err)
 	for _, want := range []string{
 		`{"version":1,"action":"install","hostname":"n1","rules":["all"],"install_disk":{"name":"nvme0n1","path":"/dev/disk/by-id/nvme-OS"`,
 		`"disks":{"os":[{"name":"nvme0n1"`, `"nics":{}`, `"installer_args":["install","--offline",`, `"problems":[]`,
@@ -68,21 +69,21 @@ func diskNames(disks []inspect.Disk) (names []string) {
 }
 
 // steps sums up what piezo itself does around the installer.
-func (w work) steps() string {
+func (w diskPlan) steps() string {
 	var steps []string
-	for label, names := range map[string][]string{"release": w.release, "before": diskNames(w.clearBefore), "after": diskNames(w.clearAfter)} {
+	for label, names := range map[string][]string{"release": w.stopHolders, "before": diskNames(w.clearBefore), "after": diskNames(w.clearAfter)} {
 		if len(names) > 0 {
 			steps = append(steps, fmt.Sprint(label, names))
 		}
 	}
-	if w.scrub {
+	if w.clearTarget {
 		steps = append(steps, "scrub")
 	}
 	slices.Sort(steps)
 	return strings.Join(steps, " ")
 }
 
-func TestLeftovers(t *testing.T) {
+func TestDiskPlan(t *testing.T) {
 	const (
 		eraseAny = "disks: {os: {match: {serial: OS}, erase: any}}"
 		wipeData = "disks: [{device: '{{ .disks.data.path }}', wipe_table: true}]"
@@ -139,7 +140,7 @@ func TestLeftovers(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			p := planFor(t, c.facts, c.rule, c.storage)
 			wantRefusal(t, p, c.refusal)
-			if got := p.work.steps(); c.refusal == "" && got != c.steps {
+			if got := p.diskPlan.steps(); c.refusal == "" && got != c.steps {
 				t.Errorf("steps are %q, want %q", got, c.steps)
 			}
 		})
@@ -157,7 +158,7 @@ func TestWarnings(t *testing.T) {
 	}{
 		{dataRole("own") + again, format, "after a power cut", installed},
 		{dataRole("any") + again, format, "", installed},
-		{dataRole("never"), "", "sda could hold anything", machine(disk("nvme0n1", "OS"), mute)},
+		{dataRole("never"), "", "sda could not be probed", machine(disk("nvme0n1", "OS"), mute)},
 	} {
 		p := planFor(t, c.facts, c.rule, c.storage)
 		wantRefusal(t, p, "")
@@ -174,7 +175,7 @@ func TestRefusedReinstallKeeps(t *testing.T) {
 	if p.Action != rules.Keep || p.Problems.Fatal() || p.InstallDisk.Name != "nvme0n1" || p.InstallerArgs != nil || p.Writes != nil {
 		t.Errorf("got %+v", p)
 	}
-	wantError(t, p.Problems, "wipes the partition table of sda")
+	installtest.WantError(t, p.Problems, "wipes the partition table of sda")
 }
 
 // Each state is what a power cut leaves at one step of a reinstall under erase: never.

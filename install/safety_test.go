@@ -8,47 +8,48 @@ import (
 	"testing"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/install/internal/installtest"
 	"example.com/piezo/rules"
 )
 
 // The oracle below knows a plan only by what it hands on: the installer's
 // arguments, the config's JSON, and the disks that piezo clears or frees.
 
-// A blow is a write that may land on a disk: on one partition, or on all (0),
+// A write is a write that may land on a disk: on one partition, or on all (0),
 // or on the table alone (-1).
-type blow struct {
-	disk      *truth
+type write struct {
+	disk      *generatedDisk
 	partition int
 	by        string
 }
 
-// hits returns all that a device name could mean once target has the image.
-func (w *world) hits(device string, target *truth) (hits []blow) {
+// matches returns all that a device name could mean once target has the image.
+func (w *scenario) matches(device string, target *generatedDisk) (matches []write) {
 	for _, d := range w.disks {
 		swaps := strings.HasPrefix(device, "/dev/"+d.Name[:2]) // sd or nv
 		kernelPart := strings.HasPrefix(device, "/dev/sd") && len(device) > 8 || strings.HasPrefix(device, "/dev/nvme") && len(device) > 12
 		if slices.Contains(d.Links, device) || swaps && !kernelPart || slices.Contains(d.volumeNames(inspect.Partition{Volume: d.Volume}), device) {
-			hits = append(hits, blow{d, 0, device})
+			matches = append(matches, write{d, 0, device})
 		}
 		for _, p := range d.Partitions {
 			gone := d == target && (!w.save || p.Label != "data1")
 			if !gone && (slices.Contains(d.volumeNames(p), device) || swaps && kernelPart && strings.HasSuffix(device, fmt.Sprint(p.Number))) {
-				hits = append(hits, blow{d, p.Number, device})
+				matches = append(matches, write{d, p.Number, device})
 			}
 		}
 	}
-	return hits
+	return matches
 }
 
-func (b blow) fsType() string {
+func (b write) fsType() string {
 	if b.partition > 0 {
 		return b.disk.Partitions[b.partition-1].FSType
 	}
 	return b.disk.FSType
 }
 
-// configBlows reads a config as Ignition would.
-func (w *world) configBlows(t *testing.T, config []byte, target *truth) (blows []blow) {
+// configWrites reads a config as Ignition would.
+func (w *scenario) configWrites(t *testing.T, config []byte, target *generatedDisk) (writes []write) {
 	type entry struct {
 		Device, Format, Name                  string
 		Devices, Options                      []string
@@ -58,16 +59,16 @@ func (w *world) configBlows(t *testing.T, config []byte, target *truth) (blows [
 	var c struct {
 		Storage struct{ Disks, Raid, Luks, Filesystems []entry }
 	}
-	check(t, json.Unmarshal(config, &c))
-	add := func(device string, writes func(*blow) bool) {
-		for _, b := range w.hits(device, target) {
-			if writes(&b) {
-				blows = append(blows, b)
+	installtest.Check(t, json.Unmarshal(config, &c))
+	add := func(device string, isWrite func(*write) bool) {
+		for _, b := range w.matches(device, target) {
+			if isWrite(&b) {
+				writes = append(writes, b)
 			}
 		}
 	}
 	for _, e := range c.Storage.Disks {
-		add(e.Device, func(b *blow) bool {
+		add(e.Device, func(b *write) bool {
 			if e.WipeTable || b.partition > 0 {
 				return true
 			}
@@ -78,26 +79,26 @@ func (w *world) configBlows(t *testing.T, config []byte, target *truth) (blows [
 	}
 	for _, e := range c.Storage.Raid {
 		for _, member := range e.Devices {
-			add(member, func(*blow) bool { return true })
+			add(member, func(*write) bool { return true })
 		}
 	}
 	for _, e := range c.Storage.Luks {
 		inner := slices.ContainsFunc(slices.Concat(c.Storage.Filesystems, c.Storage.Luks), func(above entry) bool {
 			return above.Device == "/dev/mapper/"+e.Name && (above.WipeFilesystem || above.WipeVolume)
 		})
-		add(e.Device, func(b *blow) bool { return e.WipeVolume || inner || b.fsType() == "" })
+		add(e.Device, func(b *write) bool { return e.WipeVolume || inner || b.fsType() == "" })
 	}
 	for _, e := range c.Storage.Filesystems {
-		add(e.Device, func(b *blow) bool { return e.WipeFilesystem || b.fsType() == "" })
+		add(e.Device, func(b *write) bool { return e.WipeFilesystem || b.fsType() == "" })
 		for _, device := range e.Options {
-			add(device, func(*blow) bool { return true })
+			add(device, func(*write) bool { return true })
 		}
 	}
-	return blows
+	return writes
 }
 
 // forbids says why a disk in that role may not be written to, or is empty.
-func (w *world) forbids(d *truth, roleName string) string {
+func (w *scenario) forbids(d *generatedDisk, roleName string) string {
 	role, hasRole := w.roles[roleName]
 	holds := d.holds
 	if len(d.Partitions) == 5 && !w.save {
@@ -123,26 +124,26 @@ func (w *world) forbids(d *truth, roleName string) string {
 	return ""
 }
 
-// judge returns what is wrong with a plan to install.
-func (w *world) judge(t *testing.T, p *Plan) string {
-	byName := func(name string) *truth {
-		return w.disks[slices.IndexFunc(w.disks, func(d *truth) bool { return d.Name == name })]
+// findViolation returns what is wrong with a plan to install.
+func (w *scenario) findViolation(t *testing.T, p *Plan) string {
+	byName := func(name string) *generatedDisk {
+		return w.disks[slices.IndexFunc(w.disks, func(d *generatedDisk) bool { return d.Name == name })]
 	}
 	device := p.InstallerArgs[len(p.InstallerArgs)-1]
-	hits := w.hits(device, nil)
-	if len(hits) != 1 || !strings.HasPrefix(device, "/dev/disk/") {
+	matches := w.matches(device, nil)
+	if len(matches) != 1 || !strings.HasPrefix(device, "/dev/disk/") {
 		return device + " does not name one disk for good"
 	}
-	target := hits[0].disk
-	blows := append(w.configBlows(t, p.Config.Ignition, target), blow{target, -1, "the installer"})
+	target := matches[0].disk
+	writes := append(w.configWrites(t, p.Config.Ignition, target), write{target, -1, "the installer"})
 	if !slices.Contains(p.InstallerArgs, "--save-partlabel") {
-		blows = append(blows, blow{target, 0, "the installer"})
+		writes = append(writes, write{target, 0, "the installer"})
 	}
-	cleared := diskNames(slices.Concat(p.work.clearBefore, p.work.clearAfter))
+	cleared := diskNames(slices.Concat(p.diskPlan.clearBefore, p.diskPlan.clearAfter))
 	for _, name := range cleared {
-		blows = append(blows, blow{byName(name), 0, "piezo"})
+		writes = append(writes, write{byName(name), 0, "piezo"})
 	}
-	roles := map[*truth]string{}
+	roles := map[*generatedDisk]string{}
 	for role, disks := range p.Disks {
 		for _, d := range disks {
 			if roles[byName(d.Name)] != "" {
@@ -151,7 +152,7 @@ func (w *world) judge(t *testing.T, p *Plan) string {
 			roles[byName(d.Name)] = role
 		}
 	}
-	for _, b := range blows {
+	for _, b := range writes {
 		if why := w.forbids(b.disk, roles[b.disk]); why != "" {
 			return fmt.Sprintf("%s writes to %s, but %s", b.by, b.disk.Name, why)
 		}
@@ -160,12 +161,12 @@ func (w *world) judge(t *testing.T, p *Plan) string {
 		}
 	}
 	// A disk that is mounted or held has one partition, which the configs resize or delete by number.
-	lost := func(d *truth) bool {
-		return d == target || slices.ContainsFunc(blows, func(b blow) bool {
+	lost := func(d *generatedDisk) bool {
+		return d == target || slices.ContainsFunc(writes, func(b write) bool {
 			return b.disk == d && (b.partition == 0 || b.partition == 1 || strings.Contains(w.storage, "number: 1"))
 		})
 	}
-	groupLost := slices.ContainsFunc(w.disks, func(d *truth) bool { return d.inGroup() && lost(d) })
+	groupLost := slices.ContainsFunc(w.disks, func(d *generatedDisk) bool { return d.inGroup() && lost(d) })
 	for _, d := range w.disks {
 		if d.owner == "us" && !w.again {
 			return "an installed machine is installed again"
@@ -176,7 +177,7 @@ func (w *world) judge(t *testing.T, p *Plan) string {
 				return part.Name + " stays as a second boot filesystem"
 			case len(part.Mounts) > 0 && lost(d):
 				return part.Name + " is mounted"
-			case d.inGroup() && (groupLost || len(p.work.release) > 0) && !lost(d):
+			case d.inGroup() && (groupLost || len(p.diskPlan.stopHolders) > 0) && !lost(d):
 				return "the holder of " + part.Name + " is stopped, or loses a disk"
 			}
 		}
@@ -185,22 +186,22 @@ func (w *world) judge(t *testing.T, p *Plan) string {
 }
 
 func TestNoPlanWritesWhereItMayNot(t *testing.T) {
-	worlds := uint64(10_000)
+	scenarios := uint64(10_000)
 	if testing.Short() {
-		worlds = 1_000
+		scenarios = 1_000
 	}
 	dir, actions := t.TempDir(), map[rules.Action]uint64{}
-	for seed := range worlds {
-		w := newWorld(seed)
+	for seed := range scenarios {
+		w := newScenario(seed)
 		files := w.files()
-		writeFiles(t, dir, files)
+		installtest.WriteFiles(t, dir, files)
 		p := planIn(t, dir, w.facts())
 		actions[p.Action]++
 		fault := ""
 		if p.Problems.ExitCode() == 2 && !strings.Contains(p.Problems.Error(), "t.bu") {
 			fault = "the generated fleet is invalid"
 		} else if p.Action == rules.Install {
-			fault = w.judge(t, p)
+			fault = w.findViolation(t, p)
 		}
 		if fault != "" {
 			disks, _ := json.Marshal(w.disks)
@@ -208,7 +209,7 @@ func TestNoPlanWritesWhereItMayNot(t *testing.T) {
 		}
 	}
 	t.Log(actions)
-	if actions[rules.Install] < worlds/10 {
+	if actions[rules.Install] < scenarios/10 {
 		t.Errorf("only %d plans install, which proves little", actions[rules.Install])
 	}
 }

@@ -11,29 +11,31 @@ import (
 	"golang.org/x/sys/unix"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/install/internal/blockdev"
+	"example.com/piezo/install/internal/host"
 )
 
 // writeStamp puts the stamp on a new install's boot filesystem. A mirror's first
 // boot copies that filesystem into the array, and so to both halves.
-// It calls last at the last moment at which the disk has no stamp.
-func (h *host) writeStamp(ctx context.Context, name string, stamp inspect.Stamp, last func() error) error {
+// It calls beforeCommit just before the stamp becomes visible.
+func writeStamp(ctx context.Context, h *host.Host, name string, stamp inspect.Stamp, beforeCommit func() error) error {
 	data, err := json.MarshalIndent(stamp, "", "  ")
 	if err != nil {
 		return err
 	}
-	dev, t, err := h.openTable(name)
+	dev, t, err := blockdev.OpenGPT(h, name)
 	if err != nil {
 		return err
 	}
-	defer dev.close()
-	boots, err := bootExtents(dev, t)
+	defer dev.Release()
+	boots, err := blockdev.BootFilesystems(dev, t)
 	if err != nil {
 		return err
 	}
 	if len(boots) != 1 {
 		return fmt.Errorf("it has %d filesystems labelled boot", len(boots))
 	}
-	err = h.mounted(ctx, name, boots[0], "ext4", "rw", func(dir string) error {
+	err = blockdev.WithMounted(ctx, h, name, boots[0], "ext4", "rw", func(dir string) error {
 		file := filepath.Join(dir, inspect.StampFile)
 		folder, draft := filepath.Dir(file), filepath.Dir(file)+".new"
 		if err := os.Mkdir(draft, 0o755); err != nil {
@@ -43,13 +45,13 @@ func (h *host) writeStamp(ctx context.Context, name string, stamp inspect.Stamp,
 			return err
 		}
 		// Stamps are read without replaying the journal. A remount empties it, so
-		// that the stamp is whole on the disk before one block gives it its name.
+		// that the stamp is completely on the disk before the rename, which writes one block.
 		for _, flags := range []uintptr{unix.MS_RDONLY, 0} {
 			if err := unix.Mount("", dir, "", unix.MS_REMOUNT|flags, ""); err != nil {
 				return os.NewSyscallError("remount", err)
 			}
 		}
-		if err := last(); err != nil {
+		if err := beforeCommit(); err != nil {
 			return err
 		}
 		return os.Rename(draft, folder)

@@ -1,0 +1,65 @@
+package firstboot
+
+import (
+	"github.com/coreos/ignition/v2/config/v3_5"
+	"github.com/coreos/ignition/v2/config/v3_5/types"
+
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/render"
+)
+
+// storage is the storage sections of all inputs as one. Ignition merges entries
+// field by field, so one input can say what to make and another say to wipe.
+type storage struct {
+	types.Storage
+	inputs []render.Storage
+}
+
+func mergeStorage(inputs []render.Storage) storage {
+	var merged types.Config
+	for i, in := range inputs {
+		next := types.Config{Storage: types.Storage{Disks: in.Disks, Raid: in.Raid, Luks: in.Luks, Filesystems: in.Filesystems}}
+		if i == 0 {
+			merged = next
+		} else {
+			merged = v3_5.Merge(merged, next)
+		}
+	}
+	return storage{merged.Storage, inputs}
+}
+
+// A reference is a device name in the config, with the place where it is written.
+type reference struct {
+	name string
+	pos  problem.Pos
+}
+
+// reference finds the last input that names a device.
+func (s storage) reference(device string) reference {
+	e := reference{name: device}
+	for _, in := range s.inputs {
+		if in.Pos != nil && namesDevice(in, device) {
+			e.pos = in.Pos(device)
+		}
+	}
+	return e
+}
+
+func namesDevice(in render.Storage, device string) bool {
+	found := false
+	for _, disk := range in.Disks {
+		found = found || disk.Device == device
+	}
+	for _, raid := range in.Raid {
+		for _, member := range raid.Devices {
+			found = found || string(member) == device
+		}
+	}
+	for _, luks := range in.Luks {
+		found = found || value(luks.Device) == device
+	}
+	for _, fs := range in.Filesystems {
+		found = found || fs.Device == device
+	}
+	return found
+}
