@@ -196,7 +196,7 @@ func TestReinstallOnALUN(t *testing.T) {
 	g.wantResult("first", 0, "Install complete")
 	g.wantResult("hidden", 4, "multipath claims it and has no map")
 	g.Run(installJob + `apply again`)
-	g.wantResult("again", 0, "generation 2 replaces 1", "making the multipath map", "Install complete")
+	g.wantResult("again", 0, "generation 2 replaces 1", "creating the multipath map", "Install complete")
 	g.wantInstall("LUN", "again")
 }
 
