@@ -104,7 +104,7 @@ func (r *resolver) resolve(key string) bool {
 }
 
 // expand runs a value's template actions. If a setting that they read has failed,
-// dev adds no problem of its own.
+// it adds no problem of its own.
 func (r *resolver) expand(t *template) (string, expand.Origin, bool) {
 	cycle := ""
 	for _, key := range t.needs {
