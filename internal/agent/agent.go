@@ -1,5 +1,6 @@
-// Package agent is "piezo install" on the machine itself: look, load the fleet,
-// plan and carry out, either [Agent.Once] or until it works, in [Agent.Wait].
+// Package agent runs "piezo install" on the machine itself. It inspects the
+// hardware, loads the fleet, makes a plan and executes it. Start with
+// [Agent.Once], or [Agent.Wait] to retry until that succeeds.
 package agent
 
 import (
@@ -20,8 +21,8 @@ import (
 	"example.com/piezo/rules"
 )
 
-// An installed machine waits no longer than this for its fleet before it starts its disk.
-const patience = time.Minute
+// fleetTimeout is how long an installed machine waits for its fleet before it boots from disk.
+const fleetTimeout = time.Minute
 
 // An Agent installs the machine that it runs on.
 type Agent struct {
@@ -36,27 +37,27 @@ type Agent struct {
 	// Notice is given what a person at the machine has to know.
 	Notice func(text string)
 
-	machine machine
-	looking inspect.Options
-	facts   *inspect.Facts // the latest, if any
-	noticed string
+	machine        machine
+	inspectOptions inspect.Options
+	facts          *inspect.Facts // the latest, if any
+	lastNotice     string
 }
 
-// machine is what tests cannot have the real thing of.
+// machine holds the operations that tests replace, because they need real hardware or time.
 type machine struct {
-	inspect  func(context.Context, inspect.Options) (*inspect.Facts, error)
-	run      func(context.Context, *install.Plan, install.Options) error
-	pause    func(context.Context, time.Duration) error
-	patience time.Duration
+	inspect      func(context.Context, inspect.Options) (*inspect.Facts, error)
+	run          func(context.Context, *install.Plan, install.Options) error
+	sleep        func(context.Context, time.Duration) error
+	fleetTimeout time.Duration
 }
 
 // New returns the agent a, ready to act on this machine.
 func New(a Agent) *Agent {
-	a.machine = machine{inspect.Machine, install.Run, clock.Sleep, patience}
+	a.machine = machine{inspect.Machine, install.Run, clock.Sleep, fleetTimeout}
 	return &a
 }
 
-// Once plans, and carries the plan out.
+// Once makes a plan and executes it.
 func (a *Agent) Once(ctx context.Context) (*install.Plan, error) {
 	plan, err := a.plan(ctx)
 	if err != nil {
@@ -67,40 +68,40 @@ func (a *Agent) Once(ctx context.Context) (*install.Plan, error) {
 	if err := a.Show(plan); err != nil {
 		return nil, err
 	}
-	return plan, a.carryOut(ctx, plan)
+	return plan, a.execute(ctx, plan)
 }
 
 func (a *Agent) plan(ctx context.Context) (*install.Plan, error) {
-	// Each time anew: it remembers files, and those of a folder change in place.
+	// A renderer caches files, and a fleet's folder can change between two plans.
 	renderer, err := render.New(render.Options{AgeKeys: a.AgeKeys})
 	if err != nil {
 		return nil, err
 	}
-	a.looking = inspect.Options{}
-	facts, err := a.look(ctx)
+	a.inspectOptions = inspect.Options{}
+	facts, err := a.inspect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	fleet := a.load(ctx, facts)
-	if a.looking.Links, a.looking.LLDP = fleet.NeedsLinks(), fleet.NeedsLLDP(); a.looking.Links || a.looking.LLDP {
-		if facts, err = a.look(ctx); err != nil {
+	if a.inspectOptions.Links, a.inspectOptions.LLDP = fleet.NeedsLinks(), fleet.NeedsLLDP(); a.inspectOptions.Links || a.inspectOptions.LLDP {
+		if facts, err = a.inspect(ctx); err != nil {
 			return nil, err
 		}
 	}
-	// An interrupted fetch must not pass for an unreachable fleet.
+	// An interrupted fetch must not be mistaken for an unreachable fleet.
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	return install.NewPlan(fleet, renderer, facts), nil
 }
 
-func (a *Agent) look(ctx context.Context) (*inspect.Facts, error) {
-	options := a.looking
+func (a *Agent) inspect(ctx context.Context) (*inspect.Facts, error) {
+	options := a.inspectOptions
 	if a.Host.Root != "/" {
 		options.HostRoot = a.Host.Root
 	}
 	options.Waiting = func(what string) {
-		if a.noticed == "" { // else each poll would scroll the notice away
+		if a.lastNotice == "" { // else each poll would scroll the notice away
 			a.Log.Info().Msgf("waiting for %s", what)
 		}
 	}
@@ -112,23 +113,23 @@ func (a *Agent) look(ctx context.Context) (*inspect.Facts, error) {
 	return facts, err
 }
 
-// load hurries for a machine that would be kept if its fleet never answered.
+// load fetches the fleet. It has a time limit if the machine would be kept without a fleet.
 func (a *Agent) load(ctx context.Context, facts *inspect.Facts) *rules.Fleet {
-	slow := errors.New("no answer in a minute, and an installed machine waits no longer")
-	if rules.Unreachable(source.Redact(a.Source), slow).Decide(facts).Action == rules.Keep {
+	timeout := errors.New("there was no answer within one minute, which is the limit for an installed machine")
+	if rules.Unreachable(source.Redact(a.Source), timeout).Decide(facts).Action == rules.Keep {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, a.machine.patience, slow)
+		ctx, cancel = context.WithTimeoutCause(ctx, a.machine.fleetTimeout, timeout)
 		defer cancel()
 	}
 	return a.Fetcher.Load(ctx, a.Source)
 }
 
-func (a *Agent) carryOut(ctx context.Context, plan *install.Plan) error {
+func (a *Agent) execute(ctx context.Context, plan *install.Plan) error {
 	if plan.Action == rules.Install {
 		fleet := plan.Decision.Fleet
 		a.Log.Info().Str("fleet", fleet.Name).Str("commit", fleet.Commit).Str("disk", plan.InstallDisk.Name).Msg("installing")
 	}
-	// An installed system that is running has no use for a boot entry that starts it.
+	// An installed system that is already running does not need BootNext.
 	if plan.Action != rules.Keep || a.Host.Live() {
 		if err := a.machine.run(ctx, plan, a.options()); err != nil {
 			a.Reporter.Fail(err)
@@ -153,7 +154,7 @@ func (a *Agent) After(ctx context.Context, plan *install.Plan, after string) {
 		a.Log.Warn().Msgf("the last report to piezo watch did not arrive: %v", err)
 	}
 	if err := install.After(ctx, plan, a.options(), after); err != nil {
-		a.notify("this machine is installed, and needs a hand to start", err)
+		a.notify("this machine is installed, but must be started manually", err)
 	}
 }
 
@@ -164,7 +165,7 @@ func (a *Agent) options() install.Options {
 		HostRoot: a.Host.Root,
 		Client:   a.Fetcher.Client(),
 		Log:      a.Log,
-		Inspect:  a.look,
+		Inspect:  a.inspect,
 		Progress: func(stage string, percent int) {
 			a.Reporter.Progress(stage, percent)
 			if stage != lastStage || percent/10 > lastTenth {

@@ -20,8 +20,8 @@ import (
 	"example.com/piezo/rules"
 )
 
-// A bench is an agent with a real fleet, and a machine that only records what is done to it.
-type bench struct {
+// A testAgent is an agent with a real fleet, and a machine that only records what is done to it.
+type testAgent struct {
 	*Agent
 	t       *testing.T
 	facts   inspect.Facts
@@ -33,8 +33,8 @@ type bench struct {
 	between func()
 }
 
-func newBench(t *testing.T) *bench {
-	b := &bench{t: t, between: func() {}}
+func newTestAgent(t *testing.T) *testAgent {
+	b := &testAgent{t: t, between: func() {}}
 	b.facts = inspect.Facts{
 		Version: 1, System: inspect.System{Serial: `SN\4711`},
 		Disks: []inspect.Disk{{Name: "sda", Path: "/dev/disk/by-id/ata-A", Serial: "A", Size: 500e9, Transport: "sata", SectorSize: 512, Content: inspect.Empty}},
@@ -55,7 +55,7 @@ func newBench(t *testing.T) *bench {
 		b.runs = append(b.runs, b.round)
 		return b.failure
 	}
-	b.machine.pause = func(_ context.Context, wait time.Duration) error {
+	b.machine.sleep = func(_ context.Context, wait time.Duration) error {
 		if mean := min(4*time.Second<<min(b.round, 3), 30*time.Second); wait < mean/2 || wait > mean*3/2 {
 			t.Errorf("round %d waits %v", b.round, wait)
 		}
@@ -71,9 +71,9 @@ func newBench(t *testing.T) *bench {
 	return b
 }
 
-func (b *bench) edit(name, text string) { write(b.t, filepath.Join(b.Source, name), text) }
+func (b *testAgent) edit(name, text string) { write(b.t, filepath.Join(b.Source, name), text) }
 
-func (b *bench) issue() string {
+func (b *testAgent) issue() string {
 	text, _ := os.ReadFile(b.Host.path("etc/issue.d/50-piezo.issue"))
 	return string(text)
 }
@@ -86,7 +86,7 @@ func write(t *testing.T, name, text string) {
 }
 
 func TestWaitsForARowAndThenForADisk(t *testing.T) {
-	b := newBench(t)
+	b := newTestAgent(t)
 	b.edit("machines.csv", "mac,hostname\n52:54:00:00:00:09,other\n")
 	disks := b.facts.Disks
 	b.facts.Disks = nil
@@ -114,15 +114,15 @@ func TestWaitsForARowAndThenForADisk(t *testing.T) {
 }
 
 func TestFailureAfterWritingEndsTheWait(t *testing.T) {
-	b := newBench(t)
+	b := newTestAgent(t)
 	b.failure = problem.New(problem.Damaged, problem.Pos{}, "I/O error")
 	if _, err := b.Wait(t.Context()); !errors.Is(err, b.failure) || len(b.runs) != 1 || !strings.Contains(b.issue(), "I/O error") {
 		t.Errorf("got %v after %d runs, with login screen %q", err, len(b.runs), b.issue())
 	}
 }
 
-func TestFailureBeforeWritingIsTriedEverLessUntilThePlanChanges(t *testing.T) {
-	b := newBench(t)
+func TestFailureBeforeWritingIsRetriedLessOftenUntilThePlanChanges(t *testing.T) {
+	b := newTestAgent(t)
 	b.failure = problem.New(problem.Failed, problem.Pos{}, "wrong checksum")
 	b.between = func() {
 		if b.round == 35 {
@@ -139,7 +139,7 @@ func TestInstalledMachineDoesNotWaitForItsFleet(t *testing.T) {
 	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
 	defer silent.Close()
 	for _, source := range []string{silent.URL + "/fleet.git", "broken"} {
-		b := newBench(t)
+		b := newTestAgent(t)
 		plan, err := b.Once(t.Context())
 		if err != nil {
 			t.Fatal(err)
@@ -151,12 +151,12 @@ func TestInstalledMachineDoesNotWaitForItsFleet(t *testing.T) {
 			b.Source, stamp.Source = source, source
 		}
 		b.facts.Disks[0].Content, b.facts.Disks[0].Stamp = inspect.CoreOS, &stamp
-		b.machine.patience = 10 * time.Millisecond
+		b.machine.fleetTimeout = 10 * time.Millisecond
 		plan, err = b.Wait(t.Context())
 		if err != nil || plan.Action != rules.Keep || b.round != 0 {
 			t.Fatalf("%s: got %v in round %d; notices %q", source, err, b.round, b.notices)
 		}
-		if source != "broken" && !strings.Contains(plan.Problems.Error(), "waits no longer") {
+		if source != "broken" && !strings.Contains(plan.Problems.Error(), "within one minute") {
 			t.Errorf("the warnings are %q", plan.Problems)
 		}
 	}
@@ -167,7 +167,7 @@ func TestNoticeFitsAScreenAndHoldsOnlyText(t *testing.T) {
 	for range 40 {
 		reasons.Add(problem.Invalid, problem.Pos{File: "rules/a.yaml"}, "\x1b[2J%s", strings.Repeat("so wrong ", 20))
 	}
-	text := notice(waiting, &newBench(t).facts, reasons)
+	text := notice(waitingHeadline, &newTestAgent(t).facts, reasons)
 	lines := strings.Split(text, "\n")
 	if len(lines) > 20 || slices.ContainsFunc(lines, func(l string) bool { return len(l) > 80 }) || strings.Contains(text, "\x1b") || !strings.Contains(text, "37 more") {
 		t.Errorf("got:\n%s", text)

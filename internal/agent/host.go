@@ -14,7 +14,7 @@ import (
 	securejoin "github.com/cyphar/filepath-securejoin"
 )
 
-// A Host is the system around the agent.
+// A Host is the operating system that the agent runs on.
 type Host struct {
 	Root string // where its / is; not "/" when the agent runs in a container
 }
@@ -36,7 +36,7 @@ func (h Host) Fleet() (string, error) {
 // The kernel lets double quotes keep spaces in a word.
 var kernelWord = regexp.MustCompile(`(?:[^\s"]|"[^"]*"?)+`)
 
-// fleetArgument takes the last, as one typed at a boot menu comes last.
+// fleetArgument returns the last piezo.fleet, because one typed at a boot menu comes last.
 func fleetArgument(cmdline string) (source string) {
 	for _, word := range kernelWord.FindAllString(cmdline, -1) {
 		if value, ok := strings.CutPrefix(strings.ReplaceAll(word, `"`, ""), "piezo.fleet="); ok {
@@ -46,12 +46,12 @@ func fleetArgument(cmdline string) (source string) {
 	return source
 }
 
-// Write shows text on every console that takes it at once. It never fails: a
+// Write shows text on every console that accepts it without delay. It never fails: a
 // serial line that nobody reads must not stop an install.
 func (h Host) Write(text []byte) (int, error) {
 	active, _ := os.ReadFile(h.path("/sys/class/tty/console/active"))
 	for name := range strings.FieldsSeq(string(active)) {
-		// Opened each time, since a getty that starts hangs up on all others.
+		// Opened each time, because a starting getty hangs up all other users of the terminal.
 		tty, err := os.OpenFile(h.path("/dev/"+name), os.O_WRONLY|os.O_APPEND|syscall.O_NOCTTY|syscall.O_NONBLOCK, 0)
 		if err != nil {
 			continue
@@ -87,18 +87,18 @@ func (h Host) setIssue(text string) error {
 	return os.WriteFile(h.path("/run/agetty.reload"), []byte("\n"), 0o600)
 }
 
-// followResolver gives a container the name servers that the host has now.
+// copyResolvConf gives a container the name servers that the host has now.
 // podman copies them once, which may be before a late link has had its lease.
-func (h Host) followResolver() error {
+func (h Host) copyResolvConf() error {
 	const name = "/etc/resolv.conf"
 	if _, err := os.Stat("/run/.containerenv"); err != nil || h.Root == "/" || !h.Live() {
 		return nil
 	}
-	theirs, err := securejoin.SecureJoin(h.Root, name)
+	hostFile, err := securejoin.SecureJoin(h.Root, name)
 	if err != nil {
 		return err
 	}
-	want, err := os.ReadFile(theirs)
+	want, err := os.ReadFile(hostFile)
 	if have, _ := os.ReadFile(name); err != nil || bytes.Equal(have, want) {
 		return err
 	}

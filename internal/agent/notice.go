@@ -13,19 +13,19 @@ import (
 	"example.com/piezo/internal/text/problem"
 )
 
-// notify tells whoever is at the machine, once, and leaves it on the login screen.
+// notify shows a message once on the console, and keeps it on the login screen.
 func (a *Agent) notify(headline string, reason error) {
 	text := notice(headline, a.facts, reason)
-	if text == a.noticed {
+	if text == a.lastNotice {
 		return
 	}
-	a.noticed = text
+	a.lastNotice = text
 	a.Notice(text)
 	a.setIssue(text)
 }
 
 func (a *Agent) clearNotice() {
-	a.noticed = ""
+	a.lastNotice = ""
 	a.setIssue("")
 }
 
@@ -35,7 +35,7 @@ func (a *Agent) setIssue(text string) {
 	}
 }
 
-// notice has what it takes to add the machine to a fleet, and fits one screen.
+// notice lists the machine's IDs and the reasons, and fits on one screen.
 func notice(headline string, facts *inspect.Facts, reason error) string {
 	const maxReasons, margin = 3, "\n          "
 	var b strings.Builder

@@ -14,24 +14,23 @@ import (
 	"example.com/piezo/rules"
 )
 
-const waiting = "waiting, with nothing written; it goes on by itself once this is fixed"
+const waitingHeadline = "nothing was written; piezo retries until this problem is fixed"
 
-// Wait is [Agent.Once] again and again, until the machine is installed or kept.
-// It gives up only on a failure after writing began, which trying again would
-// repeat on the disks for ever.
+// Wait repeats [Agent.Once] until the machine is installed or kept. It stops at a
+// failure after writing began, so that it does not rewrite the disks endlessly.
 func (a *Agent) Wait(ctx context.Context) (*install.Plan, error) {
-	var w waiter
-	// The scatter lets machines that were switched on together drift apart.
+	var w retryState
+	// Random delays spread the load of machines that were powered on together.
 	waits := backoff.ExponentialBackOff{InitialInterval: 4 * time.Second, Multiplier: 2, MaxInterval: 30 * time.Second, RandomizationFactor: 0.5}
 	for {
-		if err := a.Host.followResolver(); err != nil {
-			a.Log.Debug().Err(err).Msg("keeping the name servers from the start")
+		if err := a.Host.copyResolvConf(); err != nil {
+			a.Log.Debug().Err(err).Msg("cannot update the DNS servers from the host")
 		}
 		plan, err := a.poll(ctx, &w)
 		failure, _ := errors.AsType[problem.Problem](err)
 		switch {
 		case failure.Kind == problem.Damaged:
-			a.notify("stopped after writing began; restart the machine to try again", err)
+			a.notify("failed after writing to disk began; restart the machine to try again", err)
 			return nil, err
 		case ctx.Err() != nil && err != nil:
 			return nil, fmt.Errorf("interrupted; nothing was written: %w", ctx.Err())
@@ -41,35 +40,35 @@ func (a *Agent) Wait(ctx context.Context) (*install.Plan, error) {
 			a.Log.Warn().Msgf("keeping the old install: %v", err)
 			return plan, nil
 		}
-		a.notify(waiting, err)
-		if err := a.machine.pause(ctx, waits.NextBackOff()); err != nil {
+		a.notify(waitingHeadline, err)
+		if err := a.machine.sleep(ctx, waits.NextBackOff()); err != nil {
 			return nil, fmt.Errorf("interrupted; nothing was written: %w", err)
 		}
 	}
 }
 
-// A waiter remembers the last plan, and how carrying it out went.
-type waiter struct {
+// A retryState remembers the last plan, and how executing it failed.
+type retryState struct {
 	text     string
 	err      error
 	failures int
 	skip     int // polls until the next try
 }
 
-func (a *Agent) poll(ctx context.Context, w *waiter) (*install.Plan, error) {
+func (a *Agent) poll(ctx context.Context, w *retryState) (*install.Plan, error) {
 	plan, err := a.plan(ctx)
 	if err != nil {
-		*w = waiter{}
+		*w = retryState{}
 		a.Reporter.Fail(err)
 		return nil, err
 	}
 	text := explain.Text(plan, false)
 	if text != w.text {
-		*w = waiter{text: text}
-		// A console that has gone away is no reason to leave a machine uninstalled.
+		*w = retryState{text: text}
+		// A broken console must not prevent an install.
 		_ = a.Show(plan)
 	}
-	// A try may download a whole OS image, so the same plan gets ever fewer.
+	// An attempt may download a whole OS image, so an unchanged plan is retried less and less often.
 	if w.skip > 0 {
 		w.skip--
 		return nil, w.err
@@ -79,7 +78,7 @@ func (a *Agent) poll(ctx context.Context, w *waiter) (*install.Plan, error) {
 		return nil, plan.Problems
 	}
 	a.clearNotice()
-	w.err = a.carryOut(ctx, plan)
+	w.err = a.execute(ctx, plan)
 	w.skip = 1<<min(w.failures, 4) - 1
 	w.failures++
 	return plan, w.err

@@ -1,5 +1,5 @@
-// Package draft adds files and rows to a fleet's folder: all of them or none,
-// and never over anything that is there. Start with [Draft.Write].
+// Package draft adds new files and rows to a fleet's folder. It writes all of
+// them or none, and never overwrites anything. Start with [Draft.Write].
 package draft
 
 import (
@@ -19,10 +19,10 @@ import (
 
 // A Draft is what is to be added to a fleet.
 type Draft struct {
-	Files    []File
-	Rows     []Row
-	Assumed  []string // rules of the fleet that the files name
-	Problems problem.List
+	Files         []File
+	Rows          []Row
+	ExistingRules []string // names of existing rules that the new files refer to
+	Problems      problem.List
 }
 
 // A File is a new file.
@@ -38,8 +38,7 @@ func FleetName(dir string) string {
 	return cmp.Or(Name(filepath.Base(abs), "-"), "fleet")
 }
 
-// Find returns the name that one of these has in dir, or "". As in loading a
-// fleet, letter case does not count.
+// Find returns the entry of dir that has one of these names in any letter case, or "".
 func Find(dir string, names ...string) string {
 	entries, _ := os.ReadDir(dir) // It need not exist yet.
 	for _, entry := range entries {
@@ -60,15 +59,15 @@ func (d *Draft) Write(dir string) []string {
 	if d.Problems.Fatal() {
 		return nil
 	}
-	var fresh []File
+	var newFiles []File
 	for _, file := range d.Files {
 		path := filepath.Join(dir, file.Path)
 		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-			fresh = append(fresh, file)
+			newFiles = append(newFiles, file)
 		} else if err != nil {
 			d.Problems.Add(problem.Invalid, problem.Pos{File: path}, "%v", errors.Unwrap(err))
 		} else if old, _ := os.ReadFile(path); !bytes.Equal(yamldoc.Text(old), yamldoc.Text(file.Data)) {
-			d.Problems.Add(problem.Invalid, problem.Pos{File: path}, "this file exists, and piezo overwrites none; move it away first")
+			d.Problems.Add(problem.Invalid, problem.Pos{File: path}, "this file already exists, and piezo does not overwrite files; move or delete it first")
 		}
 	}
 	table := cmp.Or(Find(dir, tableFile), tableFile)
@@ -81,14 +80,14 @@ func (d *Draft) Write(dir string) []string {
 	}
 
 	w := &writer{dir: dir}
-	for _, file := range fresh {
+	for _, file := range newFiles {
 		w.create(file)
 	}
 	if !bytes.Equal(before, after) {
 		w.replace(File{Path: table, Data: after})
 	}
 	if w.err != nil {
-		for _, path := range slices.Backward(w.made) {
+		for _, path := range slices.Backward(w.created) {
 			w.err = errors.Join(w.err, os.Remove(path))
 		}
 		d.Problems.Add(problem.Failed, problem.Pos{}, "cannot write the fleet: %v", w.err)
@@ -98,7 +97,7 @@ func (d *Draft) Write(dir string) []string {
 	return w.written
 }
 
-// Grouped gives a note that applies to many hosts once.
+// Grouped merges identical warnings into one, with a count.
 func Grouped(problems problem.List) (out problem.List) {
 	count := map[string]int{}
 	for _, p := range problems {

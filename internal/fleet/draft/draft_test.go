@@ -64,7 +64,7 @@ func TestRowsJoinAnExistingTable(t *testing.T) {
 			t.Errorf("%s: got\n%q, want\n%q\n%v", name, after, texts[1], d.Problems)
 		}
 		if again := twoRows(); again.Write(dir) != nil || len(again.Problems) > 0 {
-			t.Errorf("%s: a second run is not idle: %v", name, again.Problems)
+			t.Errorf("%s: a second run changed something: %v", name, again.Problems)
 		}
 	}
 }
@@ -73,7 +73,7 @@ func TestConflictsWriteNothing(t *testing.T) {
 	for before, want := range map[string]string{
 		"hostname,mac\nother,02:00:00:00:00:01\n":             `in:1: this machine's hostname is "one", but`,
 		"hostname,mac\ntwo,02:00:00:00:00:09\n":               `in:2: this machine's mac is "02:00:00:00:00:02", but`,
-		"hostname,mac,serial\n,02:00:00:00:00:01,\none,,X1\n": "fits both line 2 and line 3",
+		"hostname,mac,serial\n,02:00:00:00:00:01,\none,,X1\n": "matches both line 2 and line 3",
 		"name,address\n":        "no header row",
 		"serial\n7.12033E+18\n": "machines.csv:2:1",
 	} {
@@ -85,7 +85,7 @@ func TestConflictsWriteNothing(t *testing.T) {
 	}
 }
 
-func TestAFailedWriteIsTakenBack(t *testing.T) {
+func TestAFailedWriteIsUndone(t *testing.T) {
 	dir, d := t.TempDir(), twoRows()
 	d.Files = append(d.Files, File{Path: "docs/a"}, File{Path: "docs/a/b"})
 	d.Write(filepath.Join(dir, "new"))

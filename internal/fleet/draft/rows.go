@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -14,6 +14,7 @@ import (
 	"example.com/piezo/internal/text/ident"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/table"
+	"example.com/piezo/internal/text/yamldoc"
 )
 
 const tableFile = "machines.csv"
@@ -23,7 +24,7 @@ const tableFile = "machines.csv"
 type Row struct {
 	Pos   problem.Pos // what it was made from
 	Cells map[string]string
-	// Ports and Disk are what its rule asks for, so that the rule can be tried.
+	// Ports and Disk describe the hardware that its rule expects, to test the rule with.
 	Ports []inspect.NIC
 	Disk  inspect.Disk
 }
@@ -36,20 +37,20 @@ func Reserved(column string) bool {
 	return slices.Contains(keyColumns, column) || column == "generation" || column == "was"
 }
 
-// FitsCell reports whether text comes back the same from a cell, and is no
-// formula to a spreadsheet.
+// FitsCell reports whether text is read back unchanged from a cell, and
+// a spreadsheet would not run it as a formula.
 func FitsCell(text string) bool {
 	odd := func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }
 	return text != "" && text == strings.TrimSpace(text) && !strings.ContainsAny(text[:1], "=+-@#'") && !strings.ContainsFunc(text, odd)
 }
 
-// keyColumns find a machine's row, the surest first: sleds can share a serial.
+// keyColumns find a machine's row, the most reliable first: blades can share a serial.
 var keyColumns = []string{"mac", "uuid", "hostname", "serial"}
 
-var punctuation = strings.NewReplacer(":", "", "-", "", ".", "")
+var macPunctuation = strings.NewReplacer(":", "", "-", "", ".", "")
 
-// spellings are the forms in which a cell can equal another.
-func spellings(column, cell string) []string {
+// comparisonKeys returns a cell's values in a form that can be compared.
+func comparisonKeys(column, cell string) []string {
 	if cell == "" {
 		return nil
 	} else if !slices.Contains(keyColumns, column) {
@@ -58,7 +59,7 @@ func spellings(column, cell string) []string {
 	cell = strings.TrimPrefix(strings.ToLower(cell), "'")
 	switch column {
 	case "mac":
-		return strings.FieldsFunc(punctuation.Replace(cell), func(r rune) bool { return strings.ContainsRune(" ,;\n", r) })
+		return strings.FieldsFunc(macPunctuation.Replace(cell), func(r rune) bool { return strings.ContainsRune(" ,;\n", r) })
 	case "uuid":
 		return []string{cmp.Or(ident.UUIDKey(cell), cell)}
 	}
@@ -67,24 +68,24 @@ func spellings(column, cell string) []string {
 
 // An entry is a row of the merged table.
 type entry struct {
-	line    int // in the existing file, or 0
-	cells   map[string]string
-	added   map[string]string
-	claimed problem.Pos // by a drafted row
+	line      int // in the existing file, or 0
+	cells     map[string]string
+	added     map[string]string
+	matchedBy problem.Pos // by a drafted row
 }
 
 type index map[[2]string]*entry
 
 func (x index) add(e *entry, cells map[string]string) {
 	for _, column := range keyColumns {
-		for _, key := range spellings(column, cells[column]) {
+		for _, key := range comparisonKeys(column, cells[column]) {
 			x[[2]string{column, key}] = e
 		}
 	}
 }
 
 func (x index) find(column, cell string) *entry {
-	for _, key := range spellings(column, cell) {
+	for _, key := range comparisonKeys(column, cell) {
 		if e := x[[2]string{column, key}]; e != nil {
 			return e
 		}
@@ -92,17 +93,12 @@ func (x index) find(column, cell string) *entry {
 	return nil
 }
 
-// mergeRows returns machines.csv as it is and as it is to be.
+// mergeRows returns machines.csv before and after the rows are added.
 func (d *Draft) mergeRows(path string) (before, after []byte) {
 	if len(d.Rows) == 0 {
 		return nil, nil
 	}
-	info, err := os.Stat(path)
-	if err == nil && (!info.Mode().IsRegular() || info.Size() > table.MaxSize) {
-		err = errors.New("this is not a file within the limit of 64 MiB")
-	} else if err == nil {
-		before, err = os.ReadFile(path)
-	}
+	before, err := yamldoc.ReadBelow(filepath.Dir(path), filepath.Base(path), table.MaxSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		d.Problems.Add(problem.Invalid, problem.Pos{File: path}, "%v", err)
 		return nil, nil
@@ -122,27 +118,27 @@ func (d *Draft) mergeRows(path string) (before, after []byte) {
 	}
 	var changed []*entry
 	for _, row := range d.Rows {
-		if e := d.place(rows, row, path); e != nil && len(e.added) > 0 {
+		if e := d.mergeRow(rows, row, path); e != nil && len(e.added) > 0 {
 			changed = append(changed, e)
 		}
 	}
 	if len(changed) == 0 || d.Problems.Fatal() {
 		return before, before
 	}
-	return before, splice(before, t, changed)
+	return before, insertRows(before, t, changed)
 }
 
-// place finds or starts a drafted row's entry, and fills its empty cells.
-func (d *Draft) place(rows index, row Row, path string) *entry {
+// mergeRow finds or creates the entry for a new row, and fills its empty cells.
+func (d *Draft) mergeRow(rows index, row Row, path string) *entry {
 	var e *entry
 	for _, column := range keyColumns {
 		switch found := rows.find(column, row.Cells[column]); {
 		case found == nil, e != nil && column == "serial":
-		case found.claimed.File != "":
-			d.Problems.Add(problem.Invalid, row.Pos, "this machine's %s is also at %s; give each machine its own", column, found.claimed)
+		case found.matchedBy.File != "":
+			d.Problems.Add(problem.Invalid, row.Pos, "this machine has the same %s as the machine at %s; it must be unique", column, found.matchedBy)
 			return nil
 		case e != nil && found != e:
-			d.Problems.Add(problem.Invalid, row.Pos, "this machine fits both line %d and line %d of %s; correct one of them", e.line, found.line, path)
+			d.Problems.Add(problem.Invalid, row.Pos, "this machine matches both line %d and line %d of %s; correct one of them", e.line, found.line, path)
 			return nil
 		default:
 			e = found
@@ -153,20 +149,20 @@ func (d *Draft) place(rows index, row Row, path string) *entry {
 		for _, column := range slices.Sorted(maps.Keys(row.Cells)) {
 			cells = append(cells, column+"="+row.Cells[column])
 		}
-		d.Problems.Add(problem.Advice, row.Pos, "%s has no serial, UUID or MAC, so it gets no row; add one to %s with %s",
+		d.Problems.Add(problem.Advice, row.Pos, "%s has no serial, UUID or MAC, so it is not added; add a row to %s manually, with an ID and %s",
 			cmp.Or(row.Cells["hostname"], "this machine"), tableFile, strings.Join(cells, " "))
 		return nil
 	}
 	e = cmp.Or(e, &entry{})
-	e.claimed, e.added = row.Pos, map[string]string{}
+	e.matchedBy, e.added = row.Pos, map[string]string{}
 	for column, cell := range row.Cells {
-		have, want := spellings(column, e.cells[column]), spellings(column, cell)
+		have, want := comparisonKeys(column, e.cells[column]), comparisonKeys(column, cell)
 		switch missing := slices.DeleteFunc(slices.Clone(want), func(s string) bool { return slices.Contains(have, s) }); {
 		case len(missing) == 0:
 		case len(have) == 0:
 			e.added[column] = cell
 		case len(missing) < len(want):
-			d.Problems.Add(problem.Advice, row.Pos, "the machine's row has only some of these MACs, and is left so")
+			d.Problems.Add(problem.Advice, row.Pos, "the machine's existing row has only some of these MACs; the row is not changed")
 		default:
 			d.Problems.Add(problem.Invalid, row.Pos, "this machine's %s is %q, but %s:%d has %q; make them agree, or empty that cell",
 				column, cell, path, e.line, e.cells[column])

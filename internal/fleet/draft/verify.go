@@ -27,7 +27,7 @@ func (d *Draft) verify(table []byte) {
 	}
 	w.create(File{Path: "fleet.yaml", Data: []byte("version: 1\nname: draft\nunlisted: allow\n")})
 	var assumed []Rule
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(d.Assumed))) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(d.ExistingRules))) {
 		assumed = append(assumed, Rule{Name: name})
 	}
 	if assumed != nil {
@@ -48,7 +48,7 @@ func (d *Draft) verify(table []byte) {
 		switch {
 		case p.Warning:
 		case i >= 0 && d.Files[i].From.File != "":
-			d.Problems.Add(problem.Invalid, d.Files[i].From, "in the fleet, this would be invalid: %s", p.Message)
+			d.Problems.Add(problem.Invalid, d.Files[i].From, "the file that would be written for this is invalid: %s", p.Message)
 		default:
 			d.Problems.Add(problem.Invalid, p.Pos, "the fleet would be invalid: %s", p.Message)
 		}
@@ -60,23 +60,23 @@ func (d *Draft) verify(table []byte) {
 		if !row.Identified() {
 			continue
 		}
-		decision := fleet.Decide(row.probe())
+		decision := fleet.Decide(row.sampleFacts())
 		for _, p := range decision.Problems {
 			if p.Kind == problem.Invalid && !p.Warning {
-				d.Problems.Add(problem.Invalid, row.Pos, "in the fleet, this machine would be invalid: %s", p.Message)
+				d.Problems.Add(problem.Invalid, row.Pos, "this machine's settings would be invalid: %s", p.Message)
 			}
 		}
 		if decision.Complete && len(decision.Templates) > 0 {
 			_, problems := renderer.Render(decision)
 			for _, p := range problems {
-				d.Problems.Add(problem.Advice, row.Pos, "this machine's template needs work: %v", p)
+				d.Problems.Add(problem.Advice, row.Pos, "this machine's template must be corrected: %v", p)
 			}
 		}
 	}
 }
 
-// probe is a machine that fits the row.
-func (r Row) probe() *inspect.Facts {
+// sampleFacts returns a machine that matches the row.
+func (r Row) sampleFacts() *inspect.Facts {
 	facts := &inspect.Facts{Version: inspect.Version, NICs: slices.Clone(r.Ports)}
 	facts.System.Serial, facts.System.UUID = r.Cells["serial"], r.Cells["uuid"]
 	facts.Disks = []inspect.Disk{{

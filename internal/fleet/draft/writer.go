@@ -9,11 +9,11 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// A writer stops at its first error, and knows what to take back.
+// A writer stops at its first error, and lists what it created so that it can be removed.
 type writer struct {
-	dir           string
-	made, written []string
-	err           error
+	dir              string
+	created, written []string
+	err              error
 }
 
 func (w *writer) mkdir(dir string) {
@@ -22,7 +22,7 @@ func (w *writer) mkdir(dir string) {
 			return
 		}
 		if w.err = os.Mkdir(dir, 0o777); w.err == nil {
-			w.made = append(w.made, dir)
+			w.created = append(w.created, dir)
 		}
 	}
 }
@@ -37,7 +37,7 @@ func (w *writer) create(file File) {
 	}
 	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if w.err = err; err == nil {
-		w.made, w.written = append(w.made, path), append(w.written, file.Path)
+		w.created, w.written = append(w.created, path), append(w.written, file.Path)
 		_, err = out.Write(file.Data)
 		w.err = errors.Join(err, out.Close())
 	}

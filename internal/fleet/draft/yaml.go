@@ -60,7 +60,7 @@ func YAML(doc any) []byte {
 	return out.Bytes()
 }
 
-// Literal is a template that gives the text. Its action survives any YAML quoting.
+// Literal escapes text so that a template outputs it unchanged, in any YAML quoting.
 func Literal(text string) string { return strings.ReplaceAll(text, "{{", "{{`{{`}}") }
 
 var globEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
@@ -86,7 +86,7 @@ func Name(text, sep string) string {
 	return strings.Trim(name[:min(len(name), 48)], sep)
 }
 
-// Unique numbers a name until it is not taken.
+// Unique adds a number to a name if the name is taken.
 func Unique(name, sep string, taken func(string) bool) string {
 	for i, base := 2, name; taken(name); i++ {
 		name = base + sep + strconv.Itoa(i)

@@ -10,15 +10,15 @@ import (
 )
 
 // A source is one input file. It remembers which values were read, so that all
-// others can be reported.
+// others can be reported as dropped.
 type source struct {
 	name     string
 	json     bool // so a bare 123 was meant as a number
-	taken    map[*yaml.Node]bool
+	read     map[*yaml.Node]bool
 	problems *problem.List
 }
 
-// A field is a place in a source. If it is absent, it reads as empty.
+// A field is one value in a source. If it is absent, it reads as empty.
 type field struct {
 	*source
 	node *yaml.Node
@@ -32,7 +32,7 @@ func (f field) child(path string, at, node *yaml.Node) field {
 
 func (f field) is(kind yaml.Kind) bool { return f.node != nil && f.node.Kind == kind }
 
-// empty reports whether the field is absent, null or says nothing.
+// empty reports whether the field is absent, null or has no content.
 func (f field) empty() bool {
 	return f.node == nil || f.node.Tag == "!!null" || f.node.Value == "" && len(f.node.Content) == 0
 }
@@ -41,35 +41,35 @@ func (f field) fail(format string, args ...any) {
 	f.problems.Add(problem.Invalid, f.pos, format, args...)
 }
 
-// note reports something that is not imported, in place of the usual words.
-func (f field) note(format string, args ...any) {
-	f.take()
+// warn explains what happens to the field, and replaces the general warning of warnUnread.
+func (f field) warn(format string, args ...any) {
+	f.markRead()
 	f.problems.Add(problem.Advice, f.pos, format, args...)
 }
 
-func (f field) take() {
+func (f field) markRead() {
 	if f.node != nil {
-		f.taken[f.node] = true
+		f.read[f.node] = true
 	}
 }
 
-// ignore takes keys that are bookkeeping, not settings.
+// ignore marks keys as read that are bookkeeping and not settings.
 func (f field) ignore(keys ...string) {
 	for _, key := range keys {
-		f.get(key).take()
+		f.get(key).markRead()
 	}
 }
 
-// expect reports a field of another shape, once.
+// expect reports whether the field is of this kind, and adds one error if it is of another.
 func (f field) expect(kind yaml.Kind, what string) bool {
-	if !f.is(kind) && !f.empty() && !f.taken[f.node] {
-		f.take()
+	if !f.is(kind) && !f.empty() && !f.read[f.node] {
+		f.markRead()
 		f.fail("%s must be %s", f.path, what)
 	}
 	return f.is(kind) && !f.empty()
 }
 
-// get ignores case, as the tools do, and reads "Instance Info" as instance_info.
+// get ignores letter case, as the other tools do, and reads "Instance Info" as instance_info.
 func (f field) get(keys ...string) field {
 	for _, key := range keys {
 		next := field{f.source, nil, strings.TrimPrefix(f.path+"."+key, "."), f.pos}
@@ -119,16 +119,16 @@ func (f field) list() []field {
 	return items
 }
 
-// peek is the characters as typed. It leaves the field unread.
+// peek returns the field's text without marking it as read.
 func (f field) peek() string {
-	if !f.expect(yaml.ScalarNode, "one value") {
+	if !f.expect(yaml.ScalarNode, "a single value") {
 		return ""
 	}
 	return strings.TrimSpace(f.node.Value)
 }
 
 func (f field) text() string {
-	defer f.take()
+	defer f.markRead()
 	return f.peek()
 }
 
@@ -136,51 +136,51 @@ func (f field) number() int {
 	text := f.text()
 	n, err := strconv.Atoi(text)
 	if err != nil && text != "" {
-		f.fail("%s is %q; give a whole number", f.path, text)
+		f.fail("%s is %q, but it must be a whole number", f.path, text)
 	}
 	return n
 }
 
-func (f field) flag() bool {
+func (f field) boolean() bool {
 	switch text := f.text(); strings.ToLower(text) {
 	case "1", "t", "true", "on", "y", "yes":
 		return true
 	case "", "0", "f", "false", "off", "n", "no":
 	default:
-		f.fail("%s is %q; give true or false", f.path, text)
+		f.fail("%s is %q, but it must be true or false", f.path, text)
 	}
 	return false
 }
 
-// usual takes a field whose value is what piezo does anyway.
-func (f field) usual(key, value string) {
+// ignoreDefault marks a key as read if its value is also piezo's default.
+func (f field) ignoreDefault(key, value string) {
 	if v := f.get(key); v.is(yaml.ScalarNode) && strings.EqualFold(v.peek(), value) {
-		v.take()
+		v.markRead()
 	}
 }
 
-func (f field) touched(n *yaml.Node) bool {
+func (f field) anyRead(n *yaml.Node) bool {
 	for _, child := range n.Content {
-		if f.touched(child) {
+		if f.anyRead(child) {
 			return true
 		}
 	}
-	return f.taken[n]
+	return f.read[n]
 }
 
-// reportRest names all that was not read. It shows no value: one could be a password.
-func (f field) reportRest() {
+// warnUnread warns of every field that was not read. It shows no values, which could be passwords.
+func (f field) warnUnread() {
 	switch {
-	case f.empty() || f.taken[f.node]:
-	case f.path != "" && !f.touched(f.node):
-		f.note("%s has no equivalent and is not imported", f.path)
+	case f.empty() || f.read[f.node]:
+	case f.path != "" && !f.anyRead(f.node):
+		f.warn("%s has no equivalent and is not imported", f.path)
 	case f.is(yaml.MappingNode):
 		for _, child := range f.entries {
-			child.reportRest()
+			child.warnUnread()
 		}
 	default:
 		for _, item := range f.list() {
-			item.reportRest()
+			item.warnUnread()
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"example.com/piezo/internal/text/yamldoc"
 )
 
-// files looks into folders, and sorts, so that the order of arguments does not matter.
+// files replaces each folder by its files. It sorts them, so the order of arguments does not matter.
 func (im *importer) files(names []string) (files []string) {
 	for _, name := range names {
 		if info, err := os.Stat(name); err != nil || !info.IsDir() {
@@ -51,8 +51,8 @@ func readFile(name string, stdin io.Reader) ([]byte, error) {
 
 var jsonOnly = regexp.MustCompile(`(?i)\t|\\\\|\\ud[89ab]..\\ud[c-f]..`)
 
-// asYAML respells the tabs and surrogate pairs that JSON allows and the YAML library does not.
-func asYAML(data []byte) []byte {
+// jsonToYAML rewrites the tabs and surrogate pairs that JSON allows and the YAML library rejects.
+func jsonToYAML(data []byte) []byte {
 	return jsonOnly.ReplaceAllFunc(data, func(match []byte) []byte {
 		var text string
 		if len(match) == 1 {

@@ -16,9 +16,9 @@ import (
 // A diskMatch gathers conditions that must all hold for one disk. A hint that
 // cannot become one is an error: without it, another disk might match.
 type diskMatch struct {
-	host   *host // takes the disk's ids into its row; may be nil
+	host   *host // its row receives the disk's IDs; may be nil
 	match  draft.Match
-	pinned bool // an id names one disk
+	unique bool // an ID in the match identifies exactly one disk
 }
 
 func (m *diskMatch) add(fact string, matcher *yaml.Node) {
@@ -32,10 +32,10 @@ func (m *diskMatch) add(fact string, matcher *yaml.Node) {
 	}
 }
 
-// role takes the first of several disks, as the other tools do. An id that
-// fits two disks stays a refusal.
+// role takes the first of several disks, as the other tools do. If an ID
+// matches two disks, the machine is still refused.
 func (m *diskMatch) role() draft.Role {
-	if m.pinned {
+	if m.unique {
 		return draft.Role{Match: m.match}
 	}
 	return draft.Role{Match: m.match, Pick: "first"}
@@ -77,7 +77,7 @@ func anyOf(patterns []string) *yaml.Node {
 func (m *diskMatch) equal(hint, value string) {
 	fact, patterns := hintFacts[hint], globs(hint, value)
 	id := slices.Contains([]string{"serial", "wwn", "path"}, fact) && hint != "wwn_vendor_extension"
-	m.pinned = m.pinned || id || fact == "name"
+	m.unique = m.unique || id || fact == "name"
 	if !id || m.host == nil {
 		m.add(fact, anyOf(patterns))
 		return
@@ -97,20 +97,20 @@ func (m *diskMatch) contains(hint, part string) {
 	m.add(hintFacts[hint], anyOf([]string{"*" + draft.Glob(part) + "*"}))
 }
 
-// device takes a kernel name or a link.
+// device matches a disk by its kernel name or by a link in /dev/disk.
 func (m *diskMatch) device(f field, path string) {
 	switch name, inDev := strings.CutPrefix(path, "/dev/"); {
 	case strings.HasPrefix(path, "/dev/disk/"):
 		m.equal("by_path", path)
 	case inDev && name != "" && !strings.Contains(name, "/"):
-		f.note(kernelName)
+		f.warn(kernelNameWarning)
 		m.equal("name", path)
 	default:
 		f.fail("%q is neither a disk's kernel name nor a link in /dev/disk; name the disk by one of these", path)
 	}
 }
 
-const kernelName = "the disk is chosen by a kernel name, which can change between boots; match its serial, wwn or path instead"
+const kernelNameWarning = "the disk is chosen by a kernel name, which can change between boots; match its serial, wwn or path instead"
 
 // ironicHints translates a root_device map.
 func ironicHints(hints field, h *host) *diskMatch {
@@ -122,7 +122,7 @@ func ironicHints(hints field, h *host) *diskMatch {
 		case hint == "size":
 			m.ironicSize(f)
 		case hint == "rotational":
-			m.add(hint, draft.Word(strconv.FormatBool(f.flag())))
+			m.add(hint, draft.Word(strconv.FormatBool(f.boolean())))
 		case hintFacts[hint] == "":
 			f.fail("unknown hint %q; %s", hint, problem.Suggest(hint, append(slices.Collect(maps.Keys(hintFacts)), "size", "rotational")))
 		case f.node.Tag != "!!str" && f.json:
@@ -131,7 +131,7 @@ func ironicHints(hints field, h *host) *diskMatch {
 			m.ironicText(hint, f)
 		}
 	}
-	hints.take()
+	hints.markRead()
 	return m
 }
 
@@ -156,20 +156,20 @@ func splitHint(f field) (operator string, operands []string) {
 func (m *diskMatch) ironicText(hint string, f field) {
 	fact := hintFacts[hint]
 	if hint == "name" && !strings.Contains(f.peek(), "/dev/disk/") {
-		f.note(kernelName)
+		f.warn(kernelNameWarning)
 	} else if hint == "name" {
 		hint, fact = "by_path", "path"
 	}
 	switch operator, operands := splitHint(f); operator {
 	case "", "s==":
 		m.equal(hint, operands[0])
-	case "s!=": // To Ironic, a disk without the fact differs too.
+	case "s!=": // In Ironic, this also matches a disk that lacks the fact.
 		m.add("any", draft.List(
 			draft.Map(fact, draft.Map("not", anyOf(globs(hint, operands[0])))),
 			draft.Map(fact, draft.Map("exists", draft.Word("false")))))
 	case "<in>":
 		if len(operands) > 1 {
-			f.note("%s has several <in> terms; like Ironic, the rule uses only the first", f.path)
+			f.warn("%s has several <in> terms; like Ironic, the rule uses only the first", f.path)
 		}
 		m.contains(hint, operands[0])
 	case "<or>":
@@ -179,7 +179,7 @@ func (m *diskMatch) ironicText(hint string, f field) {
 		}
 		m.add(fact, anyOf(patterns))
 	default:
-		f.fail("no matcher compares text with %s; rewrite the hint with s==, s!=, <in> or <or>", operator)
+		f.fail("piezo cannot compare text with %s; rewrite the hint with s==, s!=, <in> or <or>", operator)
 	}
 }
 
@@ -207,7 +207,7 @@ func (m *diskMatch) ironicSize(f field) {
 		}
 		m.add("size", size(operators[bounds[4]], bounds[3]))
 	case operator == "<or>":
-		f.note("Ironic never matches <or> on a size; the rule takes a disk of any of these sizes")
+		f.warn("Ironic never matches <or> on a size; the rule takes a disk of any of these sizes")
 		sizes := draft.List()
 		for _, operand := range operands {
 			sizes.Content = append(sizes.Content, size("==", operand))
@@ -216,7 +216,7 @@ func (m *diskMatch) ironicSize(f field) {
 	case len(operator) <= 2 && operator[0] != 's':
 		m.add("size", size(operator, operands[0]))
 	default:
-		f.fail("%q does not compare sizes; write it like \">= 400\" or \"<range-in> [ 400 500 ]\"", f.peek())
+		f.fail("%q is not a comparison of sizes; write it like \">= 400\" or \"<range-in> [ 400 500 ]\"", f.peek())
 	}
 }
 
@@ -244,7 +244,7 @@ func (h *host) rootDeviceHints(hints field, unit string) {
 		case hint == "model", hint == "vendor":
 			m.contains(hint, f.text())
 		case hint == "rotational":
-			m.add(hint, draft.Word(strconv.FormatBool(f.flag())))
+			m.add(hint, draft.Word(strconv.FormatBool(f.boolean())))
 		case hint != "minSizeGigabytes":
 			m.equal(metal3Hints[hint], f.text())
 		case f.number() < 0:
@@ -253,12 +253,12 @@ func (h *host) rootDeviceHints(hints field, unit string) {
 			m.add("size", draft.Quote(">= "+strconv.Itoa(f.number())+unit))
 		}
 	}
-	hints.take()
+	hints.markRead()
 	if m.match == nil {
-		hints.note(noDisk)
+		hints.warn(noDiskWarning)
 		return
 	}
 	h.setDisk(m.role())
 }
 
-const noDisk = "no disk is named, and piezo does not guess; give disks.os a match or a pick if the machine has several"
+const noDiskWarning = "no install disk is given; if the machine has several disks, add a match or a pick to disks.os in its rule"

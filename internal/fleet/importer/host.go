@@ -11,6 +11,7 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/fleet/draft"
+	"example.com/piezo/internal/text/ident"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
@@ -18,13 +19,13 @@ import (
 // ruleColumn holds the name of a row's imported rule.
 const ruleColumn = "imported"
 
-// A host is one machine of another tool's inventory. What tells it from its
-// like goes in its row, so that they can share a rule.
+// A host is one machine of another tool's inventory. Values that differ from
+// host to host go in its row, so that similar hosts can share a rule.
 type host struct {
 	tool, name string // these name its rule
 	row        draft.Row
 	rule       draft.Rule
-	everyone   bool     // it has no row and stands for many machines
+	matchesAll bool     // it has no row and stands for many machines
 	reads      []string // the Matchbox variables that its template uses
 }
 
@@ -34,7 +35,6 @@ func newHost(tool, name string, at field) *host {
 
 var (
 	hostnameSyntax = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$`)
-	uuidSyntax     = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 	// A plain cell means the same to a spreadsheet, a glob and a template.
 	plainCell = regexp.MustCompile(`^[\w/]([\w ./:@,=+-]*[\w./=])?$`)
 )
@@ -44,13 +44,13 @@ func (h *host) setHostname(f field) {
 	case hostnameSyntax.MatchString(name):
 		h.row.Cells["hostname"] = name
 	case name != "":
-		f.note("%q is not a hostname and is not imported; put one in the machine's row", f.peek())
+		f.warn("%q is not a valid hostname and is not imported; add a hostname to the machine's row", f.peek())
 	}
 }
 
 func (f field) mac() string {
 	text := f.text()
-	mac, err := hex.DecodeString(strings.NewReplacer(":", "", "-", "", ".", "").Replace(text))
+	mac, err := hex.DecodeString(ident.Bare(text))
 	if text != "" && (err != nil || len(mac) != 6) {
 		f.fail("%s is %q, which is not a MAC address; write it like \"52:54:00:12:34:56\"", f.path, text)
 		return ""
@@ -64,20 +64,21 @@ func (h *host) identify(column string, f field) {
 	switch {
 	case value == "":
 		return
-	case column == "mac": // A cell holds several, and any of them names the machine.
+	case column == "mac": // The cell can hold several MACs, and each one identifies the machine.
 		if value = f.mac(); strings.Contains(h.row.Cells[column], value) {
 			return
 		}
 		value = strings.TrimSpace(h.row.Cells[column] + " " + value)
 	case inspect.Placeholder(value):
-		f.note("%s is a placeholder that names no machine, and is not imported", f.path)
+		f.warn("%s is a placeholder that does not identify a machine, and is not imported", f.path)
 		return
 	case column == "uuid":
-		if value = strings.ToLower(value); !uuidSyntax.MatchString(value) {
+		value = strings.ToLower(value)
+		if _, ok := ident.ParseUUID(value); !ok {
 			f.fail("%s is %q, which is not a UUID", f.path, value)
 		}
 	case !draft.FitsCell(value):
-		f.fail("%s is %q, which machines.csv cannot hold as text; name the machine by its MAC", f.path, value)
+		f.fail("%s is %q, which machines.csv cannot hold as text; identify the machine by its MAC instead", f.path, value)
 	}
 	h.row.Cells[column] = value
 }
@@ -103,7 +104,7 @@ func (h *host) setVar(name, value string) {
 
 func (h *host) setDisk(role draft.Role) { put(&h.rule.Disks, rules.OS, role) }
 
-// identifier is a name that a template can spell after a dot.
+// identifier turns text into a name that a template can use after a dot.
 func identifier(text string) string {
 	name := draft.Name(text, "_")
 	if name == "" || name[0] <= '9' {
@@ -127,29 +128,29 @@ type sharedRule struct {
 	existing []byte // its file, if an earlier import wrote it
 }
 
-func (h *host) named(name string) draft.Rule {
+func (h *host) namedRule(name string) draft.Rule {
 	rule := h.rule
-	if rule.Name = name; !h.everyone {
+	if rule.Name = name; !h.matchesAll {
 		rule.Match = draft.Match{"vars." + ruleColumn: draft.Quote(name)}
 	}
 	return rule
 }
 
-// add converts one host. What is noted meanwhile also goes at the top of its
-// rule, where a reviewer sees it.
+// add converts one host. Its warnings are also written at the top of its rule,
+// where a reviewer sees them.
 func (im *importer) add(convert func() *host) {
 	before := len(im.Problems)
 	h := convert()
 	if h == nil {
 		return
 	}
-	key := fmt.Sprintf("%s %t %s", h.tool, h.everyone, draft.YAML(h.rule))
+	key := fmt.Sprintf("%s %t %s", h.tool, h.matchesAll, draft.YAML(h.rule))
 	shared := im.byText[key]
 	if shared == nil {
 		shared = &sharedRule{pos: h.row.Pos}
-		if !im.adopt(shared, h) {
+		if !im.reuseRule(shared, h) {
 			name := draft.Name(h.tool+" "+cmp.Or(h.name, h.row.Cells["mac"]), "-")
-			shared.rule = h.named(draft.Unique(name, "-", func(name string) bool { return im.rules[name] != nil }))
+			shared.rule = h.namedRule(draft.Unique(name, "-", func(name string) bool { return im.rules[name] != nil }))
 		}
 		im.byText[key], im.rules[shared.rule.Name] = shared, shared
 	}
@@ -158,7 +159,7 @@ func (im *importer) add(convert func() *host) {
 			shared.notes = append(shared.notes, p.Message)
 		}
 	}
-	if !h.everyone {
+	if !h.matchesAll {
 		h.row.Cells[ruleColumn] = shared.rule.Name
 		im.Rows = append(im.Rows, h.row)
 	}

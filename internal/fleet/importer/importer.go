@@ -1,5 +1,6 @@
-// Package importer reads what other tools know about machines. Start with
-// [Read]. Whatever it cannot carry over, it reports.
+// Package importer converts other tools' files. Inventories go in, and rules and
+// rows for a fleet come out, with a warning for each setting that is dropped.
+// Start with [Read].
 package importer
 
 import (
@@ -35,22 +36,22 @@ func (r *Result) FleetFile(name string) draft.File {
 
 type importer struct {
 	Result
-	dir        string
-	neighbours []neighbour
-	sources    []field // every document
-	configs    int     // how many of them were to be printed
-	later      []func() *host
-	groups     []field
-	secrets    map[string]field   // by namespace/name
-	profiles   map[string]field   // by id
-	ports      map[string][]field // by node
-	templates  map[string]*template
-	rules      map[string]*sharedRule // by name
-	byText     map[string]*sharedRule
+	dir           string
+	existingRules []existingRule
+	sources       []field // every document
+	configs       int     // how many documents are printed and not added to the fleet
+	pendingHosts  []func() *host
+	groups        []field
+	secrets       map[string]field   // by namespace/name
+	profiles      map[string]field   // by id
+	ports         map[string][]field // by node
+	templates     map[string]*template
+	rules         map[string]*sharedRule // by name
+	byText        map[string]*sharedRule
 }
 
-// Read converts files, Matchbox data folders and, for "-", stdin. It tells the
-// formats by their content. The rules are made to fit the fleet in dir.
+// Read converts files, Matchbox data folders and, for "-", stdin. It detects
+// each format from the content. The new rules fit the fleet that is in dir.
 func Read(names []string, stdin io.Reader, dir string) *Result {
 	im := &importer{
 		dir:     dir,
@@ -86,14 +87,14 @@ func (im *importer) read(name string, data []byte) {
 		im.Problems.Add(problem.Invalid, problem.Pos{File: name}, "the file is empty")
 	}
 	for _, doc := range docs {
-		im.sort(doc)
+		im.classify(doc)
 	}
 }
 
 func (im *importer) parse(name string, data []byte) (docs []field) {
-	src := &source{name: name, json: json.Valid(data), taken: map[*yaml.Node]bool{}, problems: &im.Problems}
+	src := &source{name: name, json: json.Valid(data), read: map[*yaml.Node]bool{}, problems: &im.Problems}
 	if src.json {
-		data = asYAML(data)
+		data = jsonToYAML(data)
 	}
 	roots, problems := yamldoc.Parse(name, data)
 	im.Problems = append(im.Problems, problems...)
@@ -103,8 +104,9 @@ func (im *importer) parse(name string, data []byte) (docs []field) {
 	return docs
 }
 
-// sort files a document by its format. Hosts wait, as they refer to other documents.
-func (im *importer) sort(doc field) {
+// classify detects a document's format. Hosts are converted later, because they
+// refer to other documents.
+func (im *importer) classify(doc field) {
 	doc.path = ""
 	list := doc
 	for _, key := range []string{"items", "nodes", "ports"} {
@@ -114,7 +116,7 @@ func (im *importer) sort(doc field) {
 	}
 	if list.is(yaml.SequenceNode) {
 		for _, item := range list.list() {
-			im.sort(item)
+			im.classify(item)
 		}
 		return
 	}
@@ -131,16 +133,16 @@ func (im *importer) sort(doc field) {
 	case kind == "agentconfig", kind == "" && doc.has("hosts"):
 		doc.ignore("apiVersion", "kind", "metadata")
 		for _, entry := range doc.get("hosts").list() {
-			im.later = append(im.later, func() *host { return agentHost(entry) })
+			im.pendingHosts = append(im.pendingHosts, func() *host { return agentHost(entry) })
 		}
 	case kind == "baremetalhost":
-		im.later = append(im.later, func() *host { return im.bareMetalHost(doc) })
+		im.pendingHosts = append(im.pendingHosts, func() *host { return im.bareMetalHost(doc) })
 	case kind == "secret":
 		im.secrets[objectName(doc, doc.get("metadata", "name").text())] = doc
 	case kind != "":
-		doc.note("the kind %q has no equivalent and is not imported", doc.get("kind").peek())
+		doc.warn("the kind %q has no equivalent and is not imported", doc.get("kind").peek())
 	case doc.has("variant"):
-		doc.fail("this is Butane already; copy it to templates/ and name it in a rule")
+		doc.fail("this file is already a Butane config; copy it to templates/ and list it in a rule's templates")
 	case doc.has("ignition"):
 		doc.fail("this Ignition config is not valid JSON; check it with ignition-validate")
 	case doc.has("profile"), doc.has("selector"):
@@ -151,29 +153,29 @@ func (im *importer) sort(doc field) {
 		node := doc.get("node_uuid").peek()
 		im.ports[node] = append(im.ports[node], doc)
 	case doc.has("properties"), doc.has("instance_info"), doc.has("driver"):
-		im.later = append(im.later, func() *host { return im.ironicNode(doc) })
+		im.pendingHosts = append(im.pendingHosts, func() *host { return im.ironicNode(doc) })
 	case doc.has("uuid"):
-		doc.fail("this Ironic node or port lacks its details; list them with --long")
+		doc.fail("this Ironic node or port has no details; export the list again with --long")
 	case isHints(doc):
-		im.later = append(im.later, func() *host { return bareHints(doc) })
+		im.pendingHosts = append(im.pendingHosts, func() *host { return standaloneHints(doc) })
 	default:
 		doc.fail(unknownFormat)
 	}
 	im.sources = append(im.sources, doc)
 }
 
-const unknownFormat = "this is no format that piezo imports; give it Ignition, a MachineConfig, agent-config.yaml, " +
+const unknownFormat = "piezo cannot import this format; it imports an Ignition config, a MachineConfig, agent-config.yaml, " +
 	"a BareMetalHost, Matchbox groups and profiles, or Ironic nodes or hints"
 
 func (im *importer) finish() {
 	if im.configs > 1 || im.configs == 1 && len(im.sources) > 0 {
-		im.Problems.Add(problem.Invalid, problem.Pos{}, "an Ignition config or MachineConfig is printed, not added to the fleet; import each by itself")
+		im.Problems.Add(problem.Invalid, problem.Pos{}, "an Ignition config or MachineConfig must be imported on its own, because the result is printed and not added to the fleet")
 	}
 	if im.configs > 0 {
 		return
 	}
-	im.readNeighbours(im.dir, map[string]bool{})
-	for _, convert := range im.later {
+	im.readExistingRules(im.dir, map[string]bool{})
+	for _, convert := range im.pendingHosts {
 		im.add(convert)
 	}
 	im.matchbox(im.groups)
@@ -182,20 +184,20 @@ func (im *importer) finish() {
 	}
 	for _, doc := range im.sources {
 		switch {
-		case doc.taken[doc.node]:
-		case doc.has("kind") && strings.EqualFold(doc.get("kind").peek(), "Secret") && !doc.taken[doc.get("metadata").node]:
-			doc.note("this Secret is no host's network, and is not imported")
-		case !doc.touched(doc.node):
-			doc.note("no imported machine refers to this, so it is not imported")
+		case doc.read[doc.node]:
+		case doc.has("kind") && strings.EqualFold(doc.get("kind").peek(), "Secret") && !doc.read[doc.get("metadata").node]:
+			doc.warn("this Secret is not imported, because no host uses it as its network configuration")
+		case !doc.anyRead(doc.node):
+			doc.warn("this document is not imported, because no imported machine refers to it")
 		default:
-			doc.reportRest()
+			doc.warnUnread()
 		}
 	}
 	if len(im.rules) == 0 {
-		for i := range im.Problems { // They say why.
+		for i := range im.Problems { // The warnings explain why nothing was imported.
 			im.Problems[i].Warning = false
 		}
-		im.Problems.Add(problem.Invalid, problem.Pos{}, "the files describe no machine to import; name the hosts, nodes or groups too")
+		im.Problems.Add(problem.Invalid, problem.Pos{}, "these files contain no machine to import; add the files that hold the hosts, nodes or groups")
 	}
 	for _, name := range slices.Sorted(maps.Keys(im.rules)) {
 		shared := im.rules[name]

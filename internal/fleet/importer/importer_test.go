@@ -117,7 +117,7 @@ func TestAgentConfig(t *testing.T) {
 
 func TestBareMetalHost(t *testing.T) {
 	fleet, notes := mustImport(t, "", "testdata/hosts.yaml")
-	contains(t, notes, "spec.bmc has no equivalent", `"control-1" is externally provisioned`, "auto-dns has no equivalent", "this Secret is no host's network")
+	contains(t, notes, "spec.bmc has no equivalent", `"control-1" is externally provisioned`, "auto-dns has no equivalent", "this Secret is not imported")
 	if strings.Contains(notes, "hunter2") {
 		t.Error("a note shows a password")
 	}
@@ -208,16 +208,16 @@ func TestErrorsWriteNothing(t *testing.T) {
 	const host = "hosts:\n- interfaces: [{name: eth0, macAddress: '02:00:00:00:00:01'}]\n"
 	for input, want := range map[string]string{
 		"":                                   "the file is empty",
-		"hello":                              "no format that piezo imports",
-		"variant: fcos":                      "Butane already",
+		"hello":                              "cannot import this format",
+		"variant: fcos":                      "already a Butane config",
 		"hosts: 3":                           "stdin:1:1: hosts must be a list",
 		"kind: ConfigMap":                    `stdin:1:1: the kind "ConfigMap" has no equivalent`,
 		`{"profile": "gone"}`:                `profile "gone" is not among the files`,
-		`{"model": "s> a"}`:                  "no matcher compares text with s>",
+		`{"model": "s> a"}`:                  "cannot compare text with s>",
 		`{"ignition": {"version": "2.2.0"}}`: "not one of 3.0.0 to 3.5.0",
 		"hosts:\n- interfaces: [{macAddress: 41135085296}]":   "stdin:2:17: hosts[].interfaces[].macAddress is \"41135085296\", which is not a MAC",
 		host + "  rootDeviceHints: {serial: A}":               `stdin:3:21: unknown hint "serial"`,
-		host + "  hostname: a\n" + host[7:] + "  hostname: b": "is also at stdin:2",
+		host + "  hostname: a\n" + host[7:] + "  hostname: b": "as the machine at stdin:2",
 		host + `  networkConfig:
     interfaces: [{name: eth0, ipv4: {address: [{ip: 192.0.2.7, prefix-length: 24}]}}]
     routes: {config: [{destination: 0.0.0.0/0, next-hop-address: 10.0.0.1, next-hop-interface: eth0}]}`: "10.0.0.1",
@@ -287,7 +287,7 @@ func FuzzImport(f *testing.F) {
 	})
 }
 
-func TestImportIntoAGrownFleet(t *testing.T) {
+func TestImportIntoAnExistingFleet(t *testing.T) {
 	dir := t.TempDir()
 	if err := errors.Join(os.Mkdir(dir+"/team", 0o755),
 		os.WriteFile(dir+"/fleet.yaml", []byte("version: 1\nname: a\ninclude: [{source: team}]\n"), 0o644),
@@ -317,5 +317,5 @@ func TestMatchboxTextThatReadsAsFalse(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, notes := mustImport(t, "", dir)
-	contains(t, notes, `the text "no" in metadata.spare is true to Matchbox's if`)
+	contains(t, notes, `the text "no" in metadata.spare counts as true in Matchbox's templates`)
 }

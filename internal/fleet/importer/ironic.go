@@ -10,7 +10,7 @@ import (
 	"example.com/piezo/internal/fleet/draft"
 )
 
-// ironicState is what Ironic records about a node, as opposed to what it was told.
+// ironicState lists the keys that hold a node's run-time state and not its settings.
 var ironicState = strings.Fields(`uuid links ports portgroups states volume created_at updated_at
 	power_state target_power_state provision_state provisioning_state target_provision_state provision_updated_at
 	last_error reservation conductor driver_internal_info inspection_started_at inspection_finished_at
@@ -21,8 +21,8 @@ func (im *importer) ironicNode(node field) *host {
 	name, properties := node.get("name"), node.get("properties")
 	h := newHost("ironic", name.or(node.get("uuid")).peek(), node)
 	for _, key := range []string{"protected", "retired", "maintenance"} {
-		if node.get(key).flag() {
-			node.note("%q is marked %s, so Ironic would not install it; it gets no row", h.name, key)
+		if node.get(key).boolean() {
+			node.warn("%q is marked %s, and Ironic would not install it, so it is not added to machines.csv", h.name, key)
 			return nil
 		}
 	}
@@ -54,22 +54,22 @@ func (im *importer) ironicNode(node field) *host {
 
 	properties.ignore("root_device")
 	node.ignore(ironicState...)
-	node.usual("console_enabled", "false")
-	node.reportRest()
+	node.ignoreDefault("console_enabled", "false")
+	node.warnUnread()
 	return h
 }
 
-// bareHints converts a file that holds nothing but root device hints.
-func bareHints(doc field) *host {
+// standaloneHints converts a file that holds nothing but root device hints.
+func standaloneHints(doc field) *host {
 	h := newHost("ironic", strings.TrimSuffix(filepath.Base(doc.name), filepath.Ext(doc.name)), doc)
-	h.everyone = true
+	h.matchesAll = true
 	hints := doc
 	if doc.has("root_device") {
 		hints = doc.get("root_device")
 	}
 	h.setDisk(ironicHints(hints, nil).role())
-	doc.reportRest()
-	doc.note("these hints name no machine, so their rule applies to all; give it a match to narrow that")
+	doc.warnUnread()
+	doc.warn("these hints do not belong to a machine, so their rule applies to every machine; add a match to the rule to limit it")
 	return h
 }
 

@@ -67,10 +67,10 @@ func (im *importer) matchbox(docs []field) {
 			return cmp.Or(len(y)-len(x), cmp.Compare(strings.Join(y, ","), strings.Join(x, ",")))
 		})
 		if len(groups) > 1 && slices.Equal(groups[0].selectors(), groups[1].selectors()) {
-			groups[1].fail("this group has the same selectors as %s, so neither wins; remove one", groups[0].name)
+			groups[1].fail("this group has the same selectors as %s, so Matchbox's choice is undefined; remove one of them", groups[0].name)
 		}
 		if key == "" && staged {
-			groups[0].note("this default group is taken as the installer stage of the others; only its disk and image are imported")
+			groups[0].warn("this default group is treated as the install stage of the other groups; only its disk and image are imported")
 			continue
 		}
 		im.add(func() *host { return im.matchboxHost(groups, machines[""]) })
@@ -85,12 +85,12 @@ func (im *importer) matchboxHost(groups, defaults []group) *host {
 		h.identify(id, g.get("selector", id))
 	}
 	if len(g.selectors()) == 0 {
-		h.everyone, im.unlisted = true, true
+		h.matchesAll, im.unlisted = true, true
 		h.rule.Match = draft.Match{"vars." + ruleColumn: draft.Map("exists", draft.Word("false"))}
 		g.problems.Add(problem.Advice, g.pos, "the default group's rule is for machines that no imported row names; it needs unlisted: allow in fleet.yaml")
 	}
 	for _, selector := range slices.Concat(g.stages, g.others) {
-		g.get("selector").note("the selector %s is no hardware id, and is not imported", selector)
+		g.get("selector").warn("the selector %s is not a hardware ID, and is not imported", selector)
 	}
 
 	installer := profile
@@ -103,8 +103,8 @@ func (im *importer) matchboxHost(groups, defaults []group) *host {
 		}
 	}
 	h.bootArgs(installer)
-	for _, loser := range groups[1:] {
-		loser.note("a group with more selectors wins over this one, so its config and metadata are not imported")
+	for _, other := range groups[1:] {
+		other.warn("a group with more selectors takes precedence over this one, so its config and metadata are not imported")
 	}
 
 	if id := profile.get("ignition_id"); id.text() != "" {
@@ -112,8 +112,8 @@ func (im *importer) matchboxHost(groups, defaults []group) *host {
 	}
 	h.matchboxVars(g)
 	g.ignore("id", "name")
-	g.reportRest()
-	profile.reportRest()
+	g.warnUnread()
+	profile.warnUnread()
 	return h
 }
 
@@ -134,7 +134,7 @@ func (h *host) bootArgs(profile field) {
 		for _, arg := range strings.Fields(f.text()) {
 			switch name, value, _ := strings.Cut(arg, "="); {
 			case name == "coreos.inst.install_dev" && strings.Contains(value, "${"):
-				f.fail("iPXE fills in this disk at boot; name it plainly")
+				f.fail("this disk is an iPXE variable, which piezo cannot resolve; replace it with the disk's name")
 			case name == "coreos.inst.install_dev":
 				disk = &diskMatch{host: h} // The last one counts.
 				name := strings.TrimPrefix(value, "/dev/")
@@ -151,7 +151,7 @@ func (h *host) bootArgs(profile field) {
 			case name == "coreos.inst.ignition_url" && strings.Contains(value, "/ignition"):
 				// This is Matchbox itself, serving the profile's template.
 			default:
-				f.note("the boot argument %s is not imported; piezo live makes the boot media, and install.kargs is for the installed system", name)
+				f.warn("the boot argument %s is not imported; if the installed system needs it, add it to install.kargs", name)
 			}
 		}
 	}
@@ -159,7 +159,7 @@ func (h *host) bootArgs(profile field) {
 		h.rule.Install.Image.Insecure = false
 	}
 	if disk.match == nil {
-		profile.get("boot", "args").note(noDisk)
+		profile.get("boot", "args").warn(noDiskWarning)
 	} else {
 		h.setDisk(disk.role())
 	}
@@ -185,9 +185,9 @@ func (h *host) matchboxVars(g group) {
 		}
 		seen[name] = key
 		if value.node.Tag == "!!str" && slices.Contains(h.reads, key) && readsAsFalse.MatchString(value.node.Value) {
-			value.note("the text %q in %s is true to Matchbox's if and false to piezo's; check how the template uses it", value.node.Value, value.path)
+			value.warn("the text %q in %s counts as true in Matchbox's templates and as false in piezo's; check how the template uses it", value.node.Value, value.path)
 		}
-		if value.take(); key == "hostname" && h.row.Identified() && value.is(yaml.ScalarNode) {
+		if value.markRead(); key == "hostname" && h.row.Identified() && value.is(yaml.ScalarNode) {
 			h.setHostname(value)
 		}
 		if value.is(yaml.ScalarNode) && draft.FitsCell(value.node.Value) {

@@ -41,7 +41,7 @@ func (im *importer) matchboxTemplate(h *host, id field) {
 		}
 	}
 	if t.err != nil {
-		id.note("the template %q is not imported: %v; write it in Butane and add it to the rule's templates", id.text(), t.err)
+		id.warn("the template %q is not imported: %v; write it in Butane and add it to the rule's templates", id.text(), t.err)
 		return
 	}
 	h.rule.Templates, h.reads = []string{t.path}, t.reads
@@ -136,7 +136,7 @@ func (t *template) rewriteCommand(args []parse.Node, root bool) {
 		}
 		key, byName := args[len(args)-1].(*parse.StringNode)
 		if i != 1 || len(args) != 3 || args[0].String() != "index" || !byName {
-			t.err = errors.New("it hands on all of Matchbox's variables at once")
+			t.err = errors.New("it uses all of Matchbox's variables as one value")
 			return
 		}
 		// This is Matchbox's test for an optional variable.
@@ -149,7 +149,7 @@ func (t *template) rewriteCommand(args []parse.Node, root bool) {
 
 func (t *template) variable(key string) string {
 	if key == "request" {
-		t.err = errors.New("it reads the HTTP request, and piezo makes none")
+		t.err = errors.New("it reads the HTTP request, which does not exist in piezo")
 	}
 	t.reads = append(t.reads, key)
 	return varName(key)

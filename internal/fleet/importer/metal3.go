@@ -16,8 +16,8 @@ func objectName(object field, name string) string {
 // bareMetalHost converts one host of Metal3.
 func (im *importer) bareMetalHost(doc field) *host {
 	meta, spec, hardware := doc.get("metadata"), doc.get("spec"), doc.get("status", "hardware")
-	if spec.get("externallyProvisioned").flag() {
-		doc.note("%q is externally provisioned, so nothing may install it; it gets no row", meta.get("name").peek())
+	if spec.get("externallyProvisioned").boolean() {
+		doc.warn("%q is externally provisioned and must not be installed, so it is not added to machines.csv", meta.get("name").peek())
 		return nil
 	}
 	h := newHost("metal3", meta.get("name").text(), doc)
@@ -45,17 +45,17 @@ func (im *importer) bareMetalHost(doc field) *host {
 			}
 			state := im.networkSecret(ref, key)
 			h.nmstate(state, macs)
-			state.reportRest()
+			state.warnUnread()
 		}
 	}
 	if ref := spec.get("userData"); !ref.empty() {
-		ref.note("spec.userData is not imported; save the Secret's Ignition config in the fleet and name it as base")
+		ref.warn("spec.userData is not imported; save the Secret's Ignition config in the fleet, and set the rule's base to that file")
 	}
 
 	doc.ignore("apiVersion", "kind", "status")
 	meta.ignore("namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "finalizers", "managedFields", "ownerReferences")
 	annotations.ignore("kubectl.kubernetes.io/last-applied-configuration")
-	doc.reportRest()
+	doc.warnUnread()
 	return h
 }
 
@@ -71,7 +71,7 @@ func (h *host) bootMode(f field) {
 	default:
 		return
 	}
-	f.take()
+	f.markRead()
 }
 
 // networkSecret returns the nmstate that a host refers to, or an absent field.
@@ -82,14 +82,14 @@ func (im *importer) networkSecret(ref field, key string) field {
 		secret, found = im.secrets["/"+ref.peek()]
 	}
 	if !found {
-		ref.note("the network is not imported: the Secret %q is not among the files; import them together", ref.peek())
+		ref.warn("the network is not imported: the Secret %q is not among the files; import the host and the Secret together", ref.peek())
 		return absent
 	}
-	ref.take()
+	ref.markRead()
 	plain, encoded := secret.get("stringData", "nmstate"), secret.get("data", "nmstate")
 	state := plain.or(encoded)
 	if state.text() == "" {
-		secret.note("the network is not imported: this Secret has no key nmstate; write it under network in the rule")
+		secret.warn("the network is not imported: this Secret has no key nmstate; write the rule's network section manually")
 		return absent
 	}
 	secret.ignore("apiVersion", "kind", "metadata", "type")

@@ -15,7 +15,7 @@ import (
 type netState struct {
 	*host
 	macs    map[string]string // by the names that the state uses
-	roles   map[string]string // likewise
+	roles   map[string]string // the NIC roles, by the same names
 	entries map[string]field
 	order   []string                  // of the interfaces that are imported
 	subnets map[string][]netip.Prefix // by interface
@@ -31,14 +31,14 @@ func (h *host) nmstate(state field, macs map[string]string) {
 		case n.entries[name].node != nil:
 			entry.fail("the interface %q is given twice; keep one", name)
 		case cmp.Or(entry.get("state").text(), "up") != "up":
-			entry.note("the interface %q is not up, so it gets no profile; NetworkManager may try DHCP on it", name)
+			entry.warn("the interface %q is not up, so it gets no profile; NetworkManager may try DHCP on it", name)
 		case !slices.Contains([]string{"", "ethernet", "bond", "vlan", "linux-bridge"}, entry.get("type").text()):
-			entry.note("the interface %q is of type %q, which has no equivalent, and is not imported", name, entry.get("type").text())
+			entry.warn("the interface %q is of type %q, which has no equivalent, and is not imported", name, entry.get("type").text())
 		default:
 			n.entries[name], names = entry, append(names, name)
 		}
 	}
-	// Bonds and bridges first: a port of theirs is no interface of its own.
+	// Bonds and bridges come first, because their ports get no interface of their own.
 	for _, name := range names {
 		if !n.isEthernet(name) {
 			n.virtual(name, n.entries[name])
@@ -99,10 +99,10 @@ func (n *netState) role(name string) string {
 // port is the role of a bond's or bridge's port, which has no settings of its own.
 func (n *netState) port(name string, mtu int) string {
 	entry := n.entry(name)
-	entry.usual("mtu", strconv.Itoa(cmp.Or(mtu, 1500)))
+	entry.ignoreDefault("mtu", strconv.Itoa(cmp.Or(mtu, 1500)))
 	for _, family := range []string{"ipv4", "ipv6"} {
 		for _, key := range []string{"enabled", "dhcp", "autoconf"} {
-			entry.get(family).usual(key, "false")
+			entry.get(family).ignoreDefault(key, "false")
 		}
 	}
 	return n.role(name)
@@ -124,7 +124,7 @@ func (n *netState) virtual(name string, entry field) {
 		bond := entry.get("link-aggregation")
 		for _, port := range bond.get("port").or(bond.get("ports")).or(bond.get("slaves")).list() {
 			if !n.isEthernet(port.text()) {
-				port.fail("%q is not a physical port, and a bond takes no other; name an ethernet interface", port.text())
+				port.fail("%q is not a physical port; the ports of a bond must be ethernet interfaces", port.text())
 			}
 			iface.Ports = append(iface.Ports, n.port(port.text(), mtu))
 		}
@@ -134,14 +134,14 @@ func (n *netState) virtual(name string, entry field) {
 		}
 		for option, value := range bond.get("options").entries {
 			if option == "primary" || option == "active_slave" {
-				value.note("the bond option %s names a port by its kernel name, and is not imported", option)
+				value.warn("the bond option %s names a port by its kernel name, and is not imported", option)
 			} else {
 				put(&iface.Options, option, draft.Quoted(draft.Literal(value.text())))
 			}
 		}
 	case "vlan":
 		iface.Parent, iface.ID = entry.get("vlan", "base-iface").text(), entry.get("vlan", "id").number()
-		entry.get("vlan").usual("protocol", "802.1q")
+		entry.get("vlan").ignoreDefault("protocol", "802.1q")
 		if iface.Parent != "" && n.isEthernet(iface.Parent) {
 			n.ethernet(iface.Parent)
 		}
@@ -154,7 +154,7 @@ func (n *netState) virtual(name string, entry field) {
 			}
 			iface.Ports = append(iface.Ports, draft.Literal(name))
 		}
-		entry.get("bridge", "options", "stp").usual("enabled", strconv.FormatBool(len(iface.Ports) > 1))
+		entry.get("bridge", "options", "stp").ignoreDefault("enabled", strconv.FormatBool(len(iface.Ports) > 1))
 	}
 	n.define(name, iface)
 }
@@ -170,12 +170,12 @@ func (n *netState) define(name string, iface *draft.Interface) {
 
 // family adds the addresses of ipv4 or ipv6, and returns the method.
 func (n *netState) family(name string, iface *draft.Interface, f field, column string) string {
-	dhcp, autoconf := f.get("dhcp").flag(), f.get("autoconf").flag()
-	if enabled := f.get("enabled"); !enabled.empty() && !enabled.flag() {
+	dhcp, autoconf := f.get("dhcp").boolean(), f.get("autoconf").boolean()
+	if enabled := f.get("enabled"); !enabled.empty() && !enabled.boolean() {
 		return "off"
 	}
 	for _, key := range []string{"auto-dns", "auto-gateway", "auto-routes"} {
-		f.usual(key, "true")
+		f.ignoreDefault(key, "true")
 	}
 	addresses := f.get("address").list()
 	for _, address := range addresses {
@@ -195,8 +195,8 @@ func (n *netState) family(name string, iface *draft.Interface, f field, column s
 		return "dhcp"
 	case len(addresses) > 0:
 		return "static"
-	case column == "ip6" && f.get("enabled").flag():
-		f.note("IPv6 with only a link-local address has no equivalent; it is turned off")
+	case column == "ip6" && f.get("enabled").boolean():
+		f.warn("IPv6 with only a link-local address has no equivalent; it is turned off")
 	}
 	return "off"
 }

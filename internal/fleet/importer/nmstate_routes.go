@@ -18,7 +18,7 @@ func (f field) address() netip.Addr {
 	return address
 }
 
-func speaks(iface *draft.Interface, like netip.Addr) bool {
+func hasFamily(iface *draft.Interface, like netip.Addr) bool {
 	if like.Is4() {
 		return iface.IPv4 != "off"
 	}
@@ -31,7 +31,7 @@ func hasGateway(iface *draft.Interface, like netip.Addr) bool {
 
 func (n *netState) route(f field) {
 	if f.get("state").text() == "absent" {
-		f.take() // A new install has no route to remove.
+		f.markRead() // A new install has no route to remove.
 		return
 	}
 	destination := f.get("destination")
@@ -47,8 +47,8 @@ func (n *netState) route(f field) {
 		}
 	}
 	iface := n.rule.Network[name]
-	if iface == nil || !speaks(iface, to.Addr()) || f.has("route-type") {
-		f.note("the route to %s leaves by no imported interface with that address family, and is not imported", to)
+	if iface == nil || !hasFamily(iface, to.Addr()) || f.has("route-type") {
+		f.warn("the route to %s is not imported, because it does not use an imported interface that has this address family", to)
 		return
 	}
 
@@ -76,7 +76,7 @@ func (n *netState) resolver(like netip.Addr) (first *draft.Interface) {
 		if hasGateway(iface, like) {
 			return iface
 		}
-		if first == nil && speaks(iface, like) {
+		if first == nil && hasFamily(iface, like) {
 			first = iface
 		}
 	}
@@ -89,7 +89,7 @@ func (n *netState) dns(config field) {
 		if iface := n.resolver(address); iface != nil {
 			iface.DNS = append(iface.DNS, draft.Quoted(address.String()))
 		} else {
-			server.note("no interface can reach the DNS server %s, so it is not imported", address)
+			server.warn("no interface can reach the DNS server %s, so it is not imported", address)
 		}
 	}
 	iface := n.resolver(netip.IPv4Unspecified())

@@ -1,5 +1,5 @@
-// Package outdir keeps a folder in step with a set of generated files, without
-// touching anything else that a person has put there.
+// Package outdir writes generated files to a folder and removes stale ones,
+// without touching any other file there. Start with [Write].
 package outdir
 
 import (
@@ -15,11 +15,11 @@ import (
 	"strings"
 )
 
-// ledgerFile lists what the last Write made, as sha256sum would. It is how a stale
-// file is told from somebody else's.
-const ledgerFile = ".piezo-files"
+// checksumFile lists the files of the last Write, in the format of sha256sum.
+// Only files that it lists are ever removed.
+const checksumFile = ".piezo-files"
 
-// Write puts files, named with slashes, below dir for the owner's eyes only,
+// Write puts files, named with slashes, below dir readable only by the owner,
 // and removes what an earlier Write made and this one does not. It returns the
 // stale files that it left because they have been edited since.
 func Write(dir string, files map[string][]byte) (edited []string, err error) {
@@ -32,16 +32,16 @@ func Write(dir string, files map[string][]byte) (edited []string, err error) {
 	}
 	defer root.Close() //nolint:errcheck // nothing is written through it
 
-	earlier, err := root.ReadFile(ledgerFile)
+	earlier, err := root.ReadFile(checksumFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	var ledger []byte
+	var checksums []byte
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		ledger = fmt.Appendf(ledger, "%s  %s\n", digest(files[name]), name)
+		checksums = fmt.Appendf(checksums, "%s  %s\n", digest(files[name]), name)
 	}
 	files = maps.Clone(files)
-	files[ledgerFile] = ledger
+	files[checksumFile] = checksums
 	if err := replace(root, files); err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func Write(dir string, files map[string][]byte) (edited []string, err error) {
 	return edited, nil
 }
 
-// replace writes every file aside before it moves any into place, so that a
+// replace writes every file to a temporary folder before it moves any into place, so that a
 // full disk or a name that is taken leaves the folder's files as they were.
 func replace(root *os.Root, files map[string][]byte) error {
 	stage := ".piezo-" + rand.Text()
@@ -82,7 +82,7 @@ func replace(root *os.Root, files map[string][]byte) error {
 			return err
 		}
 		if err == nil && info.IsDir() {
-			return fmt.Errorf("%s is a folder; move it away", name)
+			return fmt.Errorf("cannot write %s because it is a folder; move or delete it", name)
 		}
 		if err := root.WriteFile(staged(i), files[name], 0o600); err != nil {
 			return err

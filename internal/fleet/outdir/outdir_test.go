@@ -13,7 +13,7 @@ func contents(t *testing.T, dir string) map[string]string {
 	t.Helper()
 	files := map[string]string{}
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() || name == ledgerFile {
+		if err != nil || !entry.Type().IsRegular() || name == checksumFile {
 			return err
 		}
 		data, err := os.ReadFile(filepath.Join(dir, name))

@@ -39,7 +39,7 @@ func Run(ctx context.Context, o Options, facts *inspect.Facts) error {
 	if arch := facts.CPU.Arch; arch != "" && arch != "x86_64" {
 		return invalid("the machine is %s, but only x86_64 machines can be rehearsed; use \"piezo plan --facts\" instead", arch)
 	}
-	twin, differences := vm.Twin(*facts, o.Dir)
+	twin, differences := vm.FromFacts(*facts, o.Dir)
 	boot, err := o.bootSettings(twin)
 	if err != nil {
 		return err
@@ -145,7 +145,7 @@ func (o Options) bootMedium(nics []inspect.NIC, netdevs map[string]string) (stri
 		return "", invalid("--pxe: %s has no %s; create it with \"piezo live pxe\"", o.PXE, vm.PXEScript)
 	}
 	for _, nic := range nics {
-		if vm.Cabled(nic) && netdevs[nic.Name] == "" {
+		if vm.HasLink(nic) && netdevs[nic.Name] == "" {
 			return nic.Name, nil
 		}
 	}

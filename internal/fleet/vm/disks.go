@@ -15,11 +15,11 @@ import (
 	"example.com/piezo/inspect"
 )
 
-// largestRaw stays under the largest file that ext4 holds.
-const largestRaw = 16<<40 - 1<<20
+// maxRawSize stays under the largest file that ext4 holds.
+const maxRawSize = 16<<40 - 1<<20
 
 func format(d inspect.Disk) string {
-	if d.Size > largestRaw {
+	if d.Size > maxRawSize {
 		return "qcow2"
 	}
 	return "raw"
@@ -32,7 +32,7 @@ func (m *Machine) Image(d inspect.Disk) (string, error) {
 	size := (d.Size + sector - 1) / sector * sector
 	if info, err := os.Stat(path); err == nil {
 		if format(d) == "raw" && uint64(info.Size()) != size {
-			return "", fmt.Errorf("%s has %d bytes and the disk has %d; it is another machine's, so use another folder", path, info.Size(), size)
+			return "", fmt.Errorf("%s has %d bytes and the disk has %d; the file belongs to another machine, so use another folder", path, info.Size(), size)
 		}
 		return path, nil
 	}
@@ -45,7 +45,7 @@ func (m *Machine) Image(d inspect.Disk) (string, error) {
 	return path, nil
 }
 
-// transport is the bus that the twin has the disk on: its own, where QEMU can do that, else "scsi".
+// transport is the bus that the virtual machine has the disk on: its own, where QEMU can do that, else "scsi".
 func transport(d inspect.Disk) string {
 	switch d.Transport {
 	case "nvme", "virtio", "usb", "sas":
@@ -65,11 +65,11 @@ func (b *builder) disks() error {
 	seen := map[string]bool{}
 	for i, d := range b.Facts.Disks {
 		if d.Name == "" || seen[d.Name] {
-			return fmt.Errorf("disk %d has the name %q; give each disk a name of its own", i+1, d.Name)
+			return fmt.Errorf("disk %d has the name %q; each disk must have a unique name", i+1, d.Name)
 		}
 		seen[d.Name] = true
 		if d.Size == 0 {
-			b.differs("%s, which has no medium, is left out", d.Name)
+			b.addDifference("%s, which has no medium, is left out", d.Name)
 			continue
 		}
 		image, err := b.Image(d)
@@ -77,7 +77,7 @@ func (b *builder) disks() error {
 			return err
 		}
 		if d.Transport != "" && transport(d) != d.Transport {
-			b.differs("%s is %s, not %s", d.Name, transport(d), d.Transport)
+			b.addDifference("%s is %s, not %s", d.Name, transport(d), d.Transport)
 		}
 		b.attach(fmt.Sprintf("disk%d", i), image, d)
 	}
@@ -99,7 +99,7 @@ func (b *builder) attach(id, image string, d inspect.Disk) {
 		}
 		switch transport(d) {
 		case "virtio":
-			b.cards = append(b.cards, "virtio-blk-pci"+drive.with("serial", b.fit(d, "serial", d.Serial, 20)))
+			b.cards = append(b.cards, "virtio-blk-pci"+drive.with("serial", b.truncate(d, "serial", d.Serial, 20)))
 		case "sata":
 			b.sata(drive, d)
 		case "usb":
@@ -147,10 +147,10 @@ func (b *builder) port(kind string, ports int, controller options) (bus string, 
 
 func (b *builder) nvme(id string, paths int, drive options, d inspect.Disk) {
 	if d.Model != "" {
-		b.differs("%s has QEMU's model name, not %q", d.Name, d.Model)
+		b.addDifference("%s has QEMU's model name, not %q", d.Name, d.Model)
 	}
-	// QEMU insists on a serial.
-	controller := options("nvme").with("serial", cmp.Or(b.fit(d, "serial", d.Serial, 20), id))
+	// QEMU requires a serial.
+	controller := options("nvme").with("serial", cmp.Or(b.truncate(d, "serial", d.Serial, 20), id))
 	if paths > 1 {
 		b.add("-device", options("nvme-subsys").with("id", id).with("nqn", id))
 		controller = controller.with("subsys", id)
@@ -159,7 +159,7 @@ func (b *builder) nvme(id string, paths int, drive options, d inspect.Disk) {
 		b.cards = append(b.cards, controller.with("id", fmt.Sprintf("%s-%d", id, path)))
 	}
 	if d.WWN != "" {
-		b.differs("%s has another WWN, since Linux ignores the ids of QEMU's NVMe disks", d.Name)
+		b.addDifference("%s has a different WWN, because Linux ignores the ids of QEMU's NVMe disks", d.Name)
 	}
 	b.devices = append(b.devices, "nvme-ns"+drive.with("bus", id+"-0").with("bootindex", b.bootIndex(d.Name)))
 }
@@ -171,13 +171,13 @@ func (b *builder) sata(drive options, d inspect.Disk) {
 		first, port := b.port("ahci", 6, "ich9-ahci")
 		bus = strings.TrimSuffix(first, "0") + strconv.Itoa(port)
 	}
-	b.devices = append(b.devices, "ide-hd"+drive.with("bus", bus).with("serial", b.fit(d, "serial", d.Serial, 20)).
-		with("model", b.fit(d, "model", d.Model, 40)).with("wwn", b.wwn(d)).with("rotation_rate", rotation(d)))
+	b.devices = append(b.devices, "ide-hd"+drive.with("bus", bus).with("serial", b.truncate(d, "serial", d.Serial, 20)).
+		with("model", b.truncate(d, "model", d.Model, 40)).with("wwn", b.wwn(d)).with("rotation_rate", rotation(d)))
 }
 
 func (b *builder) scsi(drive options, d inspect.Disk) {
-	device := "scsi-hd" + drive.with("vendor", b.fit(d, "vendor", d.Vendor, 8)).with("product", b.fit(d, "model", d.Model, 16)).
-		with("serial", b.fit(d, "serial", d.Serial, 36)).with("wwn", b.wwn(d)).with("rotation_rate", rotation(d))
+	device := "scsi-hd" + drive.with("vendor", b.truncate(d, "vendor", d.Vendor, 8)).with("product", b.truncate(d, "model", d.Model, 16)).
+		with("serial", b.truncate(d, "serial", d.Serial, 36)).with("wwn", b.wwn(d)).with("rotation_rate", rotation(d))
 	// Left alone, QEMU makes up an id from the drive's name, which differs from path to path.
 	device = device.with("device_id", d.Serial[:min(len(d.Serial), 20)])
 	if d.Serial == "" {
@@ -189,11 +189,11 @@ func (b *builder) scsi(drive options, d inspect.Disk) {
 	b.devices = append(b.devices, device)
 }
 
-// fit cuts a value to what the bus carries.
-func (b *builder) fit(d inspect.Disk, field, value string, limit int) string {
+// truncate shortens a value to the length that the bus allows.
+func (b *builder) truncate(d inspect.Disk, field, value string, limit int) string {
 	if len(value) > limit {
 		value = value[:limit]
-		b.differs("%s has its %s cut to %q", d.Name, field, value)
+		b.addDifference("%s has its %s shortened to %q", d.Name, field, value)
 	}
 	return value
 }
@@ -207,11 +207,11 @@ func (b *builder) wwn(d inspect.Disk) string {
 	case d.WWN == "":
 		return ""
 	case match == nil:
-		b.differs("%s lacks its WWN", d.Name)
+		b.addDifference("%s has no WWN, because QEMU cannot use the real one", d.Name)
 		return ""
 	case len(match[1]) > 16:
 		short := "0x5" + match[1][len(match[1])-15:]
-		b.differs("%s has its WWN cut to %s", d.Name, short)
+		b.addDifference("%s has its WWN shortened to %s", d.Name, short)
 		return short
 	}
 	return "0x" + match[1]

@@ -10,17 +10,17 @@ import (
 	"example.com/piezo/inspect"
 )
 
-// Host is the host's loopback, as seen through a twin's first cabled port.
+// Host is the host's loopback, as seen through a virtual machine's first cabled port.
 const Host = "10.0.2.2"
 
-// Cabled reports whether the twin has this port, and a link on it.
-func Cabled(nic inspect.NIC) bool { return !nic.BMC && (nic.Carrier == nil || *nic.Carrier) }
+// HasLink reports whether the virtual machine has this port, and a link on it.
+func HasLink(nic inspect.NIC) bool { return !nic.BMC && (nic.Carrier == nil || *nic.Carrier) }
 
 func (b *builder) nics() error {
 	unplug, subnet := "", 2
 	for i, nic := range b.Facts.NICs {
 		if nic.BMC {
-			b.differs("%s, the BMC's port, is left out", nic.Name)
+			b.addDifference("%s, the BMC's port, is left out", nic.Name)
 			continue
 		}
 		id := fmt.Sprintf("net%d", i)
@@ -30,7 +30,7 @@ func (b *builder) nics() error {
 			if b.boot.Isolated {
 				netdev += ",restrict=on"
 			}
-			if Cabled(nic) {
+			if HasLink(nic) {
 				subnet++
 			}
 		}
@@ -47,14 +47,14 @@ func (b *builder) nics() error {
 			card += ",romfile="
 		}
 		b.cards = append(b.cards, card)
-		if !Cabled(nic) {
+		if !HasLink(nic) {
 			unplug += "set_link " + id + " off\n"
 		}
 	}
 	if unplug == "" {
 		return nil
 	}
-	// Only QEMU's monitor can pull a cable. It reads these commands as it starts.
+	// Only QEMU's monitor can take a link down. It reads these commands as it starts.
 	monitor := filepath.Join(b.Dir, "monitor")
 	b.add("-chardev", options("pipe,id=monitor").with("path", monitor))
 	b.add("-mon", "chardev=monitor")

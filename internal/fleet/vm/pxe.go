@@ -10,12 +10,12 @@ import (
 	"time"
 )
 
-// PXEScript is the file of a PXE folder that a twin's iPXE starts with.
+// PXEScript is the file of a PXE folder that a virtual machine's iPXE starts with.
 const PXEScript = "boot.ipxe"
 
 // ServePXE serves a folder on the host's loopback until stop is called, and
-// returns the URL for [Boot.BootFile]. It tells missing of files that are
-// asked for in vain. The URL cannot be guessed, since boot files hold credentials.
+// returns the URL for [Boot.BootFile]. It calls missing for each requested
+// file that does not exist. The URL cannot be guessed, since boot files hold credentials.
 func ServePXE(dir string, missing func(path string)) (url string, stop func() error, err error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

@@ -1,12 +1,12 @@
-// Package vm turns a machine's facts into a QEMU command line: a twin with the
-// same SMBIOS strings, firmware, ports and disks.
+// Package vm turns a machine's facts into a QEMU command line for a virtual machine
+// with the same SMBIOS strings, firmware, ports and disks. Start with [FromFacts],
+// then [Machine.Prepare].
 package vm
 
 import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +20,7 @@ const QEMU = "qemu-system-x86_64"
 // ISO stands for [Boot.ISO] in [Boot.Order].
 const ISO = "iso"
 
-// A Machine is a twin. Its disks and UEFI variables lie in Dir and last from boot to boot.
+// A Machine is a virtual machine. Its disks and UEFI variables are kept in Dir between boots.
 type Machine struct {
 	Facts inspect.Facts
 	Dir   string
@@ -42,7 +42,7 @@ type Boot struct {
 	Netdevs map[string]string
 	// BootFile is the URL that their DHCP offers for booting.
 	BootFile string
-	// Isolated leaves those other NICs their DHCP and nothing else.
+	// Isolated lets those other NICs reach only DHCP.
 	Isolated bool
 	// NoReboot makes a reboot end QEMU.
 	NoReboot bool
@@ -55,7 +55,7 @@ type Boot struct {
 // A Command boots a machine, with its serial console on standard input and output.
 type Command struct {
 	Args []string
-	// Differences says where the twin is unlike its facts.
+	// Differences lists how the virtual machine differs from its facts.
 	Differences []string
 }
 
@@ -66,7 +66,7 @@ func (m *Machine) Prepare(boot Boot) (*Command, error) {
 	}
 	b := &builder{Machine: m, boot: boot}
 	b.board()
-	for _, part := range []func() error{b.firmware, b.nics, b.disks, b.media, b.plug} {
+	for _, part := range []func() error{b.firmware, b.nics, b.disks, b.media, b.assignSlots} {
 		if err := part(); err != nil {
 			return nil, err
 		}
@@ -99,7 +99,7 @@ func (o options) with(key, value string) options {
 
 func (b *builder) add(flag string, value options) { b.Args = append(b.Args, flag, string(value)) }
 
-func (b *builder) differs(format string, args ...any) {
+func (b *builder) addDifference(format string, args ...any) {
 	b.Differences = append(b.Differences, fmt.Sprintf(format, args...))
 }
 
@@ -111,35 +111,11 @@ func (b *builder) bootIndex(name string) string {
 	return ""
 }
 
-func (b *builder) media() error {
-	if b.boot.NoReboot {
-		b.Args = append(b.Args, "-no-reboot")
-	}
-	if b.boot.ISO != "" {
-		b.add("-drive", options("if=none,id=iso,format=raw,media=cdrom,readonly=on").with("file.filename", b.boot.ISO))
-		b.devices = append(b.devices, options("ide-cd,drive=iso,bus=ide.5").with("bootindex", b.bootIndex(ISO)))
-	}
-	if b.boot.Kernel == "" {
-		return nil
-	}
-	b.Args = append(b.Args, "-kernel", b.boot.Kernel, "-append", b.boot.Args)
-	switch len(b.boot.Initrds) {
-	case 0:
-		return nil
-	case 1:
-		b.Args = append(b.Args, "-initrd", b.boot.Initrds[0])
-		return nil
-	}
-	joined := filepath.Join(b.Dir, "initrd.img")
-	b.Args = append(b.Args, "-initrd", joined)
-	return joinInitrds(joined, b.boot.Initrds)
-}
-
-// plug gives each card a slot of its own while there are enough, then a further function of one.
-func (b *builder) plug() error {
+// assignSlots gives each card its own PCI slot. When the slots run out, cards share them as functions.
+func (b *builder) assignSlots() error {
 	const first, slots, functions = 2, 25, 8 // the rest are the chipset's, or left for Extra
 	if len(b.cards) > slots*functions {
-		return fmt.Errorf("the machine needs %d PCI devices; a twin takes %d", len(b.cards), slots*functions)
+		return fmt.Errorf("the machine needs %d PCI devices, but the limit for a virtual machine is %d", len(b.cards), slots*functions)
 	}
 	for i, card := range b.cards {
 		card = card.with("addr", fmt.Sprintf("%x.%d", first+i%slots, i/slots))
@@ -163,7 +139,7 @@ func (b *builder) board() {
 		b.Args = append(b.Args, "-accel", "tcg", "-cpu", "Nehalem")
 	}
 	b.add("-smp", options(strconv.Itoa(cmp.Or(b.boot.CPUs, 2))))
-	// Unreserved, the host pays only for the memory that the guest touches.
+	// With reserve=off, the host allocates only the memory that the guest uses.
 	b.add("-object", options(fmt.Sprintf("memory-backend-ram,id=ram,reserve=off,size=%dM", cmp.Or(b.Facts.Memory>>20, 3072))))
 	b.add("-machine", "memory-backend=ram")
 

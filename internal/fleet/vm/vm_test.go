@@ -16,7 +16,7 @@ import (
 	"example.com/piezo/inspect"
 )
 
-// devices has QEMU build the twin without running it, and returns its account of the hardware.
+// devices has QEMU build the virtual machine without running it, and returns its account of the hardware.
 func devices(t *testing.T, m *Machine, boot Boot) (string, []string) {
 	t.Helper()
 	if testing.Short() {
@@ -64,7 +64,7 @@ func TestEveryKindOfDiskFitsManyTimes(t *testing.T) {
 	assert.Contains(t, differences, "sata/4 is scsi, not sata")
 }
 
-func TestRecordedMachinesHaveTwins(t *testing.T) {
+func TestRecordedMachinesBecomeVirtualMachines(t *testing.T) {
 	files, err := filepath.Glob("../../../examples/*/facts/*.json")
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
@@ -74,16 +74,16 @@ func TestRecordedMachinesHaveTwins(t *testing.T) {
 		if facts.CPU.Arch == "aarch64" {
 			continue
 		}
-		m, _ := Twin(*facts, t.TempDir())
+		m, _ := FromFacts(*facts, t.TempDir())
 		tree, _ := devices(t, m, Boot{})
 		for _, nic := range facts.NICs {
-			assert.True(t, nic.BMC || strings.Contains(tree, nic.MAC), "%s: the twin lacks %s", file, nic.MAC)
+			assert.True(t, nic.BMC || strings.Contains(tree, nic.MAC), "%s: the virtual machine lacks %s", file, nic.MAC)
 		}
 	}
 }
 
 func TestDifferencesAreNamed(t *testing.T) {
-	m, differences := Twin(inspect.Facts{
+	m, differences := FromFacts(inspect.Facts{
 		Memory:   1 << 40,
 		Firmware: inspect.Firmware{TPM: new(true)},
 		Disks: []inspect.Disk{
@@ -95,12 +95,12 @@ func TestDifferencesAreNamed(t *testing.T) {
 	command, err := m.Prepare(Boot{})
 	require.NoError(t, err)
 	assert.Subset(t, append(differences, command.Differences...), []string{
-		"memory is cut to 256 GiB",
+		"memory is limited to 256 GiB",
 		"there is no TPM",
 		"sda, the recorded boot medium, is left out",
-		"sdb starts blank, though the real one holds data",
-		`sdb has its model cut to "PERC H755 Front "`,
-		"sdb has its WWN cut to 0x59a1b2c3d4e5f607",
+		"sdb starts empty, but the real disk contains data",
+		`sdb has its model shortened to "PERC H755 Front "`,
+		"sdb has its WWN shortened to 0x59a1b2c3d4e5f607",
 		"sdc, which has no medium, is left out",
 	})
 }
@@ -118,7 +118,7 @@ func TestDisksLastAndStayInTheirFolder(t *testing.T) {
 	assert.NoError(t, err)
 	disk.Size *= 2
 	_, err = m.Image(disk)
-	assert.ErrorContains(t, err, "another machine's")
+	assert.ErrorContains(t, err, "another machine")
 	kept, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.Equal(t, data, kept)

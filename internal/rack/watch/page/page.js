@@ -1,4 +1,4 @@
-// Everything that a machine says reaches the page through textContent alone.
+// Text from a machine is only ever inserted as textContent, never as HTML.
 
 const STATES = ["failed", "refused", "unknown", "silent", "installing", "starting", "installed", "kept"];
 const SILENT_AFTER = 120_000; // machines report at least every 45 seconds

@@ -15,10 +15,10 @@ import (
 	"example.com/piezo/internal/text/table"
 )
 
-// A sheet is the text of machines.csv, which is only ever added to.
-type sheet struct {
-	text    []byte // with a lone CR as LF, so at the same offsets
-	lines   []int  // where each starts
+// A csvEditor inserts text into machines.csv, and never changes or removes any.
+type csvEditor struct {
+	text    []byte // with each lone CR replaced by LF, which keeps all offsets
+	lines   []int  // the offset of each line
 	comma   string
 	columns []string
 	inserts []insert
@@ -31,8 +31,8 @@ type insert struct {
 
 var lineEnd = regexp.MustCompile(`\r\n?|\n`)
 
-// splice adds cells, columns and rows, and keeps every byte that is there.
-func splice(data []byte, t *table.Table, changed []*entry) []byte {
+// insertRows adds cells, columns and rows, and keeps every byte that is there.
+func insertRows(data []byte, t *table.Table, changed []*entry) []byte {
 	charset := encoding.Nop
 	for mark, marked := range map[string]encoding.Encoding{
 		"\xef\xbb\xbf": unicode.UTF8BOM,
@@ -43,7 +43,7 @@ func splice(data []byte, t *table.Table, changed []*entry) []byte {
 			charset = marked
 		}
 	}
-	s := &sheet{comma: string(t.Comma), columns: append(slices.Clone(t.Columns), newColumns(t.Columns, changed)...), lines: []int{0}}
+	s := &csvEditor{comma: string(t.Comma), columns: append(slices.Clone(t.Columns), newColumns(t.Columns, changed)...), lines: []int{0}}
 	original, _ := charset.NewDecoder().Bytes(data) // It has been read as a table.
 	s.text = lineEnd.ReplaceAllFunc(original, func(end []byte) []byte { return []byte("\r\n")[2-len(end):] })
 	for line := range bytes.Lines(s.text) {
@@ -100,7 +100,7 @@ func newColumns(have []string, changed []*entry) []string {
 }
 
 // cells puts values in column order, quoted where any separator needs it.
-func (s *sheet) cells(values map[string]string) []string {
+func (s *csvEditor) cells(values map[string]string) []string {
 	cells := make([]string, len(s.columns))
 	for i, column := range s.columns {
 		if cells[i] = values[column]; strings.ContainsAny(cells[i], `",;|`) {
@@ -111,7 +111,7 @@ func (s *sheet) cells(values map[string]string) []string {
 }
 
 // fill puts values into the empty cells of the row that starts on a line.
-func (s *sheet) fill(line int, values map[string]string) {
+func (s *csvEditor) fill(line int, values map[string]string) {
 	start := s.lines[line-1]
 	r := csv.NewReader(bytes.NewReader(s.text[start:]))
 	r.Comma, r.TrimLeadingSpace = rune(s.comma[0]), s.comma != "\t"

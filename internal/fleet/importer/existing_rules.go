@@ -19,20 +19,21 @@ import (
 	"example.com/piezo/internal/text/yamldoc"
 )
 
-// A neighbour is a rule that the fleet has already or, without a name, its defaults.
-type neighbour struct {
+// An existingRule is a rule that the fleet has already or, without a name, its defaults.
+type existingRule struct {
 	name, file string
 	settings   *yaml.Node
 }
 
-// readNeighbours skips what it cannot read: check reports that. The fleet's own come first.
-func (im *importer) readNeighbours(dir string, seen map[string]bool) {
+// readExistingRules reads the fleet's rules, then those of its includes. It skips
+// files that it cannot read, which "piezo check" reports.
+func (im *importer) readExistingRules(dir string, seen map[string]bool) {
 	resolved, err := filepath.EvalSymlinks(dir)
 	if err != nil || seen[resolved] {
 		return
 	}
 	seen[resolved] = true
-	var found []neighbour
+	var found []existingRule
 	var includes []*yaml.Node
 	read := func(name string) []*yaml.Node {
 		data, _ := yamldoc.ReadFile(filepath.Join(dir, name))
@@ -41,7 +42,7 @@ func (im *importer) readNeighbours(dir string, seen map[string]bool) {
 	}
 	fleetFile := draft.FindFleet(dir)
 	for _, doc := range read(fleetFile) {
-		found = append(found, neighbour{"", filepath.Join(dir, fleetFile), yamldoc.Get(doc, "defaults")})
+		found = append(found, existingRule{"", filepath.Join(dir, fleetFile), yamldoc.Get(doc, "defaults")})
 		if list := yamldoc.Get(doc, "include"); list != nil {
 			includes = list.Content
 		}
@@ -57,23 +58,23 @@ func (im *importer) readNeighbours(dir string, seen map[string]bool) {
 			}
 			for _, rule := range list {
 				if id := yamldoc.Get(rule, "name"); id != nil && yamldoc.Get(yamldoc.Get(rule, "match"), "vars."+ruleColumn) == nil {
-					found = append(found, neighbour{id.Value, filepath.Join(dir, name), rule})
+					found = append(found, existingRule{id.Value, filepath.Join(dir, name), rule})
 				}
 			}
 		}
 		return nil
 	})
-	im.neighbours = append(im.neighbours, found...)
+	im.existingRules = append(im.existingRules, found...)
 	for _, include := range includes {
 		source := cmp.Or(yamldoc.Get(include, "source"), include).Value
 		switch {
 		case strings.Contains(source, ":"):
 			im.Problems.Add(problem.Advice, yamldoc.Pos(filepath.Join(dir, fleetFile), include),
-				"import does not fetch includes; if this one's defaults give disks.os luks or count, copy them to the imported rules")
+				"import does not fetch included repositories; if the defaults of this one set luks or count for disks.os, copy those settings to the imported rules")
 		case filepath.IsAbs(source):
-			im.readNeighbours(source, seen)
+			im.readExistingRules(source, seen)
 		default:
-			im.readNeighbours(filepath.Join(dir, source), seen)
+			im.readExistingRules(filepath.Join(dir, source), seen)
 		}
 	}
 }
@@ -84,7 +85,7 @@ func (im *importer) override(rule *draft.Rule) {
 	sections := map[string][]string{
 		"disks": slices.Collect(maps.Keys(rule.Disks)), "nics": slices.Collect(maps.Keys(rule.NICs)), "network": slices.Collect(maps.Keys(rule.Network)),
 	}
-	for _, other := range im.neighbours {
+	for _, other := range im.existingRules {
 		clash, guarded := false, false
 		for section, keys := range sections {
 			for _, key := range keys {
@@ -101,10 +102,10 @@ func (im *importer) override(rule *draft.Rule) {
 					role.LUKS = cmp.Or(role.LUKS, yamldoc.Get(theirs, "luks"))
 					rule.Disks[key] = role
 					if count := yamldoc.Get(theirs, "count"); count != nil && count.Value != "1" {
-						im.Problems.Add(problem.Advice, pos, "an imported host names one disk, so it gets no mirror; give its rule a count to keep that")
+						im.Problems.Add(problem.Advice, pos, "an imported host has one install disk, so it is not mirrored; to keep the mirror, add count to the imported rule")
 					}
 				case guard:
-					im.Problems.Add(problem.Advice, pos, "a machine that this rule and an imported one both give a disk is refused; "+
+					im.Problems.Add(problem.Advice, pos, "a machine is refused if both this rule and an imported rule choose its disk; "+
 						"copy luks and count to the imported rule, and give it overrides: [%s]", other.name)
 				case other.name != "":
 					im.Problems.Add(problem.Advice, pos, "for imported machines, their own %s.%s replaces this one", section, key)
@@ -113,27 +114,27 @@ func (im *importer) override(rule *draft.Rule) {
 		}
 		if clash && !guarded && other.name != "" && im.rules[other.name] == nil {
 			rule.Overrides = append(rule.Overrides, other.name)
-			im.Assumed = append(im.Assumed, other.name)
+			im.ExistingRules = append(im.ExistingRules, other.name)
 		}
 	}
 }
 
 var commentLine = regexp.MustCompile(`(?m)^#.*\n`)
 
-// adopt names a rule as an earlier import did, whichever host came first then.
-func (im *importer) adopt(shared *sharedRule, h *host) bool {
+// reuseRule finds the same rule from an earlier import, which may be named after another host.
+func (im *importer) reuseRule(shared *sharedRule, h *host) bool {
 	files, _ := fs.Glob(os.DirFS(im.dir), "rules/"+h.tool+"-*.yaml") // The pattern is valid.
 	for _, file := range files {
 		name := strings.TrimSuffix(path.Base(file), ".yaml")
 		if im.rules[name] != nil {
 			continue
 		}
-		rule := h.named(name)
+		rule := h.namedRule(name)
 		rule.Disks = maps.Clone(rule.Disks)
-		(&importer{neighbours: im.neighbours}).override(&rule)
+		(&importer{existingRules: im.existingRules}).override(&rule)
 		data, _ := yamldoc.ReadFile(filepath.Join(im.dir, file))
 		if bytes.Equal(commentLine.ReplaceAll(yamldoc.Text(data), nil), draft.YAML(rule)) {
-			shared.rule, shared.existing = h.named(name), data
+			shared.rule, shared.existing = h.namedRule(name), data
 			return true
 		}
 	}

@@ -128,7 +128,7 @@ func TestHugeContentsStayAURL(t *testing.T) {
 	}
 }
 
-func TestPoolLosesItsContents(t *testing.T) {
+func TestMachineConfigIsPrintedWithoutContents(t *testing.T) {
 	result := Read([]string{"testdata/pool.yaml"}, nil, t.TempDir())
 	if len(result.Problems) > 0 || bytes.Contains(result.Text, []byte("hunter2")) {
 		t.Errorf("%v\n%s", result.Problems, result.Text)

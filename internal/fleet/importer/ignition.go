@@ -67,7 +67,7 @@ func toButane(name string, raw []byte) ([]byte, problem.List) {
 	}
 
 	config.Ignition.Version = ""
-	d := &decoder{budget: maxDecoded}
+	d := &butaneWriter{budget: maxDecoded}
 	body, err := d.convert(config)
 	if err != nil {
 		return nil, append(problems, problem.New(problem.Invalid, file, "%v", err))
@@ -78,27 +78,27 @@ func toButane(name string, raw []byte) ([]byte, problem.List) {
 
 	_, findings, _ = butane.TranslateBytes(text, common.TranslateBytesOptions{TranslateOptions: common.TranslateOptions{NoResourceAutoCompression: true}})
 	for _, entry := range findings.Entries {
-		problems.Add(problem.Advice, file, "Butane objects to %s: %s; mend that in the template, or use the original as base", entry.Context, entry.Message)
+		problems.Add(problem.Advice, file, "Butane reports a problem at %s: %s; correct the template, or use the original file as the rule's base", entry.Context, entry.Message)
 	}
 	if slices.ContainsFunc(config.Ignition.Config.Merge, func(r types.Resource) bool { return r.Source != nil && strings.Contains(*r.Source, ":22623/config/") }) {
-		problems.Add(problem.Advice, file, "this points at a Machine Config Server; keep the file as it is and name it as a rule's base")
+		problems.Add(problem.Advice, file, "this config points to a Machine Config Server; keep the original file, and use it as a rule's base")
 	}
 	template := draft.Literal(string(text))
 	if _, err := expand.Parse(template); err != nil {
-		problems.Add(problem.Invalid, file, "this cannot become a template: %v", err)
+		problems.Add(problem.Invalid, file, "this config cannot be converted to a template: %v", err)
 	}
 	return []byte(template), problems
 }
 
-// A decoder respells Ignition's JSON as Butane.
-type decoder struct {
+// A butaneWriter rewrites Ignition's JSON as Butane's YAML.
+type butaneWriter struct {
 	budget int
-	// space stands in for one at the end of a line, for which the YAML library
-	// would put a whole file on one line.
+	// space temporarily replaces a space at the end of a line. With a real one,
+	// the YAML library would write the whole file on one line.
 	space string
 }
 
-func (d *decoder) convert(config types.Config) (*yaml.Node, error) {
+func (d *butaneWriter) convert(config types.Config) (*yaml.Node, error) {
 	raw, err := json.Marshal(config)
 	if err != nil {
 		return nil, err
@@ -115,8 +115,8 @@ func (d *decoder) convert(config types.Config) (*yaml.Node, error) {
 	return cmp.Or(d.node("", tree), &yaml.Node{}), nil
 }
 
-// node returns nil for a value that says nothing.
-func (d *decoder) node(key string, value any) *yaml.Node {
+// node returns nil for an empty value.
+func (d *butaneWriter) node(key string, value any) *yaml.Node {
 	switch v := value.(type) {
 	case map[string]any:
 		return d.object(v)
@@ -147,7 +147,7 @@ func (d *decoder) node(key string, value any) *yaml.Node {
 	return nil
 }
 
-func (d *decoder) object(fields map[string]any) *yaml.Node {
+func (d *butaneWriter) object(fields map[string]any) *yaml.Node {
 	if source, ok := fields["source"].(string); ok {
 		if text, ok := d.inline(source, fields["compression"] == "gzip"); ok {
 			fields["inline"] = text
@@ -168,7 +168,7 @@ func (d *decoder) object(fields map[string]any) *yaml.Node {
 }
 
 // inline decodes a data URL that holds text.
-func (d *decoder) inline(source string, gzipped bool) (string, bool) {
+func (d *butaneWriter) inline(source string, gzipped bool) (string, bool) {
 	url, err := dataurl.DecodeString(source)
 	if err != nil {
 		return "", false
@@ -191,7 +191,7 @@ func (d *decoder) inline(source string, gzipped bool) (string, bool) {
 	return string(data), fits && utf8.Valid(data) && !bytes.ContainsFunc(data, binary)
 }
 
-// readingOrder puts what names an entry first and its bulk last.
+// readingOrder puts an entry's name first and its long fields last.
 func readingOrder(fields map[string]any) []string {
 	rank := func(key string) int {
 		if i := slices.Index([]string{"name", "device", "path", "label", "number"}, key); i >= 0 {

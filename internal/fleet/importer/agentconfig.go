@@ -13,6 +13,6 @@ func agentHost(entry field) *host {
 	h.setVar("role", entry.get("role").text())
 	h.rootDeviceHints(entry.get("rootDeviceHints"), "GB")
 	h.nmstate(entry.get("networkConfig"), macs)
-	entry.reportRest()
+	entry.warnUnread()
 	return h
 }

@@ -9,7 +9,7 @@ import (
 	"example.com/piezo/internal/fleet/draft"
 )
 
-// poolPaths lists what a pool is checked by. All else is left out, so a field
+// poolPaths lists the fields that piezo needs to check a config against a pool. All else is left out, so a field
 // that a later release adds cannot leak a secret.
 var poolPaths = strings.Fields(`apiVersion kind metadata.name metadata.labels
 	spec.kernelArguments spec.fips spec.kernelType spec.extensions
@@ -24,13 +24,13 @@ var poolPaths = strings.Fields(`apiVersion kind metadata.name metadata.labels
 // stripPool reduces a rendered MachineConfig to the names of what it owns.
 func stripPool(doc field) []byte {
 	if doc.get("spec", "config").empty() {
-		doc.fail("this MachineConfig has no spec.config; import the pool's rendered one")
+		doc.fail("this MachineConfig has no spec.config; import the pool's rendered MachineConfig")
 		return nil
 	}
 	if name := doc.get("metadata", "name"); !strings.HasPrefix(name.peek(), "rendered-") {
-		name.note("this is not a pool's rendered config; to apply it to machines, name the original under machine_configs")
+		name.warn("this is not a pool's rendered config; to apply it to machines, list the original file under machine_configs")
 	}
-	return append([]byte("# What this pool owns, without contents. Name it as a rule's pool.\n"), draft.YAML(strip(doc.node, ""))...)
+	return append([]byte("# The files, units and users that this pool manages, without their contents. Set a rule's pool to this file.\n"), draft.YAML(strip(doc.node, ""))...)
 }
 
 // strip copies what poolPaths lists, without comments.
