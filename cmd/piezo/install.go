@@ -125,7 +125,7 @@ func (a *app) install(ctx context.Context, f *installFlags) error {
 		a.log.Info().Msgf("piezo %s", currentVersion())
 		do = worker.Wait
 	}
-	plan, err := do(ctx)
+	result, err := do(ctx)
 	if err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (a *app) install(ctx context.Context, f *installFlags) error {
 			return nil
 		}
 	}
-	worker.After(ctx, plan, after)
+	worker.After(ctx, result, after)
 	return nil
 }
 

@@ -46,29 +46,29 @@ type Agent struct {
 // machine holds the operations that tests replace, because they need real hardware or time.
 type machine struct {
 	inspect      func(context.Context, inspect.Options) (*inspect.Facts, error)
-	run          func(context.Context, *install.Plan, install.Options) error
+	run          func(context.Context, *install.Plan, install.Options) (install.Result, error)
 	sleep        func(context.Context, time.Duration) error
 	fleetTimeout time.Duration
 }
 
 // New returns the agent a, ready to act on this machine.
 func New(a Agent) *Agent {
-	a.machine = machine{inspect.Machine, install.Run, clock.Sleep, fleetTimeout}
+	a.machine = machine{inspect.Machine, install.Execute, clock.Sleep, fleetTimeout}
 	return &a
 }
 
 // Once makes a plan and executes it.
-func (a *Agent) Once(ctx context.Context) (*install.Plan, error) {
+func (a *Agent) Once(ctx context.Context) (install.Result, error) {
 	plan, err := a.plan(ctx)
 	if err != nil {
 		a.Reporter.Fail(err)
-		return nil, err
+		return install.Result{}, err
 	}
 	a.Reporter.Plan(plan, explain.Text(plan, false))
 	if err := a.Show(plan); err != nil {
-		return nil, err
+		return install.Result{}, err
 	}
-	return plan, a.execute(ctx, plan)
+	return a.execute(ctx, plan)
 }
 
 func (a *Agent) plan(ctx context.Context) (*install.Plan, error) {
@@ -124,36 +124,34 @@ func (a *Agent) load(ctx context.Context, facts *inspect.Facts) *rules.Fleet {
 	return a.Fetcher.Load(ctx, a.Source)
 }
 
-func (a *Agent) execute(ctx context.Context, plan *install.Plan) error {
+func (a *Agent) execute(ctx context.Context, plan *install.Plan) (result install.Result, err error) {
 	if plan.Action == rules.Install {
 		fleet := plan.Decision.Fleet
 		a.Log.Info().Str("fleet", fleet.Name).Str("commit", fleet.Commit).Str("disk", plan.InstallDisk.Name).Msg("installing")
 	}
 	// An installed system that is already running does not need BootNext.
-	if plan.Action != rules.Keep || a.Host.Live() {
-		if err := a.machine.run(ctx, plan, a.options()); err != nil {
+	if result.Plan = plan; plan.Action != rules.Keep || a.Host.Live() {
+		if result, err = a.machine.run(ctx, plan, a.options()); err != nil {
 			a.Reporter.Fail(err)
-			return err
+			return result, err
 		}
 	}
 	if plan.Action == rules.Install {
 		a.Log.Info().Str("hostname", plan.Hostname).Str("disk", plan.InstallDisk.Name).Msg("installed")
 	}
 	a.Reporter.Done()
-	return nil
+	return result, nil
 }
 
-// After reboots or powers off, as [install.After] does. Where a kept machine's
+// After reboots or powers off, as [install.Result.After] does. If a kept machine's
 // disk cannot be started, it says so and leaves the machine as it is.
-func (a *Agent) After(ctx context.Context, plan *install.Plan, after string) {
-	if err := plan.Stuck(); err != nil {
-		a.Reporter.Fail(err)
-	}
+func (a *Agent) After(ctx context.Context, result install.Result, after string) {
+	a.Reporter.Fail(result.Stuck)
 	a.Reporter.Close()
 	if err := a.Reporter.Err(); err != nil {
 		a.Log.Warn().Msgf("the last report to piezo watch did not arrive: %v", err)
 	}
-	if err := install.After(ctx, plan, a.options(), after); err != nil {
+	if err := result.After(ctx, a.options(), after); err != nil {
 		a.notify("this machine is installed, but must be started manually", err)
 	}
 }

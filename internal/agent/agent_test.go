@@ -51,9 +51,9 @@ func newTestAgent(t *testing.T) *testAgent {
 		Notice: func(text string) { b.notices = append(b.notices, text) },
 	})
 	b.machine.inspect = func(context.Context, inspect.Options) (*inspect.Facts, error) { return new(b.facts), nil }
-	b.machine.run = func(context.Context, *install.Plan, install.Options) error {
+	b.machine.run = func(_ context.Context, plan *install.Plan, _ install.Options) (install.Result, error) {
 		b.runs = append(b.runs, b.round)
-		return b.failure
+		return install.Result{Plan: plan}, b.failure
 	}
 	b.machine.sleep = func(_ context.Context, wait time.Duration) error {
 		if mean := min(4*time.Second<<min(b.round, 3), 30*time.Second); wait < mean/2 || wait > mean*3/2 {
@@ -101,8 +101,8 @@ func TestWaitsForARowAndThenForADisk(t *testing.T) {
 			b.facts.Disks = disks
 		}
 	}
-	plan, err := b.Wait(t.Context())
-	if err != nil || plan.Hostname != "mine" || !slices.Equal(b.runs, []int{6}) {
+	result, err := b.Wait(t.Context())
+	if err != nil || result.Plan.Hostname != "mine" || !slices.Equal(b.runs, []int{6}) {
 		t.Fatalf("got %v after runs in rounds %v; notices %q", err, b.runs, b.notices)
 	}
 	if len(b.notices) != 2 || b.shown != 3 || b.issue() != "" {
@@ -140,11 +140,11 @@ func TestInstalledMachineDoesNotWaitForItsFleet(t *testing.T) {
 	defer silent.Close()
 	for _, source := range []string{silent.URL + "/fleet.git", "broken"} {
 		b := newTestAgent(t)
-		plan, err := b.Once(t.Context())
+		result, err := b.Once(t.Context())
 		if err != nil {
 			t.Fatal(err)
 		}
-		stamp := plan.Decision.Stamp()
+		stamp := result.Plan.Decision.Stamp()
 		if source == "broken" {
 			b.edit("fleet.yaml", "name: [")
 		} else {
@@ -152,12 +152,12 @@ func TestInstalledMachineDoesNotWaitForItsFleet(t *testing.T) {
 		}
 		b.facts.Disks[0].Content, b.facts.Disks[0].Stamp = inspect.CoreOS, &stamp
 		b.machine.fleetTimeout = 10 * time.Millisecond
-		plan, err = b.Wait(t.Context())
-		if err != nil || plan.Action != rules.Keep || b.round != 0 {
+		result, err = b.Wait(t.Context())
+		if err != nil || result.Plan.Action != rules.Keep || b.round != 0 {
 			t.Fatalf("%s: got %v in round %d; notices %q", source, err, b.round, b.notices)
 		}
-		if source != "broken" && !strings.Contains(plan.Problems.Error(), "within one minute") {
-			t.Errorf("the warnings are %q", plan.Problems)
+		if source != "broken" && !strings.Contains(result.Plan.Problems.Error(), "within one minute") {
+			t.Errorf("the warnings are %q", result.Plan.Problems)
 		}
 	}
 }

@@ -15,21 +15,14 @@ import (
 
 // notify shows a message once on the console, and keeps it on the login screen.
 func (a *Agent) notify(headline string, reason error) {
-	text := notice(headline, a.facts, reason)
-	if text == a.lastNotice {
-		return
+	if text := notice(headline, a.facts, reason); text != a.lastNotice {
+		a.Notice(text)
+		a.setNotice(text)
 	}
+}
+
+func (a *Agent) setNotice(text string) {
 	a.lastNotice = text
-	a.Notice(text)
-	a.setIssue(text)
-}
-
-func (a *Agent) clearNotice() {
-	a.lastNotice = ""
-	a.setIssue("")
-}
-
-func (a *Agent) setIssue(text string) {
 	if err := a.Host.setIssue(text); err != nil {
 		a.Log.Warn().Msgf("cannot change the login screen: %v", err)
 	}

@@ -18,7 +18,7 @@ const waitingHeadline = "nothing was written; piezo retries until this problem i
 
 // Wait repeats [Agent.Once] until the machine is installed or kept. It stops at a
 // failure after writing began, so that it does not rewrite the disks endlessly.
-func (a *Agent) Wait(ctx context.Context) (*install.Plan, error) {
+func (a *Agent) Wait(ctx context.Context) (install.Result, error) {
 	var w retryState
 	// Random delays spread the load of machines that were powered on together.
 	waits := backoff.ExponentialBackOff{InitialInterval: 4 * time.Second, Multiplier: 2, MaxInterval: 30 * time.Second, RandomizationFactor: 0.5}
@@ -26,23 +26,23 @@ func (a *Agent) Wait(ctx context.Context) (*install.Plan, error) {
 		if err := a.Host.copyResolvConf(); err != nil {
 			a.Log.Debug().Err(err).Msg("cannot update the DNS servers from the host")
 		}
-		plan, err := a.poll(ctx, &w)
+		result, err := a.poll(ctx, &w)
 		failure, _ := errors.AsType[problem.Problem](err)
 		switch {
 		case failure.Kind == problem.Damaged:
 			a.notify("failed after writing to disk began; restart the machine to try again", err)
-			return nil, err
+			return install.Result{}, err
 		case ctx.Err() != nil && err != nil:
-			return nil, fmt.Errorf("interrupted; nothing was written: %w", ctx.Err())
+			return install.Result{}, fmt.Errorf("interrupted; nothing was written: %w", ctx.Err())
 		case err == nil:
-			return plan, nil
-		case plan != nil && plan.Action == rules.Keep:
+			return result, nil
+		case result.Plan != nil && result.Plan.Action == rules.Keep:
 			a.Log.Warn().Msgf("keeping the old install: %v", err)
-			return plan, nil
+			return result, nil
 		}
 		a.notify(waitingHeadline, err)
 		if err := a.machine.sleep(ctx, waits.NextBackOff()); err != nil {
-			return nil, fmt.Errorf("interrupted; nothing was written: %w", err)
+			return install.Result{}, fmt.Errorf("interrupted; nothing was written: %w", err)
 		}
 	}
 }
@@ -55,12 +55,12 @@ type retryState struct {
 	skip     int // polls until the next try
 }
 
-func (a *Agent) poll(ctx context.Context, w *retryState) (*install.Plan, error) {
+func (a *Agent) poll(ctx context.Context, w *retryState) (install.Result, error) {
 	plan, err := a.plan(ctx)
 	if err != nil {
 		*w = retryState{}
 		a.Reporter.Fail(err)
-		return nil, err
+		return install.Result{}, err
 	}
 	text := explain.Text(plan, false)
 	if text != w.text {
@@ -71,15 +71,15 @@ func (a *Agent) poll(ctx context.Context, w *retryState) (*install.Plan, error) 
 	// An attempt may download a whole OS image, so an unchanged plan is retried less and less often.
 	if w.skip > 0 {
 		w.skip--
-		return nil, w.err
+		return install.Result{}, w.err
 	}
 	a.Reporter.Plan(plan, text)
 	if plan.Action == rules.Refuse {
-		return nil, plan.Problems
+		return install.Result{}, plan.Problems
 	}
-	a.clearNotice()
-	w.err = a.execute(ctx, plan)
-	w.skip = 1<<min(w.failures, 4) - 1
+	a.setNotice("")
+	result, err := a.execute(ctx, plan)
+	w.err, w.skip = err, 1<<min(w.failures, 4)-1
 	w.failures++
-	return plan, w.err
+	return result, err
 }

@@ -37,6 +37,7 @@ func (im *importer) files(names []string) (files []string) {
 	return slices.Compact(files)
 }
 
+// readFile reads stdin for "-". Unlike [yamldoc.ReadFile], it also accepts a named pipe.
 func readFile(name string, stdin io.Reader) ([]byte, error) {
 	if name == "-" {
 		return yamldoc.Read(stdin)

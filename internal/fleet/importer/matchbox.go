@@ -2,7 +2,6 @@ package importer
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -216,7 +215,7 @@ func literal(n *yaml.Node) *yaml.Node {
 		}
 		return out
 	case n.Tag == "!!bool":
-		return draft.Word(fmt.Sprint(strings.EqualFold(n.Value, "true")))
+		return draft.Word(strings.ToLower(n.Value))
 	}
 	return draft.Text(draft.Literal(n.Value))
 }

@@ -3,7 +3,6 @@ package importer
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -50,15 +49,10 @@ func (im *importer) matchboxTemplate(h *host, id field) {
 var butaneVariant = regexp.MustCompile(`(?m)^variant: *["']?(fcos|openshift)\b`)
 
 func (im *importer) convertTemplate(t *template, dir, name string) ([]byte, error) {
-	in, err := os.OpenInRoot(dir, name)
+	text, err := yamldoc.ReadBelow(dir, name, yamldoc.MaxSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("it is not in the folder ignition, beside profiles")
 	} else if err != nil {
-		return nil, err
-	}
-	defer in.Close()
-	text, err := yamldoc.Read(in)
-	if err != nil {
 		return nil, err
 	}
 	if text = yamldoc.Text(text); path.Ext(name) == ".ign" || path.Ext(name) == ".ignition" {

@@ -79,17 +79,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		MaxHeaderBytes:    32 << 10,
 		ErrorLog:          log.New(s.log, "", 0),
 	}
-	failure := make(chan error, 1)
-	go func() { failure <- server.Serve(listener) }()
-	select {
-	case err := <-failure:
+	// A machine sends its report again if this interrupts it.
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.Background(), 2*time.Second)
-	defer cancel()
-	if server.Shutdown(grace) != nil {
-		return server.Close()
 	}
 	return nil
 }
