@@ -53,9 +53,11 @@ func copyFolder(from Checkout, to string) error {
 	}
 	ignored := func(string, bool) bool { return false }
 	if !from.Fetched {
-		if ignored, err = ignoredIn(from.Dir); err != nil {
+		view, err := newGitView(from.Dir)
+		if err != nil {
 			return err
 		}
+		ignored = view.ignores
 	}
 	files := os.DirFS(from.Dir)
 	_, err = unpackInto(to, func(u *unpacker) (string, error) {

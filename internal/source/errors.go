@@ -60,10 +60,10 @@ func certificateError(err error, now time.Time) error {
 	const date = "2006-01-02 15:04 MST"
 	if bad, ok := errors.AsType[x509.CertificateInvalidError](err); ok && bad.Reason == x509.Expired {
 		if now.Before(bad.Cert.NotBefore) {
-			return failed("the server's certificate is not valid until %s, and this machine's date is %s; set its clock or give it a time server",
+			return failed("the clock is probably wrong: the server's certificate is not valid until %s, and this machine's date is %s; set the clock in the firmware or the BMC, or let the machine reach a time server",
 				bad.Cert.NotBefore.UTC().Format(date), now.UTC().Format(date))
 		}
-		return failed("the server's certificate expired on %s, and this machine's date is %s; renew the certificate or set the clock",
+		return failed("the server's certificate expired on %s, and this machine's date is %s; if that date is wrong, set the clock in the firmware or the BMC, and otherwise renew the certificate",
 			bad.Cert.NotAfter.UTC().Format(date), now.UTC().Format(date))
 	}
 	if errors.As(err, new(x509.UnknownAuthorityError)) {

@@ -47,11 +47,12 @@ func export(objects storer.EncodedObjectStorer, commit *object.Commit, subdir st
 			return u.folder(name)
 		case entry.Mode != filemode.Submodule:
 			return exportFile(objects, name, entry, u)
-		case slices.Contains(strings.Split(name, "/"), "rules"):
-			// Without its rules, a broader rule could match their machines.
-			return invalid("%s is a submodule, and piezo does not fetch submodules; list its repository under include", name)
 		}
-		warnings = append(warnings, printable(name)+" is a submodule and was left out; if the fleet needs it, list its repository under include")
+		p := submoduleProblem(name)
+		if !p.Warning {
+			return p
+		}
+		warnings = append(warnings, p.Message)
 		return nil
 	})
 	return warnings, err

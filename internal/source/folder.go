@@ -1,10 +1,8 @@
 package source
 
 import (
-	"context"
 	"errors"
 	"os"
-	"path/filepath"
 
 	"github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
@@ -61,49 +59,4 @@ func (f *Fetcher) localCommit(repo *git.Repository, hash plumbing.Hash, src loca
 	return f.unpack(src, hash.String(), func(snap *snapshot, u *unpacker) (string, error) {
 		return ".", f.verifyAndExport(repo.Storer, hash, src, snap, u)
 	})
-}
-
-// OpenAt returns the folder dir as it was at a revision of its git repository.
-// If the folder did not exist then, the error is fs.ErrNotExist.
-func (f *Fetcher) OpenAt(_ context.Context, dir, revision string) (*Set, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	src, err := parseLocation(dir)
-	if err != nil || src.kind != folder {
-		return nil, invalid("%s is not a folder; clone the fleet and run this in the clone", src.name)
-	}
-	w, err := openWorkTree(src.url.Path)
-	if errors.Is(err, git.ErrRepositoryNotExists) {
-		return nil, invalid("%s is not in a git repository; run git init and commit the fleet", src.name)
-	} else if err != nil {
-		return nil, invalid("%s: cannot read its git repository: %v; use a clone in git's default format", src.name, err)
-	}
-	commit, err := w.commit(revision)
-	if err != nil {
-		return nil, invalid("the repository has no revision %q; check the name, and in a shallow clone fetch it first", revision)
-	}
-	exportFolder := func(top, fleet string) (*snapshot, error) {
-		snap, err := f.unpack(src, "", func(_ *snapshot, u *unpacker) (string, error) {
-			_, err := export(w.Storer, commit, top, u)
-			if err == nil && !u.folders[fleet] {
-				err = notFoundError("")
-			}
-			return ".", err
-		})
-		if err != nil {
-			return nil, err
-		}
-		snap.Dir = filepath.Join(snap.Dir, fleet)
-		return snap, snap.refusal
-	}
-	// The fleet may include folders beside it, so take the whole repository if it fits.
-	snap, err := exportFolder(".", w.subdir)
-	if err != nil && w.subdir != "." {
-		snap, err = exportFolder(w.subdir, ".")
-	}
-	if err != nil {
-		return nil, withSource(src.name, err)
-	}
-	snap.Commit, snap.Fetched = commit.Hash.String(), false
-	return f.newSet(src, snap), nil
 }

@@ -173,7 +173,11 @@ var errNoPack = errors.New("the server did not send the commit")
 func download(ctx context.Context, server remote, refs *packp.AdvRefs, objects *pack, wants []plumbing.Hash, depth int) error {
 	request := packp.NewUploadPackRequest()
 	request.Wants = wants
-	for _, c := range []capability.Capability{capability.OFSDelta, capability.Sideband64k, capability.NoProgress, capability.Shallow} {
+	for _, c := range []capability.Capability{
+		capability.OFSDelta, capability.Sideband64k, capability.NoProgress, capability.Shallow,
+		// Azure DevOps requires these. They change nothing for a client that has no objects yet.
+		capability.MultiACK, capability.MultiACKDetailed,
+	} {
 		if refs.Capabilities.Supports(c) {
 			_ = request.Capabilities.Set(c) // fails only for one that takes an argument
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/go-git/go-billy/v5/osfs"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 )
 
@@ -30,34 +31,39 @@ func readPatterns(file string) (patterns []gitignore.Pattern) {
 	return patterns
 }
 
-// ignoredIn returns a test for those files of a local folder that git would
-// leave out of a commit, which is where people keep keys and tokens.
-func ignoredIn(dir string) (func(name string, isDir bool) bool, error) {
+// A gitView knows which files of a local folder git would leave out of a
+// commit. People keep keys and tokens in such files.
+type gitView struct {
+	subdir  string                       // the folder, within its repository
+	tracked map[string]filemode.FileMode // the index and its folders; nil outside a repository
+	matcher gitignore.Matcher
+}
+
+func newGitView(dir string) (*gitView, error) {
 	if w, err := openWorkTree(dir); err == nil {
 		index, err := w.Storer.Index()
 		if err != nil {
 			return nil, err
 		}
-		tracked := map[string]bool{}
+		tracked := map[string]filemode.FileMode{}
 		for _, entry := range index.Entries {
-			for name := entry.Name; name != "."; name = path.Dir(name) {
-				tracked[name] = true
+			tracked[entry.Name] = entry.Mode
+			for name := path.Dir(entry.Name); name != "."; name = path.Dir(name) {
+				tracked[name] = filemode.Dir
 			}
 		}
 		patterns, err := w.ignorePatterns()
-		ignored := matchUntracked(patterns, tracked)
 		// If the repository ignores the whole fleet, only the fleet's own patterns count.
-		if !ignored(w.subdir, true) {
-			return func(name string, isDir bool) bool { return ignored(path.Join(w.subdir, name), isDir) }, err
+		if view := (&gitView{w.subdir, tracked, gitignore.NewMatcher(patterns)}); !view.ignores(".", true) {
+			return view, err
 		}
 	}
 	patterns, err := gitignore.ReadPatterns(osfs.New(dir), nil)
-	return matchUntracked(patterns, nil), err
+	return &gitView{subdir: ".", matcher: gitignore.NewMatcher(patterns)}, err
 }
 
-func matchUntracked(patterns []gitignore.Pattern, tracked map[string]bool) func(name string, isDir bool) bool {
-	matcher := gitignore.NewMatcher(patterns)
-	return func(name string, isDir bool) bool {
-		return name != "." && !tracked[name] && matcher.Match(strings.Split(name, "/"), isDir)
-	}
+func (v *gitView) ignores(name string, isDir bool) bool {
+	name = path.Join(v.subdir, name)
+	_, tracked := v.tracked[name]
+	return name != "." && !tracked && v.matcher.Match(strings.Split(name, "/"), isDir)
 }

@@ -100,7 +100,7 @@ func (u *unpacker) symlink(name, target string) error {
 	if err := u.reserve(name, int64(len(target))); err != nil {
 		return err
 	}
-	if target == "" || len(target) > maxPath || path.IsAbs(target) || !filepath.IsLocal(path.Join(path.Dir(name), target)) {
+	if !localTarget(name, target) {
 		return linkError(name)
 	}
 	u.links = append(u.links, link{path.Clean(name), target})

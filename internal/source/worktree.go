@@ -1,7 +1,6 @@
 package source
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,7 +8,6 @@ import (
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/config"
-	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/storage/filesystem"
@@ -116,16 +114,4 @@ func (w *workTree) cleanCommit() *object.Commit {
 		return nil
 	}
 	return commit
-}
-
-func (w *workTree) commit(revision string) (*object.Commit, error) {
-	// go-git ignores the parts of these forms that it does not know, and answers with another commit.
-	if strings.Contains(revision, "@{") || strings.Contains(revision, ":") {
-		return nil, errors.ErrUnsupported
-	}
-	hash, err := w.ResolveRevision(plumbing.Revision(revision))
-	if err != nil {
-		return nil, err
-	}
-	return w.CommitObject(*hash)
 }

@@ -90,6 +90,9 @@ func read(ctx context.Context, files *source.Set) *rules.Fleet {
 	for _, text := range files.Warnings() {
 		fleet.Problems.Add(problem.Advice, problem.Pos{}, "%s", text)
 	}
+	if fleet.Name != "" { // do not search a folder that is not a fleet
+		fleet.Problems = append(fleet.Problems, files.CloneDifferences()...)
+	}
 	fleet.Problems = fleet.Problems.Sorted()
 	return fleet
 }
