@@ -23,6 +23,14 @@ const (
 
 // saveImage returns the agent's image as an OCI archive.
 func (o *Options) saveImage(ctx context.Context, work string, live *Live) ([]byte, error) {
+	if o.AgentImage == selfImage {
+		binary, err := os.Executable()
+		if err != nil {
+			return nil, err
+		}
+		live.arch = o.goArch()
+		return imageFromBinary(binary, live.arch, work)
+	}
 	image := cmp.Or(o.AgentImage, localImage)
 	if o.AgentImage == "" && o.Arch != "" {
 		image += ":" + o.goArch()
@@ -78,11 +86,17 @@ func (o *Options) copyImage(ctx context.Context, image, archive string, live *Li
 		if live.CA != nil {
 			access = append(access, "--src-cert-dir="+work)
 		}
+		if o.InsecureRegistry {
+			access = append(access, "--src-tls-verify=false")
+		}
 		steps = [][]string{slices.Concat([]string{"skopeo", "--override-os=linux", "--override-arch=" + arch, "copy", "--quiet", "--remove-signatures"},
 			access, []string{from, archivePrefix + archive})}
 	} else {
 		if live.CA != nil {
 			access = append(access, "--cert-dir="+work)
+		}
+		if o.InsecureRegistry {
+			access = append(access, "--tls-verify=false")
 		}
 		if !local {
 			steps = [][]string{slices.Concat([]string{"podman", "pull", "--quiet", "--arch=" + arch}, access, []string{image})}
@@ -96,10 +110,10 @@ func (o *Options) copyImage(ctx context.Context, image, archive string, live *Li
 		}
 		output, err := cmd.CombinedOutput()
 		if errors.Is(err, exec.ErrNotFound) {
-			return errors.New("embedding an image needs skopeo or podman; install one, or give --agent-image oci-archive:FILE")
+			return errors.New("embedding an image needs skopeo or podman; install one, or give --agent-image self or oci-archive:FILE")
 		}
 		if err != nil {
-			return fmt.Errorf("%s cannot save %s; run \"make image\", or check --agent-image: %s", step[0], image, bytes.TrimSpace(output))
+			return fmt.Errorf("%s cannot save %s; check --agent-image, or use --agent-image self: %s", step[0], image, bytes.TrimSpace(output))
 		}
 	}
 	return nil

@@ -1,16 +1,11 @@
 package images
 
 import (
-	"encoding/base64"
-	"encoding/json"
+	"bytes"
 	"fmt"
-	"io/fs"
-	"path"
+	"io"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"github.com/vincent-petithory/dataurl"
 
 	"example.com/piezo/systemd"
 )
@@ -27,6 +22,25 @@ const (
 
 // Ignition returns the Live Ignition config, in spec 3.2.0, which every release reads.
 func (l *Live) Ignition() ([]byte, error) {
+	c, err := l.config()
+	if err != nil {
+		return nil, err
+	}
+	var data bytes.Buffer
+	err = c.write(&data)
+	return data.Bytes(), err
+}
+
+// WriteIgnition writes the Live Ignition config to a file.
+func (l *Live) WriteIgnition(name string) error {
+	c, err := l.config()
+	if err != nil {
+		return err
+	}
+	return writeFile(name, l.mode(), c.write)
+}
+
+func (l *Live) config() (*config, error) {
 	if err := l.check(); err != nil {
 		return nil, err
 	}
@@ -50,17 +64,7 @@ func (l *Live) Ignition() ([]byte, error) {
 			return nil, err
 		}
 	}
-	data, err := json.Marshal(c)
-	return append(data, '\n'), err
-}
-
-// WriteIgnition writes the Live Ignition config to a file.
-func (l *Live) WriteIgnition(name string) error {
-	data, err := l.Ignition()
-	if err != nil {
-		return err
-	}
-	return writeFile(name, data, l.mode())
+	return &c, nil
 }
 
 // addEnvironment writes the variables of both units, and the files that they name.
@@ -73,10 +77,13 @@ func (l *Live) addEnvironment(c *config) {
 		}
 	}
 	if l.AgentArchive != nil {
-		c.addFile(archiveFile, 0o600, l.AgentArchive)
+		c.addStream(archiveFile, 0o600, func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(l.AgentArchive)), nil })
 		set("PIEZO_IMAGE", "oci-archive:"+archiveFile)
 	} else {
 		set("PIEZO_IMAGE", l.AgentImage)
+		if l.InsecureRegistry {
+			set("PIEZO_INSECURE_REGISTRY", "yes")
+		}
 	}
 	if l.RegistryAuth != nil {
 		c.addFile(authFile, 0o600, l.RegistryAuth)
@@ -111,80 +118,4 @@ func (l *Live) addFlags(c *config) {
 		fmt.Fprintf(&lines, "--%s=%s\n", flag.Name, flag.Value)
 	}
 	c.addFile(flagsFile, 0o600, []byte(lines.String()))
-}
-
-// config is the small part of Ignition's schema that boot media use. Ignition's own
-// types would marshal every empty object.
-type config struct {
-	Ignition struct {
-		Version string `json:"version"`
-	} `json:"ignition"`
-	Passwd struct {
-		Users []user `json:"users"`
-	} `json:"passwd,omitzero"`
-	Storage struct {
-		Directories []node `json:"directories,omitempty"`
-		Files       []node `json:"files"`
-		Links       []node `json:"links,omitempty"`
-	} `json:"storage"`
-	Systemd struct {
-		Units []unit `json:"units"`
-	} `json:"systemd"`
-}
-
-type user struct {
-	Name    string   `json:"name"`
-	SSHKeys []string `json:"sshAuthorizedKeys"`
-}
-
-type unit struct {
-	Name     string `json:"name"`
-	Enabled  bool   `json:"enabled,omitempty"`
-	Contents string `json:"contents"`
-}
-
-type node struct {
-	Path     string      `json:"path"`
-	Mode     fs.FileMode `json:"mode,omitempty"`
-	Target   string      `json:"target,omitempty"`
-	Contents struct {
-		Source string `json:"source"`
-	} `json:"contents,omitzero"`
-}
-
-func (c *config) addFile(name string, mode fs.FileMode, data []byte) {
-	file := node{Path: name, Mode: mode}
-	// Text compresses far better than its base64, and an ISO has little room.
-	if utf8.Valid(data) {
-		file.Contents.Source = "data:," + dataurl.Escape(data)
-	} else {
-		file.Contents.Source = "data:;base64," + base64.StdEncoding.EncodeToString(data)
-	}
-	c.Storage.Files = append(c.Storage.Files, file)
-}
-
-// addTree keeps links and the executable bit, because Butane's trees copy both.
-func (c *config) addTree(folder string, tree fs.FS) error {
-	return fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		to := path.Join(folder, name)
-		switch {
-		case entry.IsDir():
-			c.Storage.Directories = append(c.Storage.Directories, node{Path: to, Mode: 0o700})
-			return nil
-		case entry.Type() == fs.ModeSymlink:
-			target, err := fs.ReadLink(tree, name)
-			c.Storage.Links = append(c.Storage.Links, node{Path: to, Target: target})
-			return err
-		}
-		data, err := fs.ReadFile(tree, name)
-		c.addFile(to, 0o600|info.Mode()&0o100, data)
-		return err
-	})
 }

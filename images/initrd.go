@@ -1,56 +1,68 @@
 package images
 
 import (
-	"bytes"
+	"bufio"
+	"errors"
 	"fmt"
+	"io"
 	"syscall"
 
 	"github.com/ulikunitz/xz"
 )
 
-// initrd returns what "coreos-installer pxe ignition wrap" and "pxe network wrap"
-// would, as one archive, so that PXE media need no other program.
-func (l *Live) initrd() ([]byte, error) {
-	config, err := l.Ignition()
-	if err != nil {
-		return nil, err
+// writeInitrd writes what "coreos-installer pxe ignition wrap" and "pxe network
+// wrap" would, as one archive. PXE files and ISOs both get their config this way.
+func (l *Live) writeInitrd(w io.Writer, c *config) error {
+	// A file's size comes before its contents, and the config may be too large to keep in memory.
+	var size byteCounter
+	if err := c.write(&size); err != nil {
+		return err
 	}
-	var archive cpio
-	archive.add("config.ign", syscall.S_IFREG|0o600, config)
+	buffered := bufio.NewWriterSize(w, 1<<16)
+	// The kernel supports only CRC32 checksums.
+	compressor, err := xz.WriterConfig{CheckSum: xz.CRC32, DictCap: 1 << 20}.NewWriter(buffered)
+	if err != nil {
+		return err
+	}
+	archive := cpio{bufio.NewWriter(compressor)}
+	archive.header("config.ign", syscall.S_IFREG|0o600, int(size))
+	if err := c.write(archive); err != nil {
+		return err
+	}
+	archive.pad(int(size))
 	if len(l.Keyfiles) > 0 {
 		// The kernel creates no parent folders.
-		archive.add("etc", syscall.S_IFDIR|0o755, nil)
-		archive.add("etc/coreos-firstboot-network", syscall.S_IFDIR|0o755, nil)
+		archive.header("etc", syscall.S_IFDIR|0o755, 0)
+		archive.header("etc/coreos-firstboot-network", syscall.S_IFDIR|0o755, 0)
 	}
 	for _, file := range l.Keyfiles {
-		archive.add("etc/coreos-firstboot-network/"+file.Name, syscall.S_IFREG|0o600, file.Data)
+		archive.header("etc/coreos-firstboot-network/"+file.Name, syscall.S_IFREG|0o600, len(file.Data))
+		_, _ = archive.Write(file.Data)
+		archive.pad(len(file.Data))
 	}
-	archive.add("TRAILER!!!", 0, nil)
-
-	// The kernel supports only CRC32 checksums.
-	var out bytes.Buffer
-	w, err := xz.WriterConfig{CheckSum: xz.CRC32, DictCap: 1 << 20}.NewWriter(&out)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := w.Write(archive); err != nil {
-		return nil, err
-	}
-	err = w.Close()
-	return out.Bytes(), err
+	archive.header("TRAILER!!!", 0, 0)
+	return errors.Join(archive.Flush(), compressor.Close(), buffered.Flush())
 }
 
-// A cpio is an archive in the newc format, owned by root and dated 1970.
-type cpio []byte
+type byteCounter int
 
-func (c *cpio) add(name string, mode int, data []byte) {
-	*c = append(*c, "070701"...)
+func (c *byteCounter) Write(data []byte) (int, error) {
+	*c += byteCounter(len(data))
+	return len(data), nil
+}
+
+// A cpio is an archive in the newc format, owned by root and dated 1970. Flush reports any error.
+type cpio struct{ *bufio.Writer }
+
+func (c cpio) header(name string, mode, size int) {
+	header := []byte("070701")
 	// Inode, mode, uid, gid, links, time, size, four device numbers, name size, checksum.
-	for _, field := range []int{0, mode, 0, 0, 1, 0, len(data), 0, 0, 0, 0, len(name) + 1, 0} {
-		*c = fmt.Appendf(*c, "%08X", field)
+	for _, field := range []int{0, mode, 0, 0, 1, 0, size, 0, 0, 0, 0, len(name) + 1, 0} {
+		header = fmt.Appendf(header, "%08X", field)
 	}
-	for _, part := range [][]byte{append([]byte(name), 0), data} {
-		*c = append(*c, part...)
-		*c = append(*c, make([]byte, -len(*c)&3)...)
-	}
+	n, _ := c.Write(append(header, name+"\x00"...))
+	c.pad(n)
 }
+
+// pad follows size bytes with zeros, up to a multiple of four.
+func (c cpio) pad(size int) { _, _ = c.Write(make([]byte, -size&3)) }

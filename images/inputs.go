@@ -23,7 +23,7 @@ func (o *Options) Read() (*Live, error) {
 		return nil, err
 	}
 	r := &inputReader{output: o.Output}
-	live := &Live{AgentImage: o.AgentImage, Proxy: o.Proxy, NoProxy: o.NoProxy, Kargs: o.Kargs, CA: r.readText("ca", o.CA)}
+	live := &Live{AgentImage: o.AgentImage, InsecureRegistry: o.InsecureRegistry, Proxy: o.Proxy, NoProxy: o.NoProxy, Kargs: o.Kargs, CA: r.readText("ca", o.CA)}
 	fleet := o.Fleet
 	if o.EmbedFleet {
 		fleet = source.Redact(fleet) // the copy needs no credentials
@@ -49,6 +49,7 @@ func (o *Options) Read() (*Live, error) {
 	addFiles("trust-key", false, o.TrustKeys...)
 	addFiles("age-key", true, o.AgeKeys...)
 	addFiles("watch-token", true, o.WatchToken)
+	addFiles("pre-install", true, o.PreInstall) // it may set a BMC's password
 
 	live.RegistryAuth = r.readRegistryAuth(o.RegistryAuth)
 	live.SSHKeys = r.readLoginKeys(o.SSHKeys)

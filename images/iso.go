@@ -4,16 +4,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"example.com/piezo/images/internal/iso9660"
 )
 
+// embedArea is the second initramfs image of a CoreOS Live ISO. The boot loaders
+// append it to the first, at whatever length it has, and Secure Boot checks neither.
+const embedArea = "images/ignition.img"
+
 // WriteISO copies a CoreOS Live ISO to out with the config in it, using the
-// coreos-installer on PATH. An ISO has 256 KiB for that, after compression.
+// coreos-installer on PATH. If the config needs more than the 256 KiB that the
+// ISO has for it, the ISO grows.
 func (l *Live) WriteISO(ctx context.Context, in, out string) error {
-	config, err := l.Ignition()
+	c, err := l.config()
 	if err != nil {
 		return err
 	}
@@ -35,18 +43,32 @@ func (l *Live) WriteISO(ctx context.Context, in, out string) error {
 	defer func() { _ = os.RemoveAll(work) }()
 
 	iso := filepath.Join(work, "out.iso")
-	args := []string{"iso", "customize", "--output=" + iso}
-	stage := func(flag string, file File) error {
-		name := filepath.Join(work, file.Name)
-		args = append(args, flag+"="+name)
-		return os.WriteFile(name, file.Data, 0o600)
+	if err := l.copyISO(ctx, in, iso, work); err != nil {
+		return err
 	}
-	err = stage("--live-ignition", File{"live.ign", config})
-	for _, file := range l.Keyfiles {
-		err = errors.Join(err, stage("--network-keyfile", file))
-	}
+	file, err := os.OpenFile(iso, os.O_RDWR, 0)
 	if err != nil {
 		return err
+	}
+	if err := errors.Join(l.embedConfig(file, c, in, work), file.Chmod(l.mode()), file.Close()); err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return os.Rename(iso, out)
+}
+
+// copyISO has coreos-installer check the ISO, including that it supports
+// keyfiles, and copy it with the kernel arguments.
+func (l *Live) copyISO(ctx context.Context, in, out, work string) error {
+	args := []string{"iso", "customize", "--output=" + out}
+	for _, file := range l.Keyfiles {
+		name := filepath.Join(work, file.Name)
+		if err := os.WriteFile(name, file.Data, 0o600); err != nil {
+			return err
+		}
+		args = append(args, "--network-keyfile="+name)
 	}
 	for _, karg := range l.Kargs {
 		args = append(args, "--live-karg-append="+karg)
@@ -54,10 +76,59 @@ func (l *Live) WriteISO(ctx context.Context, in, out string) error {
 	if output, err := exec.CommandContext(ctx, "coreos-installer", append(args, "--", in)...).CombinedOutput(); err != nil {
 		return isoError(in, string(output), err)
 	}
-	if err := os.Chmod(iso, l.mode()); err != nil {
+	return nil
+}
+
+// embedConfig fills the embed area of iso, which is a copy of the file in.
+func (l *Live) embedConfig(iso *os.File, c *config, in, work string) error {
+	info, err := iso.Stat()
+	if err != nil {
 		return err
 	}
-	return os.Rename(iso, out)
+	image, err := iso9660.Open(iso, info.Size())
+	if err == nil {
+		_, err = image.Contents(embedArea)
+	}
+	if err != nil {
+		return invalid("%s is not a CoreOS Live ISO for x86_64 or aarch64: %v", in, err)
+	}
+	if arch := kernelArch(image); arch != "" && l.arch != "" && arch != l.arch {
+		return invalid("%s is for %s, but this piezo binary is for %s, so --agent-image self would not start; give --agent-image an image for %[2]s, such as oci-archive:FILE from a release", in, arch, l.arch)
+	}
+	initrd, err := os.CreateTemp(work, "")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = initrd.Close() }()
+	if err := l.writeInitrd(initrd, c); err != nil {
+		return err
+	}
+	if info, err = initrd.Stat(); err != nil {
+		return err
+	}
+	if err := image.Replace(embedArea, io.NewSectionReader(initrd, 0, info.Size())); err != nil {
+		return fmt.Errorf("cannot put the config into a copy of %s: %w", in, err)
+	}
+	return nil
+}
+
+// kernelArch returns the architecture of an ISO's kernel, or "" if it is unknown.
+func kernelArch(image *iso9660.Image) string {
+	for _, name := range []string{"images/pxeboot/vmlinuz", "images/vmlinuz"} {
+		var header [0x206]byte
+		kernel, err := image.Contents(name)
+		if err == nil {
+			_, err = io.ReadFull(kernel, header[:])
+		}
+		switch magic := string(header[:2]); {
+		case err != nil:
+		case string(header[0x202:]) == "HdrS":
+			return "amd64"
+		case magic == "MZ" || magic == "\x1f\x8b": // an EFI program, or gzip
+			return "arm64"
+		}
+	}
+	return ""
 }
 
 func isoError(in, output string, err error) error {
@@ -65,11 +136,9 @@ func isoError(in, output string, err error) error {
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		return errors.New(`coreos-installer is not on PATH; install it, or give the output of "piezo live ignition" to coreos-installer on another machine`)
-	case strings.Contains(output, "initramfs is too large"):
-		return invalid("the config does not fit in the 256 KiB that an ISO has for it (%s); serve the fleet from git, or use PXE", output)
 	case strings.Contains(output, "already customized"):
 		return invalid("%s is already customised; start from the ISO as it was downloaded", in)
-	case strings.Contains(output, "ISO9660"):
+	case strings.Contains(output, "ISO9660"), strings.Contains(output, "Unrecognized CoreOS ISO"):
 		return invalid("%s is not a CoreOS Live ISO (%s); use the ISO as it was downloaded", in, output)
 	}
 	return fmt.Errorf("coreos-installer cannot customise %s (%w): %s", in, err, output)

@@ -23,6 +23,8 @@ type Live struct {
 	AgentImage string
 	// AgentArchive is an OCI archive of the image, to embed instead.
 	AgentArchive []byte
+	// InsecureRegistry allows plain HTTP for the pull. AgentImage must then have a digest.
+	InsecureRegistry bool
 	// Flags are passed to "piezo install".
 	Flags []Flag
 	// Fleet is a folder to embed for "piezo install --embedded", or nil.
@@ -39,6 +41,8 @@ type Live struct {
 
 	// Secret makes the files that are written readable only by their owner.
 	Secret bool
+
+	arch string // of AgentArchive, if it is known
 }
 
 // A Flag has either a value or a file. A file is copied into the media, and its
@@ -66,9 +70,17 @@ func CheckImage(name string) error {
 	return nil
 }
 
+// checkPull requires a digest where nothing else proves what the registry sends.
+func checkPull(image string, insecure bool) error {
+	if insecure && !strings.Contains(image, "@") {
+		return invalid("--insecure-registry needs an image in a registry that is named by its digest, because anyone on the network could replace a tag; write --agent-image NAME@sha256:DIGEST")
+	}
+	return CheckImage(image)
+}
+
 func (l *Live) check() error {
 	if l.AgentArchive == nil {
-		if err := CheckImage(l.AgentImage); err != nil {
+		if err := checkPull(l.AgentImage, l.InsecureRegistry); err != nil {
 			return err
 		}
 	}

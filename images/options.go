@@ -16,13 +16,17 @@ type Options struct {
 	Watch, Proxy, NoProxy string
 	Kargs                 []string
 
+	// InsecureRegistry allows plain HTTP for an AgentImage that has a digest.
+	InsecureRegistry bool
+
 	// EmbedFleet and EmbedImage choose what [Options.Embed] puts into the media.
+	// The AgentImage "self" is made from the running binary, and is always embedded.
 	EmbedFleet, EmbedImage bool
 	// Arch is the architecture of the embedded image. The default is this machine's.
 	Arch string
 
 	// The other fields are the names of files.
-	CA, RegistryAuth, WatchToken             string
+	CA, RegistryAuth, WatchToken, PreInstall string
 	GitCredentials, GitSSHKey, GitKnownHosts string
 	TrustKeys, AgeKeys, SSHKeys, Keyfiles    []string
 	// Output is where the media will be written. It must not be one of the inputs.
@@ -36,20 +40,24 @@ func (o *Options) Embed(ctx context.Context, live *Live, work string, saveFleet 
 	if o.EmbedFleet {
 		err = o.embedFleet(live, filepath.Join(work, "fleet"), saveFleet)
 	}
-	if err == nil && o.EmbedImage {
+	if err == nil && o.embedsImage() {
 		live.AgentArchive, err = o.saveImage(ctx, work, live)
 	}
 	return err
 }
+
+func (o *Options) embedsImage() bool { return o.EmbedImage || o.AgentImage == selfImage }
 
 // check refuses media that would boot but could never install.
 func (o *Options) check() error {
 	var problems problem.List
 	refuse := func(format string, args ...any) { problems.Add(problem.Invalid, problem.Pos{}, format, args...) }
 	switch {
-	case o.EmbedImage:
+	case o.InsecureRegistry:
+		problems = problem.From(checkPull(o.AgentImage, true))
+	case o.embedsImage():
 	case o.AgentImage == "":
-		refuse("--agent-image is missing; give the name of piezo's image in a registry, or put the image into the media with --embed=image")
+		refuse("--agent-image is missing; give the name of piezo's image in a registry, or put piezo itself into the media with --agent-image self")
 	case strings.HasPrefix(o.AgentImage, archivePrefix):
 		refuse("a booting machine cannot reach the local file %s; put it into the media with --embed=image", o.AgentImage)
 	}

@@ -2,6 +2,7 @@ package images
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,7 +43,7 @@ func (l *Live) WritePXE(dir string, p PXE) error {
 		}
 	}
 	kargs = append(kargs, l.Kargs...)
-	initrd, err := l.initrd()
+	c, err := l.config()
 	if err != nil {
 		return err
 	}
@@ -55,13 +56,19 @@ func (l *Live) WritePXE(dir string, p PXE) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	if err := writeFile(filepath.Join(dir, initrdName), initrd, l.mode()); err != nil {
+	if err := writeFile(filepath.Join(dir, initrdName), l.mode(), func(w io.Writer) error { return l.writeInitrd(w, c) }); err != nil {
 		return err
 	}
-	if err := writeFile(filepath.Join(dir, "boot.ipxe"), ipxe(p.Kernel, initrds, kargs), 0o644); err != nil {
+	writeScript := func(name string, text []byte) error {
+		return writeFile(filepath.Join(dir, name), 0o644, func(w io.Writer) error {
+			_, err := w.Write(text)
+			return err
+		})
+	}
+	if err := writeScript("boot.ipxe", ipxe(p.Kernel, initrds, kargs)); err != nil {
 		return err
 	}
-	return writeFile(filepath.Join(dir, "grub.cfg"), grub(p.Kernel, initrds, kargs), 0o644)
+	return writeScript("grub.cfg", grub(p.Kernel, initrds, kargs))
 }
 
 // ipxe does not retry: a machine that cannot get the files should try its next boot device.

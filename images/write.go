@@ -1,6 +1,9 @@
 package images
 
 import (
+	"bufio"
+	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -9,7 +12,7 @@ import (
 )
 
 // writeFile replaces a file atomically, since machines may be booting from the old one.
-func writeFile(name string, data []byte, mode fs.FileMode) error {
+func writeFile(name string, mode fs.FileMode, write func(io.Writer) error) error {
 	if err := checkTarget(name); err != nil {
 		return err
 	}
@@ -19,7 +22,8 @@ func writeFile(name string, data []byte, mode fs.FileMode) error {
 		return err
 	}
 	defer func() { _ = file.Cleanup() }()
-	if _, err := file.Write(data); err != nil {
+	buffered := bufio.NewWriter(file)
+	if err := errors.Join(write(buffered), buffered.Flush()); err != nil {
 		return err
 	}
 	return file.CloseAtomicallyReplace()

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -57,16 +56,18 @@ func (a *app) liveISOCommand() *cobra.Command {
 		Use:   "iso IN.iso --out FILE",
 		Short: "Put the config into a CoreOS Live ISO",
 		Long: `Copy a CoreOS Live ISO and put the config into it, with the coreos-installer on
-PATH. An ISO has 256 KiB for that: enough for --embed=fleet, not for the image.`,
-		Example: "  piezo live iso fedora-coreos-live.iso --out piezo.iso --fleet https://git.example.com/fleet.git --agent-image registry.example.com/piezo:1",
+PATH. The ISO grows to hold what --embed adds. It boots under BIOS and UEFI, as
+a CD or from a USB stick.
+
+With --embed --agent-image self, the ISO contains the fleet and piezo itself,
+and installs machines without any server or network.`,
+		Example: `  piezo live iso fedora-coreos-live.iso --out ../piezo.iso --embed --agent-image self
+  piezo live iso fedora-coreos-live.iso --out piezo.iso --fleet https://git.example.com/fleet.git --agent-image registry.example.com/piezo:1`,
 		Args:    cobra.ExactArgs(1),
 	}
 	m := addMediaFlags(cmd)
 	m.addBootFlags(cmd, "the new ISO `file`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if slices.Contains(m.embed, "image") {
-			return usage("an ISO has 256 KiB for its config, and the container image does not fit; use --embed=fleet, or PXE for both")
-		}
 		return a.makeMedia(cmd.Context(), m, func(live *images.Live) error {
 			return live.WriteISO(cmd.Context(), args[0], m.media.Output)
 		})
@@ -82,7 +83,7 @@ func (a *app) livePXECommand() *cobra.Command {
 which load it after CoreOS's own PXE files. Put CoreOS's kernel, initramfs and
 rootfs in the same folder, or give their locations with the flags below.`,
 		Example: `  piezo live pxe --out www --fleet https://git.example.com/fleet.git --agent-image registry.example.com/piezo:1
-  piezo live pxe --out ../www --embed --karg console=ttyS0,115200n8`,
+  piezo live pxe --out ../www --embed --agent-image self --karg console=ttyS0,115200n8`,
 	}
 	m := addMediaFlags(cmd)
 	m.addBootFlags(cmd, "the `folder` to write to")
@@ -117,6 +118,9 @@ func (a *app) makeMedia(ctx context.Context, m *mediaFlags, write func(*images.L
 	defer loader.Close()
 	if !o.EmbedImage && strings.HasPrefix(o.AgentImage, "localhost/") {
 		a.log.Warn().Msgf("a booting machine cannot pull %s; push it to a registry, or put it into the media with --embed=image", o.AgentImage)
+	}
+	if !o.EmbedImage && o.InsecureRegistry && o.RegistryAuth != "" {
+		a.log.Warn().Msg("with --insecure-registry, anyone on the network may read the credentials from --registry-auth")
 	}
 	work, err := os.MkdirTemp("", "piezo-")
 	if err != nil {

@@ -22,7 +22,8 @@ func addMediaFlags(cmd *cobra.Command) *mediaFlags {
 	flags, o := cmd.Flags(), &m.media
 	flags.Lookup("proxy").Usage = "`URL` of the proxy for the container image, the fleet and the OS image"
 	flags.Lookup("no-proxy").Usage = "comma-separated `hosts` to reach without the proxy"
-	flags.StringVar(&o.AgentImage, "agent-image", "", "piezo's container `image`, by tag or digest (default with --embed: localhost/piezo)")
+	flags.StringVar(&o.AgentImage, "agent-image", "", "piezo's container `image`, by tag or digest, or \"self\" to embed this binary (default with --embed: localhost/piezo)")
+	flags.BoolVar(&o.InsecureRegistry, "insecure-registry", false, "pull the image over plain HTTP; it must be named by its digest")
 	flags.StringVar(&o.RegistryAuth, "registry-auth", "", "`file` of registry credentials, from \"podman login --authfile\"")
 	flags.StringArrayVar(&o.SSHKeys, "ssh-key", nil, "`file` of public keys that may log in to the live system as core; repeatable")
 	flags.StringArrayVar(&o.Keyfiles, "network-keyfile", nil, "NetworkManager `keyfile` for a live system without DHCP; repeatable")
