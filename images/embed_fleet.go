@@ -1,7 +1,10 @@
 package images
 
 import (
+	"bufio"
 	"bytes"
+	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"regexp"
@@ -54,7 +57,7 @@ func checkFleetSize(fleet fs.FS) error {
 		return nil
 	})
 	if err == nil && total > maxEmbedded {
-		return invalid("the fleet is larger than the 64 MiB that can be embedded; its largest file is %s (%s)", largestName, humanize.IBytes(uint64(largest)))
+		return invalid("the fleet is larger than the 64 MiB that can be embedded; its largest file is %s (%s); if the fleet does not need that file, move it out of the folder or list it in .gitignore", largestName, humanize.IBytes(uint64(largest)))
 	}
 	return err
 }
@@ -67,18 +70,45 @@ func (o *Options) checkFleetFiles(fleet fs.FS) (problems problem.List) {
 	// With trust keys, the copy is of a commit and not of the folder.
 	local := source.IsFolder(o.Fleet) && len(o.TrustKeys) == 0
 	err := walkFleet(fleet, func(name, shown string) error {
-		data, err := fs.ReadFile(fleet, name)
-		starts := func(prefix string) bool { return bytes.HasPrefix(bytes.TrimSpace(data), []byte(prefix)) }
+		found, err := scanFile(fleet, name)
 		switch pos := (problem.Pos{File: shown}); {
-		case len(o.AgeKeys) == 0 && (starts("age-encryption.org/") || starts("-----BEGIN AGE ENCRYPTED FILE")):
+		case len(o.AgeKeys) == 0 && found.encrypted:
 			problems.Add(problem.Invalid, pos, "no machine could decrypt this secret; give --age-key")
 		case !local:
-		case privateKey.Match(data):
+		case found.privateKey:
 			problems.Add(problem.Invalid, pos, "this is a private key, %s", remedy)
-		case strings.HasSuffix(name, "/"+initrdName), starts(`{"ignition"`) && bytes.Contains(data, []byte(flagsFile)):
+		case strings.HasSuffix(name, "/"+initrdName), found.liveConfig:
 			problems.Add(problem.Invalid, pos, "this is the output of an earlier \"piezo live\", %s", remedy)
 		}
 		return err
 	})
 	return append(problems, problem.From(err)...)
+}
+
+// fileKinds says what a file of the fleet is or contains.
+type fileKinds struct{ encrypted, privateKey, liveConfig bool }
+
+// scanFile reads in overlapping pieces, because a file may be too large to keep in memory.
+func scanFile(fleet fs.FS, name string) (found fileKinds, err error) {
+	const pieceSize, overlap = 32 << 10, 256
+	file, err := fleet.Open(name)
+	if err != nil {
+		return found, err
+	}
+	defer func() { _ = file.Close() }()
+	pieces := bufio.NewReaderSize(file, pieceSize)
+	piece, err := pieces.Peek(pieceSize)
+	starts := func(prefix string) bool { return bytes.HasPrefix(bytes.TrimSpace(piece), []byte(prefix)) }
+	found.encrypted = starts("age-encryption.org/") || starts("-----BEGIN AGE ENCRYPTED FILE")
+	for ignition := starts(`{"ignition"`); ; piece, err = pieces.Peek(pieceSize) {
+		// The search for "KEY" is many times faster than the pattern.
+		found.privateKey = found.privateKey || bytes.Contains(piece, []byte("KEY")) && privateKey.Match(piece)
+		found.liveConfig = found.liveConfig || ignition && bytes.Contains(piece, []byte(flagsFile))
+		if errors.Is(err, io.EOF) {
+			return found, nil
+		} else if err != nil {
+			return found, err
+		}
+		_, _ = pieces.Discard(pieceSize - overlap) // it is in the buffer
+	}
 }

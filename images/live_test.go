@@ -138,6 +138,7 @@ func TestRefusalsWriteNothing(t *testing.T) {
 		{Live{AgentImage: image, Proxy: "http://me:hunter2@p\nLD_PRELOAD=x"}, "--proxy contains a line break"},
 		{Live{AgentImage: image, Flags: []Flag{{Name: "fleet", Value: "x\n--yes"}}}, "--fleet contains a line break"},
 		{Live{AgentImage: image, Keyfiles: []File{{Name: "a"}, {Name: "a"}}}, "two keyfiles"},
+		{Live{AgentImage: image, InsecureRegistry: true}, "named by its digest"},
 		{karg("a b"), "special character"},
 		{karg("a='b'"), "special character"},
 		{karg("a=${mac}"), "special character"},

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/piezo/internal/fleet/diff"
+	"example.com/piezo/internal/source"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
 )
@@ -20,9 +21,13 @@ func (a *app) diffCommand() *cobra.Command {
 		Long: `Compare each recorded machine's plan at a git revision with its plan in the
 working tree. piezo assumes that the machines were installed from that revision.
 So a change either reinstalls a machine, or has no effect until its next
-reinstall. Secrets are never decrypted or shown.`,
+reinstall. Secrets are never decrypted or shown.
+
+As in git, A..B compares two revisions, and A...B compares B with the commit
+where it branched from A. Without B, both forms use the working tree.`,
 		Example: `  piezo diff HEAD
   piezo diff origin/main -o markdown
+  piezo diff origin/main...HEAD
   piezo diff v12 --exit-code`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 || args[0] == "" {
@@ -45,13 +50,23 @@ reinstall. Secrets are never decrypted or shown.`,
 		}
 		defer fetcher.Close()
 
+		from, to, err := source.SplitRange(src.fleet, revision)
+		if err != nil {
+			return err
+		}
 		var before, after diff.Side
-		if before.Fleet, err = fetcher.LoadAt(ctx, src.fleet, revision); errors.Is(err, fs.ErrNotExist) {
+		if before.Fleet, err = fetcher.LoadAt(ctx, src.fleet, from); errors.Is(err, fs.ErrNotExist) {
 			before.Fleet = rules.Unreachable(src.fleet, errors.New("the fleet's folder does not exist at that revision; if it was moved, compare the move separately from other changes"))
 		} else if err != nil {
 			return err
 		}
-		after.Fleet = fetcher.Load(ctx, src.fleet)
+		if to == "" {
+			after.Fleet = fetcher.Load(ctx, src.fleet)
+		} else if after.Fleet, err = fetcher.LoadAt(ctx, src.fleet, to); errors.Is(err, fs.ErrNotExist) {
+			return usage("the fleet's folder does not exist at the revision %q", to)
+		} else if err != nil {
+			return err
+		}
 		for _, side := range []*diff.Side{&before, &after} {
 			if side.Renderer, err = render.New(render.Options{Sealed: true}); err != nil {
 				return err

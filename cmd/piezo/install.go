@@ -108,6 +108,13 @@ func (a *app) completeInstallFlags(cmd *cobra.Command, f *installFlags) (err err
 }
 
 func (a *app) install(ctx context.Context, f *installFlags) error {
+	script, err := agent.ReadScript(f.preInstall)
+	if err != nil {
+		return err
+	}
+	if script != nil && !f.yes && !f.host.Live() {
+		return usage("this is not a live system, and the --pre-install script runs before there is a plan to confirm; add --yes if you want that")
+	}
 	fetcher, token, err := a.openAgent(&f.agentFlags)
 	if err != nil {
 		return err
@@ -116,7 +123,7 @@ func (a *app) install(ctx context.Context, f *installFlags) error {
 	reporter := report.NewClient(f.watch, token, fetcher.Client())
 	defer reporter.Close()
 	worker := agent.New(agent.Agent{
-		Host: f.host, Fetcher: fetcher, Source: f.fleet, AgeKeys: *f.ageKeys, Reporter: reporter, Log: a.log,
+		Host: f.host, Fetcher: fetcher, Source: f.fleet, AgeKeys: *f.ageKeys, Reporter: reporter, Log: a.log, PreInstall: script,
 		Show:   func(plan *install.Plan) error { return a.showAndAsk(ctx, f, plan) },
 		Notice: func(text string) { _, _ = fmt.Fprintf(a.stderr, "\n%s\n", text) },
 	})

@@ -21,6 +21,7 @@ type agentFlags struct {
 	sourceFlags
 	ageKeys           *[]string
 	watch, watchToken string
+	preInstall        string
 }
 
 func (f *agentFlags) flags(cmd *cobra.Command) {
@@ -28,6 +29,7 @@ func (f *agentFlags) flags(cmd *cobra.Command) {
 	f.ageKeys = ageKeyFlag(cmd)
 	cmd.Flags().StringVar(&f.watch, "watch", "", "report progress to the \"piezo watch\" server at this `URL`")
 	cmd.Flags().StringVar(&f.watchToken, "watch-token", "", "`file` with the token for --watch")
+	cmd.Flags().StringVar(&f.preInstall, "pre-install", "", "run this `script` first on a new machine that has a row, for example to set up hardware RAID")
 }
 
 // openAgent reads every file that the flags name. The caller must close the fetcher.

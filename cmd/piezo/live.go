@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/piezo/images"
+	"example.com/piezo/internal/agent"
 	"example.com/piezo/internal/fleet/check"
 	"example.com/piezo/internal/pipeline/load"
 	"example.com/piezo/internal/source"
@@ -63,7 +64,7 @@ With --embed --agent-image self, the ISO contains the fleet and piezo itself,
 and installs machines without any server or network.`,
 		Example: `  piezo live iso fedora-coreos-live.iso --out ../piezo.iso --embed --agent-image self
   piezo live iso fedora-coreos-live.iso --out piezo.iso --fleet https://git.example.com/fleet.git --agent-image registry.example.com/piezo:1`,
-		Args:    cobra.ExactArgs(1),
+		Args: cobra.ExactArgs(1),
 	}
 	m := addMediaFlags(cmd)
 	m.addBootFlags(cmd, "the new ISO `file`")
@@ -111,6 +112,9 @@ func (a *app) makeMedia(ctx context.Context, m *mediaFlags, write func(*images.L
 		return err
 	}
 	// The agent opens these files with the same code, so a bad one fails here and not in the rack.
+	if _, err := agent.ReadScript(m.preInstall); err != nil {
+		return err
+	}
 	loader, _, err := a.openAgent(&m.agentFlags)
 	if err != nil {
 		return err

@@ -50,6 +50,7 @@ func (m *mediaFlags) mediaOptions() (*images.Options, error) {
 	o, access := m.media, m.options
 	o.EmbedFleet, o.EmbedImage = slices.Contains(m.embed, "fleet"), slices.Contains(m.embed, "image")
 	o.Fleet, o.Watch, o.WatchToken, o.AgeKeys = m.fleet, m.watch, m.watchToken, *m.ageKeys
+	o.PreInstall = m.preInstall
 	o.CA, o.Proxy, o.NoProxy, o.TrustKeys = access.CA, access.Proxy, access.NoProxy, access.TrustKeys
 	o.GitCredentials, o.GitSSHKey, o.GitKnownHosts = access.Credentials, access.SSHKey, access.KnownHosts
 	return &o, nil

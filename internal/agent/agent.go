@@ -6,6 +6,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"os/exec"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -32,6 +33,8 @@ type Agent struct {
 	AgeKeys  []string
 	Reporter *report.Client
 	Log      zerolog.Logger
+	// PreInstall is a script from [ReadScript] to run before a new machine is installed, or nil.
+	PreInstall []byte
 	// Show is given each new plan. An error from it ends [Agent.Once] with nothing written.
 	Show func(*install.Plan) error
 	// Notice is given what a person at the machine has to know.
@@ -41,6 +44,7 @@ type Agent struct {
 	inspectOptions inspect.Options
 	facts          *inspect.Facts // the latest, if any
 	lastNotice     string
+	scriptSkipped  string // why PreInstall last did not run
 }
 
 // machine holds the operations that tests replace, because they need real hardware or time.
@@ -49,11 +53,12 @@ type machine struct {
 	run          func(context.Context, *install.Plan, install.Options) (install.Result, error)
 	sleep        func(context.Context, time.Duration) error
 	fleetTimeout time.Duration
+	script       func() *exec.Cmd
 }
 
 // New returns the agent a, ready to act on this machine.
 func New(a Agent) *Agent {
-	a.machine = machine{inspect.Machine, install.Execute, clock.Sleep, fleetTimeout}
+	a.machine = machine{inspect.Machine, install.Execute, clock.Sleep, fleetTimeout, a.Host.scriptCommand}
 	return &a
 }
 
@@ -92,7 +97,13 @@ func (a *Agent) plan(ctx context.Context) (*install.Plan, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return install.NewPlan(fleet, renderer, facts), nil
+	plan := install.NewPlan(fleet, renderer, facts)
+	if ran, err := a.preInstall(ctx, plan); err != nil {
+		return nil, err
+	} else if ran { // the hardware may have changed
+		return a.plan(ctx)
+	}
+	return plan, nil
 }
 
 func (a *Agent) inspect(ctx context.Context) (*inspect.Facts, error) {

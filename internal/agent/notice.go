@@ -48,12 +48,17 @@ func notice(headline string, facts *inspect.Facts, reason error) string {
 	if !ok {
 		row("reason", reason.Error())
 	}
+	if script, ok := errors.AsType[scriptError](reason); ok {
+		for _, line := range script.output {
+			row("output", line)
+		}
+	}
 	list = list.Errors()
 	for _, p := range list[:min(len(list), maxReasons)] {
 		row("reason", p.Error())
 	}
 	if more := len(list) - maxReasons; more > 0 {
-		row("", fmt.Sprintf(`and %d more, which "journalctl -t piezo" shows`, more))
+		row("", fmt.Sprintf("and %d more; the plan on the console lists them all, and they appear here when these are fixed", more))
 	}
 	return b.String()
 }

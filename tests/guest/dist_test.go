@@ -47,7 +47,7 @@ func TestImage(t *testing.T) {
 		piezo live ignition --fleet fleet --embed --out skopeo.ign
 		piezo live ignition --fleet fleet --embed --out file.ign --agent-image oci-archive:image.tar
 		for way in podman skopeo file; do
-			grep -o 'data:;base64,[^"]*' $way.ign | cut -d, -f2 | base64 -d > $way.tar
+			grep -o 'agent.tar",[^}]*' $way.ign | sed 's/.*base64,//; s/"//' | base64 -d > $way.tar
 		done`)
 	for _, archive := range []string{"podman.tar", "skopeo.tar", "file.tar"} {
 		s.wantImage(archive, runtime.GOARCH)
@@ -83,7 +83,9 @@ func TestInstallerReadsTheMedia(t *testing.T) {
 		head -c 100K /dev/urandom > fleet/blob
 		piezo live iso live.iso --out new.iso "${flags[@]}"
 		head -c 300K /dev/urandom > fleet/blob
-		refuses '256 KiB' live.iso bad.iso
+		piezo live iso live.iso --out new.iso "${flags[@]}"
+		cmp <(coreos-installer iso ignition show new.iso) <(piezo live ignition "${flags[@]}")
+		refuses 'already customised' new.iso bad.iso
 		test -z "$(find . -name '.piezo-*')"`, lab.Piezo(t), lab.File(t, "coreos-installer"), lab.File(t, "live.iso"))
 }
 
