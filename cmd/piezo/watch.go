@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -11,7 +12,8 @@ import (
 )
 
 func (a *app) watchCommand() *cobra.Command {
-	var address, dir, tokenFile, certFile, keyFile string
+	var address, certFile, keyFile string
+	var options watch.Options
 	cmd := &cobra.Command{
 		Use:   "watch",
 		Short: "Show booting machines on a web page, and save their facts",
@@ -20,12 +22,16 @@ func (a *app) watchCommand() *cobra.Command {
 		Example: `  piezo watch
   piezo watch --listen :8443 --tls-cert watch.crt --tls-key watch.key`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if options.Overdue <= 0 {
+				return usage("--overdue must be longer than zero, such as 45m")
+			}
 			listener, scheme, err := listen(address, certFile, keyFile)
 			if err != nil {
 				return err
 			}
 			defer func() { _ = listener.Close() }()
-			server, err := watch.Open(dir, tokenFile, a.log)
+			options.Log = a.log
+			server, err := watch.Open(options)
 			if err != nil {
 				return usage("%v", err)
 			}
@@ -42,8 +48,9 @@ func (a *app) watchCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&address, "listen", "127.0.0.1:8080", "the `address` to listen on; :PORT for every interface")
-	flags.StringVar(&dir, "dir", "piezo-watch", "the `folder` for reports and facts")
-	flags.StringVar(&tokenFile, "token-file", "", "`file` with the token that machines send (default: a new one, kept in --dir)")
+	flags.StringVar(&options.Dir, "dir", "piezo-watch", "the `folder` for reports and facts")
+	flags.StringVar(&options.TokenFile, "token-file", "", "`file` with the token that machines send (default: a new one, kept in --dir)")
+	flags.DurationVar(&options.Overdue, "overdue", 30*time.Minute, "with install.confirm, the `time` after its reboot at which a machine that has not reported is overdue")
 	flags.StringVar(&certFile, "tls-cert", "", "`file` with the server's certificate chain")
 	flags.StringVar(&keyFile, "tls-key", "", "`file` with the certificate's private key")
 	return cmd

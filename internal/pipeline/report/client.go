@@ -48,7 +48,7 @@ func NewClient(url, token string, client *http.Client) *Client {
 		return nil
 	}
 	c := &Client{
-		url: strings.TrimRight(url, "/") + Path, token: token, http: *client,
+		url: strings.TrimRight(url, "/"), token: token, http: *client,
 		changed: make(chan struct{}, 1), done: make(chan struct{}),
 		report: Report{ID: hashID(rand.Text()), Status: Status{State: Starting}},
 	}
@@ -64,7 +64,8 @@ func NewClient(url, token string, client *http.Client) *Client {
 // Facts says which machine this is. Until then, only a failure is sent.
 func (c *Client) Facts(facts *inspect.Facts) {
 	c.update(func(to *Report) {
-		if to.Facts = facts; facts != nil && MachineID(facts) != "" {
+		// The ID must not change once it is in a confirmation.
+		if to.Facts = facts; facts != nil && MachineID(facts) != "" && !to.Confirm {
 			to.ID = MachineID(facts)
 		}
 	})
@@ -75,7 +76,7 @@ func (c *Client) Plan(p *install.Plan, text string) {
 	c.update(func(to *Report) {
 		d := p.Decision
 		to.Status = Status{State: Installing, Hostname: d.Hostname, Fleet: d.Fleet.Name, Commit: d.Fleet.Commit}
-		to.Plan, to.Table = redact(text, 256<<10), nil
+		to.Plan, to.Table, to.Reboots = redact(text, MaxPlan), nil, false
 		switch code := problem.Kind(p.Problems.ExitCode()); {
 		case code == problem.Unknown:
 			to.State = Unknown
@@ -190,7 +191,7 @@ func (c *Client) send(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url+Path, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}

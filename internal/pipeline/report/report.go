@@ -17,6 +17,9 @@ import (
 // Path is where the server accepts reports.
 const Path = "/api/report"
 
+// MaxPlan is the length at which the text of a plan is cut.
+const MaxPlan = 256 << 10
+
 // A State says how far a machine has come.
 type State string
 
@@ -29,9 +32,11 @@ const (
 	Unknown    State = "unknown"
 	Refused    State = "refused"
 	Failed     State = "failed"
+	// Booted comes from the installed system, through a [Confirmation], and never in a Report.
+	Booted State = "booted"
 )
 
-// Valid reports whether s is one of these states.
+// Valid reports whether s may be in a Report.
 func (s State) Valid() bool {
 	return slices.Contains([]State{Starting, Installing, Installed, Kept, Unknown, Refused, Failed}, s)
 }
@@ -40,9 +45,11 @@ func (s State) Valid() bool {
 type Report struct {
 	ID string `json:"id"`
 	Status
-	Plan  string         `json:"plan,omitempty"`
-	Table *Table         `json:"table,omitempty"` // set for a machine that needs a row
-	Facts *inspect.Facts `json:"facts,omitempty"`
+	// Reboots is set if the machine reboots after the install, so its confirmation is due soon.
+	Reboots bool           `json:"reboots,omitempty"`
+	Plan    string         `json:"plan,omitempty"`
+	Table   *Table         `json:"table,omitempty"` // set for a machine that needs a row
+	Facts   *inspect.Facts `json:"facts,omitempty"`
 }
 
 // A Status is the part of a report that the list of machines shows.
@@ -54,6 +61,8 @@ type Status struct {
 	Hostname string `json:"hostname,omitempty"`
 	Fleet    string `json:"fleet,omitempty"`
 	Commit   string `json:"commit,omitempty"`
+	// Confirm is set if the installed system will report that it has booted.
+	Confirm bool `json:"confirm,omitempty"`
 }
 
 // A Table is the layout of a fleet's machines.csv.

@@ -22,17 +22,12 @@ const header = "serial,hostname,ip\n"
 // planner loads a fleet with these rows. It plans a machine and reports that, as install does.
 func planner(t *testing.T, rows string) func(*report.Client, *inspect.Facts) {
 	dir := t.TempDir()
-	for name, text := range map[string]string{
+	writeFiles(t, dir, map[string]string{
 		"fleet.yaml":         "version: 1\nname: dc1\ndefaults: {vars: {password: s3cret}}\n",
 		"machines.csv":       header + rows,
 		"rules/compute.yaml": "name: compute\nmatch: {system.product: PowerEdge*}\ntemplates: [base.bu]\ndisks: {os: {match: {transport: nvme}}}\n",
 		"base.bu":            "variant: fcos\nversion: 1.5.0\npasswd:\n  users:\n    - name: core\n      password_hash: \"{{ .vars.password }}\"\n",
-	} {
-		file := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(text), 0o644)); err != nil {
-			t.Fatal(err)
-		}
-	}
+	})
 	fleet := rules.Load(rules.Checkout{Dir: dir, Source: "https://git.example.com/fleet.git", Commit: "3f9c1e07b52ad4c8816e0f7a9b3d25c4e8a1f6d0"}, nil)
 	if err := fleet.Problems.Err(); err != nil {
 		t.Fatal(err)
@@ -68,7 +63,7 @@ func TestReportsFollowAnInstall(t *testing.T) {
 		{machine(4, "SN4"), func(r *report.Client) {
 			r.Fail(errors.New(`Get "https://a:s3cret@mirror.example.com/os.xz?key=s3cret": EOF`))
 		}, report.Failed, `https://mirror.example.com/os.xz\": EOF`},
-		{machine(5, "SN5"), func(*report.Client) {}, report.Unknown, `"line": "SN5,,"`},
+		{machine(5, "SN5"), func(*report.Client) {}, report.Unknown, `"columns": [`},
 	} {
 		r := s.reporter()
 		plan(r, c.facts)
@@ -79,11 +74,11 @@ func TestReportsFollowAnInstall(t *testing.T) {
 			got, _ := s.store.read(id)
 			return got.State == c.want
 		})
-		if saved := string(must(os.ReadFile(s.store.statePath(id + ".json")))); !strings.Contains(saved, c.text) {
+		if saved := string(must(os.ReadFile(s.store.state(id + ".json")))); !strings.Contains(saved, c.text) {
 			t.Errorf("no %s in %s", c.text, saved)
 		}
 	}
-	files := os.DirFS(s.store.dir)
+	files := os.DirFS(string(s.store.folder))
 	for _, name := range must(fs.Glob(files, "*/*.json")) {
 		if data := must(fs.ReadFile(files, name)); strings.Contains(string(data), "s3cret") {
 			t.Errorf("%s holds a secret:\n%s", name, data)
@@ -107,9 +102,18 @@ func TestReportArrivesOnceTheServerIsBack(t *testing.T) {
 	defer r.Close()
 	r.Facts(machine(1, "SN1"))
 	eventually(t, func() bool { return r.Err() != nil })
-	s = serve(t, s.store.dir, s.address)
+	s = serve(t, string(s.store.folder), s.address)
 	eventually(t, func() bool {
-		machines, _ := s.store.since(0)
+		machines := s.store.list("", 0, time.Now()).Machines
 		return len(machines) == 1
 	})
+}
+
+func writeFiles(t *testing.T, dir string, files map[string]string) {
+	for name, text := range files {
+		file := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(text), 0o644)); err != nil {
+			t.Fatal(err)
+		}
+	}
 }

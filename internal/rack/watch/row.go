@@ -1,13 +1,15 @@
 package watch
 
 import (
+	"cmp"
 	"encoding/csv"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
-	"example.com/piezo/inspect"
 	"example.com/piezo/internal/pipeline/report"
+	"example.com/piezo/internal/text/ident"
 )
 
 // A row is a line for machines.csv, and the header that it fits.
@@ -17,12 +19,9 @@ type row struct {
 	Added  []string `json:"added,omitempty"` // columns that the file does not have yet
 }
 
-// suggestRow returns the row to add for a machine, or nil if nothing identifies it.
-func suggestRow(t report.Table, facts *inspect.Facts) *row {
-	ids := map[string]string{"serial": facts.Serial(), "uuid": facts.System.UUID}
-	if list := facts.MACs(); len(list) > 0 {
-		ids["mac"] = list[0]
-	}
+// suggestRow returns the row to add for a machine, or nil if no ID tells it from the others.
+func suggestRow(t report.Table, m Machine, others []hardwareIDs) *row {
+	ids := uniqueIDs(m, others)
 	// Escaping a formula would change the serial, so another ID is used instead.
 	usable := func(column string) bool { return ids[column] != "" && !isFormula(ids[column]) }
 
@@ -40,11 +39,35 @@ func suggestRow(t report.Table, facts *inspect.Facts) *row {
 	cells := make([]string, len(columns))
 	for i, column := range columns {
 		if usable(column) {
-			cells[i] = ids[column]
+			cells[i] = needsApostrophe.ReplaceAllString(ids[column], "'$0")
 		}
 	}
 	r.Header, r.Line = csvLine(t, columns), csvLine(t, cells)
 	return r
+}
+
+// needsApostrophe matches the start of an ID that machines.csv would read as a
+// comment, as marked text or as a rounded number. An apostrophe marks it as text.
+var needsApostrophe = regexp.MustCompile(`^([#']|\d([.,]\d+[eE]|[eE]\+))`)
+
+// uniqueIDs returns, by column, the machine's IDs that no other machine has.
+func uniqueIDs(m Machine, others []hardwareIDs) map[string]string {
+	own, macs := newIDs(m.Serial, m.UUID, m.MACs), slices.Clone(m.MACs)
+	ids := map[string]string{"serial": m.Serial, "uuid": m.UUID}
+	for _, other := range others {
+		if other.sameMachine(own) {
+			continue
+		}
+		if other.serial == own.serial {
+			delete(ids, "serial")
+		}
+		if other.uuid == own.uuid {
+			delete(ids, "uuid")
+		}
+		macs = slices.DeleteFunc(macs, func(mac string) bool { return slices.Contains(other.macs, ident.MACKey(mac)) })
+	}
+	ids["mac"] = cmp.Or(macs...)
+	return ids
 }
 
 // isFormula reports whether a spreadsheet might run the text, whichever delimiter it splits at.

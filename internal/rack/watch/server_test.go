@@ -16,8 +16,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/pipeline/report"
 )
@@ -37,7 +35,7 @@ type running struct {
 }
 
 func serve(t *testing.T, dir, address string) running {
-	server, listener := must(Open(dir, "", zerolog.Nop())), must(net.Listen("tcp", address))
+	server, listener := must(Open(Options{Dir: dir, Overdue: 30 * time.Minute})), must(net.Listen("tcp", address))
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() { done <- server.Serve(ctx, listener) }()
@@ -77,7 +75,7 @@ func (s *Server) post(token string, body []byte) *httptest.ResponseRecorder {
 }
 
 func TestBadReportsAreTurnedAway(t *testing.T) {
-	s := must(Open(t.TempDir(), "", zerolog.Nop()))
+	s := must(Open(Options{Dir: t.TempDir(), Overdue: 30 * time.Minute}))
 	good := string(reportOf(machine(1, "A1")))
 	for name, c := range map[string]struct {
 		token, body string
@@ -96,12 +94,12 @@ func TestBadReportsAreTurnedAway(t *testing.T) {
 			t.Errorf("%s: got %d %s, want %d", name, got.Code, got.Body, c.code)
 		}
 	}
-	if kept, _ := s.store.since(0); len(kept) > 0 {
+	if kept := s.store.list("", 0, time.Now()).Machines; len(kept) > 0 {
 		t.Errorf("kept %v", kept)
 	}
 
 	for i := range maxMachines {
-		s.store.machines[fmt.Sprint(i)] = entry{}
+		s.store.entries[fmt.Sprint(i)] = &entry{}
 	}
 	if got := s.post(s.token, []byte(good)); got.Code != http.StatusInsufficientStorage {
 		t.Errorf("past the limit of machines: got %d", got.Code)
@@ -109,7 +107,7 @@ func TestBadReportsAreTurnedAway(t *testing.T) {
 }
 
 func TestOnlyALocalBrowserNeedsNoToken(t *testing.T) {
-	s := must(Open(t.TempDir(), "", zerolog.Nop()))
+	s := must(Open(Options{Dir: t.TempDir(), Overdue: 30 * time.Minute}))
 	for _, c := range []struct {
 		from, host, forwardedFor, password string
 		code                               int
@@ -140,7 +138,7 @@ func TestFactsAreSavedUnderHarmlessNames(t *testing.T) {
 	dir := t.TempDir()
 	serials := []string{"7XK2P93", "7xk2p93", "7XK2P93", "../../etc/passwd", "-rf", ".git", "$(reboot)", "NUL", "序列号", strings.Repeat("x", 300) + "1", ""}
 	for range 2 { // a restart and a second boot change no name
-		s := must(Open(dir, "", zerolog.Nop()))
+		s := must(Open(Options{Dir: dir, Overdue: 30 * time.Minute}))
 		for i, serial := range serials {
 			if got := s.post(s.token, reportOf(machine(i, serial))); got.Code != http.StatusNoContent {
 				t.Fatalf("%q: got %d %s", serial, got.Code, got.Body)
@@ -165,13 +163,13 @@ func TestFactsAreSavedUnderHarmlessNames(t *testing.T) {
 
 func TestRestartKeepsMachinesAndToken(t *testing.T) {
 	dir := t.TempDir()
-	s := must(Open(dir, "", zerolog.Nop()))
+	s := must(Open(Options{Dir: dir, Overdue: 30 * time.Minute}))
 	s.post(s.token, reportOf(machine(1, "A1")))
-	if err := os.WriteFile(s.store.statePath("0123456789abcdef.json"), nil, 0o644); err != nil { // as a power cut leaves one
+	if err := os.WriteFile(s.store.state("0123456789abcdef.json"), nil, 0o644); err != nil { // as a power cut leaves one
 		t.Fatal(err)
 	}
-	again := must(Open(dir, "", zerolog.Nop()))
-	kept, _ := again.store.since(0)
+	again := must(Open(Options{Dir: dir, Overdue: 30 * time.Minute}))
+	kept := again.store.list("", 0, time.Now()).Machines
 	if again.token != s.token || len(kept) != 1 || kept[0].Serial != "A1" || time.Since(kept[0].Seen) > time.Hour {
 		t.Errorf("got %+v", kept)
 	}
@@ -182,20 +180,20 @@ func TestRestartKeepsMachinesAndToken(t *testing.T) {
 
 func FuzzReport(f *testing.F) {
 	f.Add(reportOf(machine(1, `=1+1,"../<b>`)))
-	s := must(Open(f.TempDir(), "", zerolog.Nop()))
+	s := must(Open(Options{Dir: f.TempDir(), Overdue: 30 * time.Minute}))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		in, err := decodeReport(json.NewDecoder(bytes.NewReader(body)))
 		if err != nil {
 			return
 		}
-		clear(s.store.machines)
+		clear(s.store.entries)
 		if _, _, err := s.store.put(in, "", time.Now()); err != nil {
 			t.Fatal(err)
 		}
 		if name := must(s.store.read(in.ID)).FactsFile; in.Facts != nil && !plainName.MatchString(name) {
 			t.Errorf("saved as %q", name)
 		} else if name != "" {
-			must(inspect.ReadFile(s.store.factsPath(name)))
+			must(inspect.ReadFile(s.store.facts(name)))
 		}
 	})
 }

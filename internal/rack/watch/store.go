@@ -1,194 +1,201 @@
 package watch
 
 import (
-	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
+	"maps"
 	"os"
-	"path/filepath"
-	"regexp"
-	"strings"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"github.com/rs/zerolog"
 
-	"example.com/piezo/inspect"
 	"example.com/piezo/internal/pipeline/report"
 )
 
 const maxMachines = 20_000
 
-var errFull = errors.New("20,000 machines are recorded, which is the limit; stop piezo watch and remove old files from its state folder")
+var errFull = errors.New("20,000 machines are recorded, which is the limit; forget old machines on the page, or start piezo watch with a new --dir")
 
-// A summary is a machine's line on the page.
-type summary struct {
-	ID string `json:"id"`
-	report.Status
-	Serial  string    `json:"serial,omitempty"`
-	Product string    `json:"product,omitempty"`
-	MACs    []string  `json:"macs,omitempty"`
-	Address string    `json:"address,omitempty"` // where the report came from
-	Seen    time.Time `json:"seen"`
-}
-
-// A record is a machine's file in the state folder.
-type record struct {
-	summary
-	Plan      string `json:"plan,omitempty"`
-	Row       *row   `json:"row,omitempty"`
-	FactsFile string `json:"facts_file,omitempty"` // its name in the facts folder
-}
-
-// A store holds summaries in memory, and everything else only on disk.
+// A store keeps the list of machines in memory, and saves every report in the folder.
 type store struct {
-	dir   string
-	epoch string // tells a page that revisions have started again
+	folder
+	overdueAfter time.Duration
 
 	mu       sync.Mutex
-	machines map[string]entry
+	entries  map[string]*entry
+	files    factsFiles
 	revision int
+	epoch    string // changes when a page has to fetch the whole list again
 }
 
 type entry struct {
-	summary
-	revision int
-	saved    [sha256.Size]byte // of the report on disk, without its progress
+	Machine
+	revision  int
+	listed    report.State      // the state that pages were last given
+	factsHash [sha256.Size]byte // of the facts that were saved last
 }
 
-func openStore(dir string, log zerolog.Logger) (*store, error) {
-	s := &store{dir: dir, epoch: rand.Text(), machines: map[string]entry{}, revision: 1}
-	if err := errors.Join(os.MkdirAll(s.statePath(""), 0o700), os.MkdirAll(s.factsPath(""), 0o755)); err != nil {
+func openStore(dir folder, overdueAfter time.Duration, log zerolog.Logger) (*store, error) {
+	if err := errors.Join(os.MkdirAll(dir.state(""), 0o700), os.MkdirAll(dir.facts(""), 0o755)); err != nil {
 		return nil, err
 	}
-	// The folder may lie in a fleet's repository, and the token is in it.
-	if err := os.WriteFile(s.statePath(".gitignore"), []byte("*\n"), 0o644); err != nil {
+	// The folder may be in a fleet's repository, and the token is in it.
+	if err := os.WriteFile(dir.state(".gitignore"), []byte("*\n"), 0o644); err != nil {
 		return nil, err
 	}
-	files, err := os.ReadDir(s.statePath(""))
-	for _, file := range files {
-		if id, ok := strings.CutSuffix(file.Name(), ".json"); ok && report.ValidID(id) {
-			r, err := s.read(id)
-			if err != nil {
-				log.Warn().Err(err).Msg("cannot read a machine's record; the machine is not shown until it reports again")
-				continue
-			}
-			s.machines[id] = entry{summary: r.summary, revision: s.revision}
-		}
+	s := &store{folder: dir, overdueAfter: overdueAfter, entries: map[string]*entry{}, files: factsFiles{folder: dir}, epoch: rand.Text()}
+	machines, err := dir.machines(func(err error) {
+		log.Warn().Err(err).Msg("cannot read a machine's record; the machine is not shown until it reports again")
+	})
+	for _, m := range machines {
+		s.expectConfirmation(&m, m.Rebooted)
+		s.entries[m.ID] = &entry{Machine: m}
 	}
 	return s, err
 }
 
-func (s *store) statePath(name string) string { return filepath.Join(s.dir, "state", name) }
-func (s *store) factsPath(name string) string { return filepath.Join(s.dir, "facts", name) }
+func (s *store) expectConfirmation(m *Machine, rebooted time.Time) {
+	if !rebooted.IsZero() {
+		m.Confirm, m.Rebooted, m.Due = true, rebooted, rebooted.Add(s.overdueAfter)
+	}
+}
 
-func (s *store) read(id string) (r record, err error) {
-	file := s.statePath(id + ".json")
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return r, err
+// entry returns a machine's entry, or a new one that is not in the store yet.
+func (s *store) entry(id string) (*entry, error) {
+	if e := s.entries[id]; e != nil {
+		return e, nil
 	}
-	if err := json.Unmarshal(data, &r); err != nil {
-		return r, fmt.Errorf("%s: %w", file, err)
+	if len(s.entries) >= maxMachines {
+		return nil, errFull
 	}
-	return r, nil
+	return &entry{}, nil
 }
 
 // put records a report, and says whether the machine's state is new.
-func (s *store) put(in report.Report, address string, now time.Time) (_ summary, stateChanged bool, err error) {
-	r := newRecord(in, address, now)
-	in.Percent = 0
-	content, err := json.Marshal(in)
+func (s *store) put(in report.Report, address string, now time.Time) (_ Machine, stateChanged bool, err error) {
+	r := record{Machine: newMachine(in, address, now), Plan: report.Truncate(in.Plan, report.MaxPlan), Table: in.Table}
+	facts, err := marshal(in.Facts)
 	if err != nil {
-		return r.summary, false, err
+		return r.Machine, false, err
 	}
-	saved := sha256.Sum256(content)
+	hash := sha256.Sum256(facts)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	old, known := s.machines[r.ID]
-	if !known && len(s.machines) >= maxMachines {
-		return r.summary, false, errFull
+	e, err := s.entry(r.ID)
+	if err != nil {
+		return r.Machine, false, err
 	}
-	if saved != old.saved {
-		if in.Facts != nil {
-			if r.FactsFile, err = s.saveFacts(r.ID, in.Facts); err != nil {
-				return r.summary, false, err
-			}
-		}
-		if err := writeJSON(s.statePath(r.ID+".json"), r); err != nil {
-			return r.summary, false, err
-		}
+	switch {
+	case r.State == report.Installed && in.Reboots:
+		s.expectConfirmation(&r.Machine, r.Seen)
+	case r.State == report.Starting, r.State == report.Kept:
+		// It may pass through the live system once more on the way to its first boot.
+		s.expectConfirmation(&r.Machine, e.Rebooted)
 	}
-	s.revision++
-	s.machines[r.ID] = entry{r.summary, s.revision, saved}
-	return r.summary, old.State != r.State, nil
+	if r.FactsFile = e.FactsFile; in.Facts != nil && hash != e.factsHash {
+		if err := writeJSON(s.reportedFacts(r.ID), in.Facts); err != nil {
+			return r.Machine, false, err
+		}
+		if r.FactsFile, err = s.files.save(r.ID, e.FactsFile, in.Facts, facts); err != nil {
+			return r.Machine, false, err
+		}
+		e.factsHash = hash
+	}
+	stateChanged = e.State != r.State
+	return r.Machine, stateChanged, s.save(e, r)
 }
 
-func newRecord(in report.Report, address string, now time.Time) record {
-	r := record{summary: summary{ID: in.ID, Status: in.Status, Address: address, Seen: now.UTC()}, Plan: in.Plan}
-	if in.Facts != nil {
-		r.Serial, r.Product = in.Facts.Serial(), strings.TrimSpace(in.Facts.System.Vendor+" "+in.Facts.System.Product)
-		for _, mac := range in.Facts.MACs() {
-			if len(r.MACs) < 32 {
-				r.MACs = append(r.MACs, report.Truncate(mac, 60))
-			}
-		}
-		if in.Table != nil {
-			r.Row = suggestRow(*in.Table, in.Facts)
-		}
-	}
-	for _, text := range []*string{&r.Stage, &r.Hostname, &r.Fleet, &r.Commit, &r.Serial, &r.Product} {
-		*text = report.Truncate(*text, 253)
-	}
-	r.Message, r.Percent = report.Truncate(r.Message, 2000), min(max(r.Percent, 0), 100)
-	return r
-}
-
-// since returns the machines that have changed after a revision.
-func (s *store) since(revision int) (changed []summary, latest int) {
+// confirm records that a machine's installed system has booted.
+func (s *store) confirm(id, address string, now time.Time) (Machine, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	changed = []summary{}
-	for _, e := range s.machines {
-		if e.revision > revision {
-			changed = append(changed, e.summary)
-		}
-	}
-	return changed, s.revision
-}
-
-var (
-	notPlain    = regexp.MustCompile(`[^a-z0-9]+`)
-	windowsName = regexp.MustCompile(`^(con|prn|aux|nul|com\d|lpt\d)$`)
-)
-
-// saveFacts names the file for the machine, in characters that are harmless in
-// any shell and filesystem, and never takes another machine's.
-func (s *store) saveFacts(id string, facts *inspect.Facts) (string, error) {
-	label := strings.ToLower(cmp.Or(append([]string{facts.Serial(), facts.System.UUID}, facts.MACs()...)...))
-	label = strings.Trim(notPlain.ReplaceAllString(report.Truncate(label, 64), "-"), "-")
-	name := label + ".json"
-	there, err := inspect.ReadFile(s.factsPath(name))
-	_, missing := os.Lstat(s.factsPath(name))
-	free := errors.Is(missing, fs.ErrNotExist) || err == nil && report.MachineID(there) == id
-	second := cmp.Or(label, "machine") + "-" + id + ".json"
-	if _, err := os.Lstat(s.factsPath(second)); err == nil || !free || label == "" || windowsName.MatchString(label) {
-		name = second
-	}
-	return name, writeJSON(s.factsPath(name), facts)
-}
-
-// writeJSON replaces a file in one step, so that a reader never sees half of it.
-func writeJSON(file string, value any) error {
-	data, err := json.MarshalIndent(value, "", "  ")
+	e, err := s.entry(id)
 	if err != nil {
+		return Machine{}, err
+	}
+	r, _ := s.read(id) // There is none if watch was down during the install.
+	r.ID, r.Address, r.Seen, r.Table, r.Row = id, address, now.UTC(), nil, nil
+	r.Status = report.Status{State: report.Booted, Hostname: r.Hostname, Fleet: r.Fleet, Commit: r.Commit}
+	r.Rebooted, r.Due = time.Time{}, time.Time{}
+	return r.Machine, s.save(e, r)
+}
+
+func (s *store) save(e *entry, r record) error {
+	if err := writeJSON(s.state(r.ID+".json"), r); err != nil {
 		return err
 	}
-	return renameio.WriteFile(file, append(data, '\n'), 0o644, renameio.WithTempDir(filepath.Dir(file)))
+	r.folder = s.folder
+	e.Machine, e.listed = r.Machine, ""
+	s.entries[r.ID] = e
+	return nil
+}
+
+// forget removes a machine's record. Its file in facts stays, because it may belong to a fleet.
+func (s *store) forget(id string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.entries[id] == nil {
+		return fs.ErrNotExist
+	}
+	for _, file := range []string{s.reportedFacts(id), s.state(id + ".json")} {
+		if err := os.Remove(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	delete(s.entries, id)
+	s.epoch = rand.Text()
+	return nil
+}
+
+// A listing is the answer to the page's poll.
+type listing struct {
+	Epoch    string    `json:"epoch"`
+	Revision int       `json:"revision"`
+	Now      time.Time `json:"now"`
+	Machines []Machine `json:"machines"`
+}
+
+// list returns the machines that have changed since an earlier listing, through a
+// report or through the passing of time. For another epoch it returns them all.
+func (s *store) list(epoch string, since int, now time.Time) listing {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	changed := []Machine{}
+	for _, e := range s.entries {
+		m := e.at(now)
+		if m.State != e.listed {
+			s.revision++
+			e.listed, e.revision = m.State, s.revision
+		}
+		if epoch != s.epoch || e.revision > since {
+			changed = append(changed, m)
+		}
+	}
+	return listing{s.epoch, s.revision, now.UTC(), changed}
+}
+
+// detail returns all that the page shows about one machine.
+func (s *store) detail(id string, now time.Time) (record, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e := s.entries[id]
+	if e == nil {
+		return record{}, fs.ErrNotExist
+	}
+	r, err := s.read(id)
+	if r.Machine = e.at(now); r.Table != nil {
+		var others []hardwareIDs
+		for _, other := range s.entries {
+			if other != e {
+				others = append(others, newIDs(other.Serial, other.UUID, other.MACs))
+			}
+		}
+		r.Row = suggestRow(*r.Table, r.Machine, slices.AppendSeq(others, maps.Values(s.files.ids)))
+	}
+	return r, err
 }
