@@ -32,6 +32,15 @@ type diskPlan struct {
 	effects                 []Effect
 }
 
+// clearedDisks returns the disks whose signatures piezo removes.
+func (p diskPlan) clearedDisks() []inspect.Disk {
+	cleared := slices.Concat(p.clearBefore, p.clearAfter)
+	if p.clearTarget {
+		cleared = append(cleared, p.target)
+	}
+	return cleared
+}
+
 // A diskPlanner makes a diskPlan from the facts alone.
 type diskPlanner struct {
 	diskPlan
@@ -49,7 +58,14 @@ func planDisks(d *rules.Decision, config *render.Config) (diskPlan, problem.List
 			p.saved = append(p.saved, part)
 		}
 	}
-	p.disks, p.problems = firstboot.Simulate(d, config)
+	// Arrays and pools keep signatures at a device's end, past the image. If
+	// partitions are saved, they cannot be cleared in one step, so only erase: any can
+	// recover from a power cut in between.
+	stale := slices.ContainsFunc(blockdev.Volumes(p.target), func(v inspect.Partition) bool {
+		return !d.Settings.Saves(v) && (len(v.Holders) > 0 || strings.HasSuffix(v.FSType, "_member") && p.target.Stamp == nil)
+	})
+	p.clearTarget = (stale || p.target.FSType != "") && (len(p.saved) == 0 || p.role.Erase == rules.EraseAny)
+	p.disks, p.problems = firstboot.Simulate(d, config, firstboot.Conditions{Clears: p.clears})
 	p.checkTarget()
 	for _, disk := range p.disks {
 		if disk.Target {
@@ -59,6 +75,14 @@ func planDisks(d *rules.Decision, config *render.Config) (diskPlan, problem.List
 		}
 	}
 	return p.diskPlan, p.problems
+}
+
+// clears reports whether piezo clears the target, or another disk if the config wipes it.
+func (p *diskPlanner) clears(disk inspect.Disk) bool {
+	if disk.Name == p.target.Name {
+		return p.clearTarget
+	}
+	return bootVolume(disk) != "" || p.needsOldStamp(disk)
 }
 
 func (p *diskPlanner) refuse(format string, args ...any) {
@@ -104,13 +128,6 @@ func (p *diskPlanner) planTarget(d *firstboot.Disk) {
 		p.problems.Add(problem.Advice, p.role.Pos, "the config wipes the partition table of the os disk, "+
 			"so save_partitions will refuse a reinstall that finds something to save; keep such data on another disk")
 	}
-	// Arrays and pools keep signatures at a device's end, past the image. If
-	// partitions are saved, they cannot be cleared in one step, so only erase: any can
-	// recover from a power cut in between.
-	stale := slices.ContainsFunc(blockdev.Volumes(d.Disk), func(v inspect.Partition) bool {
-		return !p.decision.Settings.Saves(v) && (len(v.Holders) > 0 || strings.HasSuffix(v.FSType, "_member") && d.Stamp == nil)
-	})
-	p.clearTarget = (stale || d.FSType != "") && (len(p.saved) == 0 || p.role.Erase == rules.EraseAny)
 }
 
 func (p *diskPlanner) planOtherDisk(d *firstboot.Disk) {
@@ -134,7 +151,7 @@ func (p *diskPlanner) planOtherDisk(d *firstboot.Disk) {
 	switch {
 	case !d.Wiped:
 		p.addEffect(d, "the config writes to it at first boot")
-		if p.needsOldStamp(d) {
+		if p.needsOldStamp(d.Disk) {
 			p.problems.Add(problem.Advice, problem.Pos{}, "only the old stamp lets the config change part of %s, so after a power cut "+
 				"this reinstall would be refused; wipe all of that disk, or set erase: any for it", d.Name)
 		}
@@ -143,7 +160,7 @@ func (p *diskPlanner) planOtherDisk(d *firstboot.Disk) {
 		p.planStopHolders(d)
 		p.clearAfter = append(p.clearAfter, d.Disk)
 		p.addEffect(d, "cleared before the reboot, because it has a boot filesystem")
-	case p.needsOldStamp(d):
+	case p.needsOldStamp(d.Disk):
 		p.planStopHolders(d)
 		p.clearBefore = append(p.clearBefore, d.Disk)
 		p.addEffect(d, "cleared before the install, while the old stamp allows it")
@@ -155,7 +172,7 @@ func (p *diskPlanner) planOtherDisk(d *firstboot.Disk) {
 // needsOldStamp reports whether only the stamp that is about to be overwritten
 // lets the config wipe a disk. A power cut would lose that permission, so the disk
 // is cleared first: an empty disk needs no permission.
-func (p *diskPlanner) needsOldStamp(d *firstboot.Disk) bool {
+func (p *diskPlanner) needsOldStamp(d inspect.Disk) bool {
 	for _, role := range p.decision.Disks {
 		if slices.ContainsFunc(role.Disks, func(disk inspect.Disk) bool { return disk.Name == d.Name }) {
 			return p.decision.Installed != nil && d.Content != inspect.Empty && role.Erase != rules.EraseAny

@@ -167,8 +167,8 @@ func (w *scenario) newStorage() string {
 		"filesystems: [{device: '%s', format: xfs}]",
 		"raid: [{name: r, level: raid0, devices: ['%s']}]",
 		"luks: [{name: c, device: '%s', wipe_volume: true}]",
-		"luks: [{name: c, device: '%s'}]\nfilesystems: [{device: /dev/mapper/c, format: xfs, wipe_filesystem: true}]",
-		"luks: [{name: c, device: '%s'}, {name: d, device: /dev/mapper/c, wipe_volume: true}]",
+		"luks: [{name: c, key_file: {inline: k}, device: '%s'}]\nfilesystems: [{device: /dev/mapper/c, format: xfs, wipe_filesystem: true}]",
+		"luks: [{name: c, key_file: {inline: k}, device: '%s'}, {name: d, device: /dev/mapper/c, wipe_volume: true}]",
 		"disks: [{device: /dev/disk/by-id/coreos-boot-disk, partitions: [{number: 9, label: pool}]}]\n"+
 			"filesystems: [{device: /dev/disk/by-partlabel/pool, format: btrfs, options: ['%s']}]",
 	), device)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/install/internal/firstboot"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
@@ -27,6 +28,9 @@ type Plan struct {
 	InstallerArgs []string       `json:"installer_args,omitempty"`
 	Effects       []Effect       `json:"effects,omitempty"`
 	Problems      rules.Problems `json:"problems"`
+	// ReinstallRefused is set if the machine is kept although its generation was raised.
+	// It has the reasons, as errors. In Problems they are warnings, since the machine still boots.
+	ReinstallRefused rules.Problems `json:"reinstall_refused,omitempty"`
 
 	Decision *rules.Decision `json:"-"`
 	Config   *render.Config  `json:"-"` // nil unless the config could be rendered
@@ -60,7 +64,12 @@ func NewPlan(fleet *rules.Fleet, r *render.Renderer, facts *inspect.Facts) *Plan
 	// A kept machine's config never runs, so it is not checked against its disks.
 	if config != nil && d.Action != rules.Keep {
 		var problems problem.List
-		disks, problems = planDisks(d, config)
+		if reusing, err := firstboot.ReuseSavedPartitions(d, config); err != nil {
+			problems.Add(problem.Failed, problem.Pos{}, "adapting the config to the saved partitions: %v", err)
+		} else {
+			config = reusing
+			disks, problems = planDisks(d, config)
+		}
 		d = withProblems(d, problems...)
 	}
 	return assemblePlan(d, config, disks)
@@ -102,6 +111,13 @@ func assemblePlan(d *rules.Decision, config *render.Config, disks diskPlan) *Pla
 		p.InstallDisk = d.Installed
 		if p.Hostname == "" && d.Installed.Stamp != nil {
 			p.Hostname = d.Installed.Stamp.Hostname
+		}
+		if d.Installed.Stamp != nil && d.Settings.Generation > d.Installed.Stamp.Generation {
+			for _, reason := range p.Problems {
+				if reason.Warning = false; reason.Kind != problem.Advice {
+					p.ReinstallRefused = append(p.ReinstallRefused, reason)
+				}
+			}
 		}
 	}
 	return p

@@ -176,6 +176,10 @@ func TestRefusedReinstallKeeps(t *testing.T) {
 		t.Errorf("got %+v", p)
 	}
 	installtest.WantError(t, p.Problems, "wipes the partition table of sda")
+	installtest.WantError(t, p.ReinstallRefused.Err(), "wipes the partition table of sda")
+	if kept := planFor(t, p.Decision.Facts, "hostname: not_a_name"); kept.Action != rules.Keep || kept.ReinstallRefused != nil {
+		t.Errorf("no reinstall is due, but the action is %s with %v", kept.Action, kept.ReinstallRefused)
+	}
 }
 
 // Each state is what a power cut leaves at one step of a reinstall under erase: never.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/coreos/go-semver/semver"
 	"github.com/rs/zerolog"
 
 	"example.com/piezo/inspect"
@@ -16,7 +17,6 @@ import (
 	"example.com/piezo/install/internal/firmware"
 	"example.com/piezo/install/internal/host"
 	"example.com/piezo/install/internal/installer"
-	"example.com/piezo/install/internal/osimage"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
@@ -31,6 +31,7 @@ type Options struct {
 	// Progress is called during the stages fetch, check, write and finish.
 	Progress func(stage string, percent int)
 	// Inspect inspects the machine once more, just before the first write.
+	// It should not wait for links or LLDP, during which the disks could change.
 	Inspect func(context.Context) (*inspect.Facts, error)
 }
 
@@ -41,11 +42,12 @@ func (o Options) liveSystem() *host.Host {
 // A run is one plan being carried out.
 type run struct {
 	Options
-	host    *host.Host
-	plan    *Plan
-	args    []string // the installer's, with those forwarded
-	written bool     // writing has begun
-	bios    *firmware.BIOSSkip
+	host             *host.Host
+	plan             *Plan
+	args             []string        // the installer's, with those forwarded
+	written          bool            // writing has begun
+	installerVersion *semver.Version // nil if it is unknown
+	bios             *firmware.BIOSSkip
 }
 
 func newRun(p *Plan, opts Options) *run {
@@ -162,13 +164,7 @@ func (r *run) prepare(ctx context.Context) error {
 	if err := stageConfig(r.host, p.Config); err != nil {
 		return err
 	}
-	if image := p.Decision.Settings.Image; image != nil {
-		err = r.prepareImage(ctx, image)
-	} else if p.diskPlan.clearTarget || len(p.diskPlan.clearBefore) > 0 {
-		// The installer looks for its image before it writes, but after piezo has.
-		err = osimage.CheckLiveImage(r.host, p.diskPlan.target.SectorSize)
-	}
-	if err != nil {
+	if err := r.checkImage(ctx); err != nil {
 		return err
 	}
 	if err := r.recheckDisks(ctx); err != nil {
@@ -181,15 +177,4 @@ func (r *run) prepare(ctx context.Context) error {
 		return err
 	}
 	return ctx.Err()
-}
-
-func (r *run) prepareImage(ctx context.Context, image *rules.Image) error {
-	configBytes := len(r.plan.Config.Ignition)
-	for _, file := range r.plan.Config.Network {
-		configBytes += len(file.Data)
-	}
-	return osimage.Prepare(ctx, r.host, osimage.Request{
-		Image: image, Disks: r.plan.Disks[rules.OS], Saved: r.plan.diskPlan.saved,
-		InstallerArgs: r.args, ConfigBytes: int64(configBytes), Client: r.Client, Progress: r.Progress,
-	})
 }

@@ -58,9 +58,14 @@ func removeStagedFiles(h *host.Host) error {
 }
 
 func stageConfig(h *host.Host, config *render.Config) error {
-	errs := []error{os.WriteFile(h.Path(configFile), config.Ignition, 0o600), os.Mkdir(h.Path(networkDir), 0o700)}
-	for _, file := range config.Network {
-		errs = append(errs, os.WriteFile(filepath.Join(h.Path(networkDir), file.Name), file.Data, 0o600))
+	return errors.Join(os.WriteFile(h.Path(configFile), config.Ignition, 0o600), writeKeyfiles(h.Path(networkDir), config.Network))
+}
+
+func writeKeyfiles(dir string, keyfiles []render.File) error {
+	for _, file := range keyfiles {
+		if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, file.Name), file.Data, 0o600)); err != nil {
+			return err
+		}
 	}
-	return errors.Join(errs...)
+	return nil
 }

@@ -13,12 +13,13 @@ import (
 	"example.com/piezo/inspect"
 	"example.com/piezo/install/internal/blockdev"
 	"example.com/piezo/install/internal/host"
+	"example.com/piezo/render"
 )
 
-// writeStamp puts the stamp on a new install's boot filesystem. A mirror's first
+// writeStamp puts the keyfiles, if any, and the stamp on a new install's boot filesystem. A mirror's first
 // boot copies that filesystem into the array, and so to both halves.
 // It calls beforeCommit just before the stamp becomes visible.
-func writeStamp(ctx context.Context, h *host.Host, name string, stamp inspect.Stamp, beforeCommit func() error) error {
+func writeStamp(ctx context.Context, h *host.Host, name string, stamp inspect.Stamp, keyfiles []render.File, beforeCommit func() error) error {
 	data, err := json.MarshalIndent(stamp, "", "  ")
 	if err != nil {
 		return err
@@ -36,6 +37,9 @@ func writeStamp(ctx context.Context, h *host.Host, name string, stamp inspect.St
 		return fmt.Errorf("it has %d filesystems labelled boot", len(boots))
 	}
 	err = blockdev.WithMounted(ctx, h, name, boots[0], "ext4", "rw", func(dir string) error {
+		if err := writeKeyfiles(filepath.Join(dir, "coreos-firstboot-network"), keyfiles); err != nil {
+			return err
+		}
 		file := filepath.Join(dir, inspect.StampFile)
 		folder, draft := filepath.Dir(file), filepath.Dir(file)+".new"
 		if err := os.Mkdir(draft, 0o755); err != nil {

@@ -153,6 +153,7 @@ type Settings struct {
 	Kargs          []string
 	Console        []string
 	Image          *Image // nil means the live system's own
+	IgnitionSpec   string // the newest that the image reads, such as 3.4.0; empty if it is not set
 	SavePartitions []string
 	Generation     int
 	TakeOver       []string

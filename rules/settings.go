@@ -7,6 +7,7 @@ func (r *resolver) settings() Settings {
 		Kargs:          joinLists(r, func(l *layer) []value[karg] { return l.Install.Kargs }),
 		Console:        unique(joinLists(r, func(l *layer) []value[console] { return l.Install.Console })),
 		SavePartitions: r.savePartitions(),
+		IgnitionSpec:   string(mergeValue(r, "install.ignition_spec", func(l *layer) *value[ignitionSpec] { return l.Install.IgnitionSpec }).value.getOr(r, "")),
 		TakeOver:       r.takeOver(),
 		Generation:     r.generation(),
 		After:          string(mergeValue(r, "install.after", func(l *layer) *value[afterInstall] { return l.Install.After }).value.getOr(r, "reboot")),

@@ -108,6 +108,7 @@ type installSpec struct {
 	Kargs          []value[karg]          `key:"kargs" doc:"Kernel arguments to append."`
 	Console        []value[console]       `key:"console" doc:"Consoles for the kernel and GRUB."`
 	Image          *imageSpec             `key:"image" doc:"The OS image. Default: the live system's own."`
+	IgnitionSpec   *value[ignitionSpec]   `key:"ignition_spec" doc:"The newest Ignition spec that the OS image reads, such as 3.4.0."`
 	SavePartitions []value[partitionGlob] `key:"save_partitions" doc:"GPT names of partitions that survive an install."`
 	Generation     *value[generation]     `key:"generation" doc:"Raise it to reinstall once. Default: 1."`
 	TakeOver       []value[name]          `key:"take_over" doc:"Fleets whose installs erase may treat as plain CoreOS."`

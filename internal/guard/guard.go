@@ -40,7 +40,7 @@ const (
 	WipeFilesystem       Guard = "wipe_filesystem and wipe_volume"
 	ChangedPartition     Guard = "a changed partition"
 	InsideReusedLUKS     Guard = "a write inside a reused LUKS volume"
-	LUKSInsideReusedLUKS Guard = "LUKS inside a reused LUKS volume"
+	NestedLUKS           Guard = "LUKS inside another LUKS volume"
 	DeviceInOptions      Guard = "a device in the options of mkfs"
 	FormatSavedPartition Guard = "formatting a saved partition"
 	WipeSavedPartition   Guard = "wiping the table of a saved partition"
@@ -56,7 +56,7 @@ const (
 var All = []Guard{
 	LiveMedium, ReadOnly, USBAndSAN, Protect, ExcludedInConfig, USBAndSANInConfig, EraseNever, EraseCoreOS, EraseOwn,
 	OSDiskErase, OtherFleetsStamp, OtherMachinesStamp, TakeOver, Generation,
-	ConfigErase, WipeTable, WipeFilesystem, ChangedPartition, InsideReusedLUKS, LUKSInsideReusedLUKS, DeviceInOptions,
+	ConfigErase, WipeTable, WipeFilesystem, ChangedPartition, InsideReusedLUKS, NestedLUKS, DeviceInOptions,
 	FormatSavedPartition, WipeSavedPartition, KernelNamesSwap, SecondBootLabel, ClearSecondBootLabel, Mounted,
 	HoldersOfKeptDisks, WipedVolumesInUse,
 }

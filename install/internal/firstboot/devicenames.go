@@ -7,7 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/piezo/inspect"
+	"github.com/coreos/ignition/v2/config/v3_5/types"
+
 	"example.com/piezo/install/internal/blockdev"
 	"example.com/piezo/internal/guard"
 )
@@ -16,8 +17,9 @@ import (
 const bootDisk = "/dev/disk/by-id/coreos-boot-disk"
 
 var (
-	partLink   = regexp.MustCompile(`^(.+)-part([0-9]+)$`)
-	udevEscape = regexp.MustCompile(`\\x[0-9a-fA-F]{2}`)
+	partLink    = regexp.MustCompile(`^(.+)-part([0-9]+)$`)
+	mapPartLink = regexp.MustCompile(`^(/dev/disk/by-id/dm-uuid-)part([0-9]+)-(mpath-.+)$`)
+	udevEscape  = regexp.MustCompile(`\\x[0-9a-fA-F]{2}`)
 	// Kernel names: the driver's prefix, then the disk, then maybe a partition.
 	letteredName = regexp.MustCompile(`^(sd|vd|xvd|hd|dasd)([a-z]+)([0-9]*)$`)
 	numberedName = regexp.MustCompile(`^(nvme|mmcblk|pmem)([0-9]+(?:n[0-9]+)?)(?:p([0-9]+))?$`)
@@ -36,9 +38,77 @@ func kernelName(name string) (family, disk string, number int) {
 	return m[1], m[1] + m[2], number
 }
 
-// resolve returns every device that a name could mean at first boot.
-func resolve(disks []*Disk, devicePath string) []*device {
+// findAll looks up the n devices of one step. Ignition waits for all of them before it
+// changes any, so a device that the same step creates is not found.
+func (s *simulation) findAll(n int, name func(i int) string) []reference {
+	refs := make([]reference, n)
+	for i := range refs {
+		refs[i] = s.find(s.storage.reference(name(i)))
+	}
+	return refs
+}
+
+const useRole = "refer to the disk by its role, such as {{ .disks.data.path }}"
+
+// find fills in the device that a reference means, or reports why there is not exactly one.
+// Only the members of a btrfs filesystem may share a name.
+func (s *simulation) find(ref reference) reference {
+	devices := s.lookUp(ref.name)
+	if len(devices) == 0 {
+		if guard.On(guard.NestedLUKS) || !s.configCreates(ref.name) {
+			s.fail(ref.pos, "the config names %s, which this machine will not have, so its first boot would fail; %s", ref.name, s.adviceForMissing(ref.name))
+		}
+		return ref
+	}
+	unrelated := func(dev *device) bool {
+		return dev.FSUUID == "" || dev.FSUUID != devices[0].FSUUID || dev.FSType != "btrfs"
+	}
+	if len(devices) == 1 || !slices.ContainsFunc(devices, unrelated) {
+		ref.devices = devices
+		return ref
+	}
+	names := make([]string, len(devices))
+	remedy := useRole
+	for i, dev := range devices {
+		if names[i] = dev.String(); dev.isNew && strings.Contains(ref.name, "label/") {
+			remedy = "give one of them another label"
+		}
+	}
+	s.refuse(ref.pos, "the config names %s, which at first boot could be any of %s; %s", ref.name, strings.Join(names, ", "), remedy)
+	s.incomplete = true
+	return ref
+}
+
+// configCreates reports whether a name is that of one of the config's arrays or LUKS volumes.
+func (s *simulation) configCreates(name string) bool {
+	return slices.ContainsFunc(s.storage.Luks, func(l types.Luks) bool { return name == "/dev/mapper/"+l.Name }) ||
+		slices.ContainsFunc(s.storage.Raid, func(r types.Raid) bool { return name == "/dev/md/"+r.Name })
+}
+
+func (s *simulation) adviceForMissing(name string) string {
+	switch {
+	case s.configCreates(name):
+		return "Ignition creates partitions, then arrays, then LUKS volumes, and each can be only on a device from an earlier step"
+	case strings.HasPrefix(name, bootDisk+"-part"):
+		return "CoreOS links only the whole boot disk, so use /dev/disk/by-partlabel/LABEL"
+	case strings.Contains(name, "mpath") && !s.multipathIsOn():
+		return "multipath devices exist only with the kernel argument rd.multipath=default, so add it to install.kargs"
+	case strings.Contains(name, "dm-uuid-mpath-") && partLink.MatchString(name):
+		return "the partitions of a multipath device are named dm-uuid-partN-mpath-WWID, so use that or /dev/disk/by-partlabel/LABEL"
+	case strings.Contains(name, "/by-partlabel/") && isECKD(s.target().Disk):
+		return "the partitions of an ECKD DASD have no labels, so give boot_device the layout s390x-eckd, or use the partition's number"
+	case strings.Contains(name, "label/") || strings.Contains(name, "uuid/"):
+		return "check the label or UUID, which must exist before Ignition formats the device"
+	}
+	return useRole
+}
+
+// lookUp returns every device that a name could mean at this point of the first boot.
+func (s *simulation) lookUp(devicePath string) []*device {
 	devicePath = path.Clean(devicePath)
+	if i := slices.IndexFunc(s.stacked, func(dev *device) bool { return slices.Contains(dev.paths, devicePath) }); i >= 0 {
+		return []*device{s.stacked[i]}
+	}
 	dir, name := path.Split(devicePath)
 	name = udevEscape.ReplaceAllStringFunc(name, func(escape string) string {
 		b, _ := strconv.ParseUint(escape[2:], 16, 8)
@@ -47,7 +117,7 @@ func resolve(disks []*Disk, devicePath string) []*device {
 	var is func(*device) bool
 	switch dir {
 	case "/dev/":
-		return byKernelName(disks, name)
+		return byKernelName(s.disks, name)
 	case "/dev/disk/by-partlabel/":
 		is = func(dev *device) bool { return dev.Label == name }
 	case "/dev/disk/by-partuuid/":
@@ -56,30 +126,25 @@ func resolve(disks []*Disk, devicePath string) []*device {
 		is = func(dev *device) bool { return strings.EqualFold(dev.FSUUID, name) }
 	case "/dev/disk/by-label/":
 		is = func(dev *device) bool {
-			return dev.FSLabel == name || blockdev.IsMultipath(dev.disk.Disk) && "dm-mpath-"+dev.FSLabel == name
+			return dev.FSLabel == name || "dm-mpath-"+dev.FSLabel == name && dev.disk != nil && blockdev.IsMultipath(dev.disk.Disk) && s.multipathIsOn()
 		}
 	default:
-		return byLink(disks, devicePath)
+		return s.byLink(devicePath)
 	}
-	var found []*device
-	for _, d := range disks {
-		for _, dev := range d.all() {
-			if is(dev) {
-				found = append(found, dev)
-			}
-		}
-	}
-	return found
+	return slices.DeleteFunc(s.devices(), func(dev *device) bool { return !is(dev) })
 }
 
-func byLink(disks []*Disk, devicePath string) []*device {
-	link, number := devicePath, 0
-	if m := partLink.FindStringSubmatch(devicePath); m != nil {
-		link = m[1]
-		number, _ = strconv.Atoi(m[2])
+func (s *simulation) byLink(devicePath string) []*device {
+	link, digits := devicePath, ""
+	if m := mapPartLink.FindStringSubmatch(devicePath); m != nil {
+		link, digits = m[1]+m[3], m[2]
+	} else if m := partLink.FindStringSubmatch(devicePath); m != nil && m[1] != bootDisk && !strings.Contains(m[1], "/dm-uuid-") {
+		link, digits = m[1], m[2]
 	}
-	return devicesOf(disks, number, func(d *Disk) bool {
-		return d.Target && link == bootDisk || link == d.Path || link == blockdev.Name(d.Disk) || slices.Contains(d.Links, link)
+	number, _ := strconv.Atoi(digits)
+	return devicesOf(s.disks, number, func(d *Disk) bool {
+		named := link == d.Path || link == blockdev.Name(d.Disk) || slices.Contains(d.Links, link)
+		return d.Target && link == bootDisk || named && (!stackedName.MatchString(link) || s.multipathIsOn())
 	})
 }
 
@@ -105,16 +170,12 @@ func byKernelName(disks []*Disk, name string) []*device {
 func devicesOf(disks []*Disk, number int, chosen func(*Disk) bool) []*device {
 	var found []*device
 	for _, d := range disks {
-		if !chosen(d) {
-			continue
-		}
-		if number == 0 {
+		switch {
+		case !chosen(d):
+		case number == 0:
 			found = append(found, d.whole)
-		} else if dev := d.partition(number); dev != nil {
-			found = append(found, dev)
-		} else if slices.ContainsFunc(d.partitions, func(dev *device) bool { return dev.isNew && dev.Number == 0 }) {
-			// The config adds a partition and leaves its number to Ignition.
-			found = append(found, &device{Partition: inspect.Partition{Number: number}, disk: d, isNew: true})
+		case d.partition(number) != nil:
+			found = append(found, d.partition(number))
 		}
 	}
 	return found

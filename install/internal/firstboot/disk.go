@@ -2,103 +2,124 @@ package firstboot
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
-	"strconv"
+
+	"github.com/coreos/ignition/v2/config/v3_5/types"
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/rules"
 )
 
-// MinRootSize is the smallest root filesystem that CoreOS accepts.
-const MinRootSize = 8 << 30
-
-// imagePartitions are the partitions that the image brings to the target.
-// Numbers 1 and 2 differ by architecture.
-var imagePartitions = []inspect.Partition{
-	{Number: 1, Label: "BIOS-BOOT"},
-	{Number: 2, Label: "EFI-SYSTEM", Volume: inspect.Volume{FSLabel: "EFI-SYSTEM"}},
-	{Number: 3, Label: "boot", Volume: inspect.Volume{FSLabel: "boot"}},
-	{Number: 4, Label: "root", Volume: inspect.Volume{FSLabel: "root"}},
-}
-
 // A Disk is a disk as Ignition will find it, and then leave it, at first boot.
 type Disk struct {
 	inspect.Disk
-	Target     bool // the installer writes the image to it
-	partitions []*device
+	Target  bool // the installer writes the image to it
+	Written bool // the config writes to it
+	Wiped   bool // the config leaves nothing of what it holds
+
 	whole      *device
-
-	Written bool     // the config writes to it
-	Wiped   bool     // the config leaves nothing of what it holds
-	changed []string // the kernel's names of the partitions that the config writes to
+	partitions []*device
+	changed    []string // the kernel's names of the partitions that the config writes to
+	// leftovers are partitions that are no longer in the table. Their contents stay
+	// on the disk, and reappear in a new partition with the same start.
+	leftovers []*device
+	newTable  bool // Ignition creates the partition table
 }
-
-// all is the whole disk, then its partitions.
-func (d *Disk) all() []*device { return append([]*device{d.whole}, d.partitions...) }
 
 // Loses reports whether the config overwrites that volume of the disk.
 func (d *Disk) Loses(v inspect.Partition) bool {
 	return d.Wiped || slices.Contains(d.changed, v.Name)
 }
 
-// A device is a whole disk or one of its partitions.
+// all is the whole disk, then its partitions.
+func (d *Disk) all() []*device { return append([]*device{d.whole}, d.partitions...) }
+
+// partition returns the partition with that number, or nil.
+func (d *Disk) partition(number int) *device {
+	if i := slices.IndexFunc(d.partitions, func(dev *device) bool { return dev.Number == number }); i >= 0 && number != 0 {
+		return d.partitions[i]
+	}
+	return nil
+}
+
+// A device is a whole disk, a partition, or an array or LUKS volume of the config.
+// Its Volume is what it holds at this point of the simulation. A Start or Size of 0 is unknown.
 type device struct {
 	inspect.Partition
-	disk  *Disk
-	saved bool // save_partitions names it
-	// isNew is set if the image or the config creates it, so the facts do not describe it.
-	isNew bool
+	disk  *Disk // nil for an array or LUKS volume
+	saved bool  // save_partitions names it
+	isNew bool  // the image or the config creates the partition
+
+	fromImage bool              // it holds what the image brought
+	truncated bool              // it is smaller than the filesystem in it
+	formatted *types.Filesystem // the entry that created its filesystem
+	usedBy    *device           // the array or LUKS volume on it
+
+	// For an array or LUKS volume:
+	paths   []string
+	members []*device
+	luks    *types.Luks
+	reused  bool // the LUKS volume exists already, and its contents are unknown
 }
 
 func (dev *device) String() string {
-	switch {
-	case dev.Name != "":
+	if dev.Name != "" {
 		return dev.Name
-	case dev.Number == 0:
-		return "a new partition of " + dev.disk.Name
 	}
-	return "partition " + strconv.Itoa(dev.Number) + " of " + dev.disk.Name
+	return fmt.Sprintf("partition %d of %s", dev.Number, dev.disk.Name)
 }
 
-// disksAfterInstall returns the disks as they will be after the installer has run.
-func disksAfterInstall(decision *rules.Decision) []*Disk {
-	disks, target := decision.Facts.Disks, decision.Disks[rules.OS].Disks[0].Name
-	result := make([]*Disk, len(disks))
-	for i, disk := range disks {
-		d := &Disk{Disk: disk, Target: disk.Name == target}
-		d.whole = &device{Partition: inspect.Partition{Name: disk.Name, Volume: disk.Volume}, disk: d}
-		next := 1
+// describe adds the label, if there is one.
+func (dev *device) describe() string {
+	if dev.Label == "" {
+		return dev.String()
+	}
+	return fmt.Sprintf("%s (%q)", dev, dev.Label)
+}
+
+// setVolume replaces what the device holds.
+func (dev *device) setVolume(v inspect.Volume) {
+	dev.Volume, dev.fromImage, dev.truncated, dev.formatted = v, false, false, nil
+}
+
+// stack returns the device and every device below it.
+func (dev *device) stack() []*device {
+	all := []*device{dev}
+	for _, member := range dev.members {
+		all = append(all, member.stack()...)
+	}
+	return all
+}
+
+// disksAfterInstall returns the disks as they will be when the installer has written an image with those partitions.
+func disksAfterInstall(decision *rules.Decision, image []inspect.Partition, clears func(inspect.Disk) bool) []*Disk {
+	disks := make([]*Disk, len(decision.Facts.Disks))
+	for i, disk := range decision.Facts.Disks {
+		d := &Disk{Disk: disk, Target: disk.Name == decision.Disks[rules.OS].Disks[0].Name}
+		d.whole = &device{Partition: inspect.Partition{Name: disk.Name, Size: disk.Size, Volume: disk.Volume}, disk: d}
+		d.newTable = !d.Target && disk.Table == "" && len(disk.Partitions) == 0
+		var last inspect.Partition
 		if d.Target {
-			d.whole.Volume = inspect.Volume{}
-			for _, part := range imagePartitions {
-				d.partitions = append(d.partitions, &device{Partition: part, disk: d, isNew: true})
-				next = part.Number + 1
+			d.Table, d.whole.Volume, last = "gpt", inspect.Volume{}, image[len(image)-1]
+			for _, part := range image {
+				d.partitions = append(d.partitions, &device{Partition: part, disk: d, isNew: true, fromImage: true})
 			}
 		}
+		number := last.Number
 		byNumber := func(a, b inspect.Partition) int { return cmp.Compare(a.Number, b.Number) }
-		for _, part := range slices.SortedFunc(slices.Values(disk.Partitions), byNumber) {
+		for _, part := range slices.SortedStableFunc(slices.Values(disk.Partitions), byNumber) {
 			dev := &device{Partition: part, disk: d, saved: decision.Settings.Saves(part)}
-			if d.Target {
-				if !dev.saved {
-					continue
-				}
+			if !d.Target || dev.saved {
 				// The installer moves a saved partition's number past the image's.
-				dev.Number = max(next, part.Number)
-				next = dev.Number + 1
+				number = max(number+1, part.Number)
+				dev.Number = number
+				d.partitions = append(d.partitions, dev)
+			} else if part.Start >= end(last) && !clears(disk) {
+				d.leftovers = append(d.leftovers, dev)
 			}
-			d.partitions = append(d.partitions, dev)
 		}
-		result[i] = d
+		disks[i] = d
 	}
-	return result
-}
-
-// partition returns the device with that number, or nil.
-func (d *Disk) partition(number int) *device {
-	for _, dev := range d.partitions {
-		if number != 0 && dev.Number == number {
-			return dev
-		}
-	}
-	return nil
+	return disks
 }

@@ -30,16 +30,17 @@ func mergeStorage(inputs []render.Storage) storage {
 
 // A reference is a device name in the config, with the place where it is written.
 type reference struct {
-	name string
-	pos  problem.Pos
+	name    string
+	pos     problem.Pos
+	devices []*device // what it means, once that is found
 }
 
 // reference finds the last input that names a device.
-func (s storage) reference(device string) reference {
-	e := reference{name: device}
+func (s storage) reference(name string) reference {
+	e := reference{name: name}
 	for _, in := range s.inputs {
-		if in.Pos != nil && namesDevice(in, device) {
-			e.pos = in.Pos(device)
+		if in.Pos != nil && namesDevice(in, name) {
+			e.pos = in.Pos(name)
 		}
 	}
 	return e

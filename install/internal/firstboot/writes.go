@@ -1,68 +1,31 @@
 package firstboot
 
 import (
-	"path"
+	"regexp"
 	"slices"
-	"strings"
 
+	"example.com/piezo/inspect"
 	"example.com/piezo/internal/guard"
+	"example.com/piezo/internal/text/problem"
 )
-
-// resolve returns the devices that a reference may mean. It returns none for an array
-// or LUKS volume of the config, because its members have already been checked.
-func (s *simulation) resolve(ref reference) []*device {
-	if _, ok := s.stacked[path.Clean(ref.name)]; ok {
-		return nil
-	}
-	devices := resolve(s.disks, ref.name)
-	if len(devices) == 0 {
-		s.refuse(ref.pos, "the config names %s, which this machine will not have, so its first boot would fail; "+
-			"refer to the disk by its role, such as {{ .disks.data.path }}", ref.name)
-	}
-	// The members of one btrfs all carry its label, and each is checked.
-	other := func(dev *device) bool {
-		return dev.FSUUID == "" || dev.FSUUID != devices[0].FSUUID || dev.FSType != "btrfs"
-	}
-	if len(devices) > 1 && slices.ContainsFunc(devices, other) {
-		names := make([]string, len(devices))
-		for i, dev := range devices {
-			names[i] = dev.String()
-		}
-		remedy := "refer to the disk by its role, such as {{ .disks.data.path }}"
-		if slices.ContainsFunc(devices, func(dev *device) bool { return dev.isNew && dev.disk.Target }) && strings.Contains(ref.name, "label/") {
-			remedy = "give one of them another label"
-		}
-		s.refuse(ref.pos, "the config names %s, which at first boot could be any of %s; %s", ref.name, strings.Join(names, ", "), remedy)
-		return nil
-	}
-	return devices
-}
-
-// overwriteAll replaces what a device holds, also where that lies inside a reused volume.
-func (s *simulation) overwriteAll(ref reference, verb string) {
-	s.writeInside(ref, verb)
-	for _, dev := range s.resolve(ref) {
-		s.overwrite(ref, dev, verb)
-	}
-}
-
-// writeInside counts a write to a reused LUKS volume as a write to the disk below it.
-func (s *simulation) writeInside(ref reference, verb string) {
-	if below := s.stacked[path.Clean(ref.name)]; guard.On(guard.InsideReusedLUKS) && below != nil {
-		s.write(ref, below, verb+" the encrypted volume on")
-	}
-}
 
 // write records that the config changes a device, and refuses that if it is not allowed.
 func (s *simulation) write(ref reference, dev *device, verb string) {
 	d := dev.disk
+	if d == nil {
+		// The members of a new array or volume have already been checked.
+		if guard.On(guard.InsideReusedLUKS) && dev.reused {
+			s.write(ref, dev.members[0], verb+" the encrypted volume on")
+		}
+		return
+	}
 	first := !d.Written
 	if dev != d.whole && dev.Name != "" {
 		d.changed = append(d.changed, dev.Name)
 	}
 	d.Written = true
 	if guard.On(guard.FormatSavedPartition) && dev.saved {
-		s.refuse(ref.pos, "the config %s %s (%q), which save_partitions keeps; remove it from the config or from save_partitions", verb, dev, dev.Label)
+		s.refuse(ref.pos, "the config %s %s, which save_partitions keeps; remove it from the config or from save_partitions", verb, dev.describe())
 	}
 	if d.Target {
 		return // the os role's own erase has been checked
@@ -77,25 +40,52 @@ func (s *simulation) wipe(ref reference, d *Disk, verb string) {
 	s.write(ref, d.whole, verb)
 	for _, dev := range d.partitions {
 		if guard.On(guard.WipeSavedPartition) && dev.saved {
-			s.refuse(ref.pos, "the config %s %s, so %s (%q) cannot be saved; move its data, or remove it from save_partitions",
-				verb, d.Name, dev, dev.Label)
+			s.refuse(ref.pos, "the config %s %s, so %s cannot be saved; move its data, or remove it from save_partitions", verb, d.Name, dev.describe())
 		}
 	}
-	d.Wiped = true
-	d.whole.isNew = true
-	// The target's labels come back: CoreOS moves its own filesystems to the new table.
-	d.partitions = slices.DeleteFunc(d.partitions, func(dev *device) bool { return !d.Target || !dev.isNew })
+	if d.Target || !s.Clears(d.Disk) {
+		d.leftovers = append(d.leftovers, d.partitions...)
+	}
+	d.Wiped, d.newTable, d.Table, d.partitions = true, true, "", nil
+	d.whole.setVolume(inspect.Volume{})
 }
 
-// overwrite is a write that replaces what a device holds.
-func (s *simulation) overwrite(ref reference, dev *device, verb string) {
+// overwrite is a write that replaces what a device holds with a new volume.
+func (s *simulation) overwrite(ref reference, dev *device, verb string, v inspect.Volume) {
+	affected := []*device{dev}
+	isDisk := dev.disk != nil && dev == dev.disk.whole
+	if isDisk {
+		affected = dev.disk.all()
+	}
+	for _, part := range affected {
+		if part.usedBy != nil {
+			s.fail(ref.pos, "the config %s %s, but %s is already in use by %s, so the first boot would fail; use each device only once", verb, dev, part, part.usedBy)
+		}
+	}
 	switch {
-	case dev != dev.disk.whole:
+	case !isDisk:
 		s.write(ref, dev, verb)
-		dev.isNew = true
 	case dev.disk.Target:
-		s.refuse(ref.pos, "the config %s all of %s, where CoreOS is installed; use a partition or another disk", verb, dev)
+		s.fail(ref.pos, "the config %s all of %s, where CoreOS is installed; use a partition or another disk", verb, dev)
 	default:
 		s.wipe(ref, dev.disk, verb)
+	}
+	dev.setVolume(v)
+}
+
+var deviceInOption = regexp.MustCompile(`/dev/[^\s,]+`)
+
+// overwriteOptionDevices treats a device among a tool's options, such as a journal or a second btrfs disk, as overwritten.
+func overwriteOptionDevices[T ~string](s *simulation, pos problem.Pos, options []T) {
+	for _, option := range options {
+		for _, name := range deviceInOption.FindAllString(string(option), -1) {
+			if slices.Contains([]string{"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"}, name) {
+				continue
+			}
+			ref := s.find(reference{name: name, pos: pos})
+			for _, dev := range ref.devices {
+				s.overwrite(ref, dev, "has among its options", inspect.Volume{})
+			}
+		}
 	}
 }

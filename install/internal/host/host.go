@@ -9,10 +9,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"time"
 
+	"github.com/coreos/go-semver/semver"
 	securejoin "github.com/cyphar/filepath-securejoin"
 	"github.com/rs/zerolog"
 )
@@ -39,8 +41,11 @@ func (h *Host) Path(name string) string {
 	return filepath.Join(h.Root, name) // opening this reports the cause
 }
 
-// Program finds one of the host's programs.
+// Program finds one of the host's programs. A full path is returned as it is.
 func (h *Host) Program(name string) (string, error) {
+	if filepath.IsAbs(name) {
+		return name, nil
+	}
 	dirs := searchPath
 	if h.Root == "/" {
 		dirs = os.Getenv("PATH") + ":" + dirs
@@ -92,4 +97,21 @@ func (h *Host) WaitForUdev(ctx context.Context) error { return h.Run(ctx, "udeva
 func (h *Host) BootID() string {
 	id, _ := os.ReadFile(h.Path("/proc/sys/kernel/random/boot_id"))
 	return string(bytes.TrimSpace(id))
+}
+
+var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+`)
+
+// Version runs one of the host's programs with --version.
+func (h *Host) Version(ctx context.Context, program string) (*semver.Version, error) {
+	ctx, cancel := context.WithTimeout(ctx, toolTimeout)
+	defer cancel()
+	cmd, err := h.Command(ctx, program, "--version")
+	if err != nil {
+		return nil, err
+	}
+	out, err := cmd.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%s --version: %w", program, err)
+	}
+	return semver.NewVersion(string(versionNumber.Find(out)))
 }

@@ -10,16 +10,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/coreos/go-semver/semver"
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/install/internal/installer"
 )
 
 // bootChanges is what the installer will do to an image's boot filesystem.
 type bootChanges struct {
-	args  []string // its arguments
-	bytes int64    // of the config and keyfiles
+	args      []string // its arguments
+	installer *semver.Version
+	bytes     int64 // of the config and keyfiles
 }
 
 func (n bootChanges) hasFlag(name string) bool {
@@ -44,7 +47,7 @@ func (c *checker) checkBootFilesystem(dir string) error {
 	defer func() { _ = root.Close() }()
 	// Root may use the reserved blocks, except the 2% (at most 4096) that ext4 keeps for itself.
 	free := int64(stat.Bfree) - min(int64(stat.Blocks)/50, 4096)
-	return bootChanges{c.InstallerArgs, c.ConfigBytes}.check(root.FS(), free*int64(stat.Bsize))
+	return bootChanges{c.InstallerArgs, c.InstallerVersion, c.ConfigBytes}.check(root.FS(), free*int64(stat.Bsize))
 }
 
 func (n bootChanges) check(boot fs.FS, free int64) error {
@@ -57,21 +60,24 @@ func (n bootChanges) check(boot fs.FS, free int64) error {
 		return errors.New("it has no /ignition.firstboot, so it would ignore its config; use an image that has never been booted")
 	}
 	if n.hasFlag("--console") {
-		grub, err := fs.ReadFile(boot, "grub2/console.cfg")
-		if err != nil {
-			grub, _ = fs.ReadFile(boot, "grub2/grub.cfg")
+		var grub []byte
+		for _, name := range installer.ConsoleFiles(n.installer) {
+			if grub == nil {
+				grub, _ = fs.ReadFile(boot, name)
+			}
 		}
 		if !consoleMarks.Match(grub) {
-			return errors.New("its GRUB config has no place for console settings; use install.kargs instead of install.console")
+			return errors.New("the live system's installer finds no place for console settings in its GRUB config; use a live system of the same release, or install.kargs instead of install.console")
 		}
 	}
 	want := n.bytes + spareBytes
-	if n.hasFlag("--console") || n.hasFlag("--append-karg") || n.hasFlag("--copy-network") {
+	rewritesInitramfs := n.hasFlag("--copy-network") && installer.PutsKeyfilesInInitramfs(n.installer)
+	if n.hasFlag("--console") || n.hasFlag("--append-karg") || rewritesInitramfs {
 		initrd, err := defaultInitrd(boot)
 		if err != nil {
 			return err
 		}
-		if n.hasFlag("--copy-network") {
+		if rewritesInitramfs {
 			info, err := fs.Stat(boot, initrd)
 			if err != nil {
 				return fmt.Errorf("its boot entry has no initramfs to add the network configuration to: %w", err)
@@ -80,7 +86,7 @@ func (n bootChanges) check(boot fs.FS, free int64) error {
 		}
 	}
 	if want > free {
-		return refusal("its boot filesystem has %s free, and the install needs %s there (a network configuration needs a second copy of the initramfs); use an image with more room",
+		return refusal("its boot filesystem has %s free, and the install needs %s there (from coreos-installer 0.27, a network configuration needs a second copy of the initramfs); use an image with more room",
 			humanize.IBytes(uint64(max(free, 0))), humanize.IBytes(uint64(want)))
 	}
 	return nil

@@ -12,16 +12,11 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/dustin/go-humanize"
-	"golang.org/x/sys/unix"
 
 	"example.com/piezo/internal/source"
 )
 
-const (
-	downloadTries = 5
-	// headroom is left free beside a downloaded image, because that space is memory.
-	headroom = 64 << 20
-)
+const downloadTries = 5
 
 // These are variables so that tests need not wait.
 var (
@@ -38,7 +33,7 @@ func (c *checker) downloadImage(ctx context.Context, from *url.URL) error {
 			return fmt.Errorf("fetching its signature: %w; publish its .sig file beside it, or set install.image.sha256", err)
 		}
 	}
-	limit, err := freeSpace(c.host.Path(CacheDir))
+	limit, err := freeSpace(c.host, c.host.Path(CacheDir))
 	if err != nil {
 		return err
 	}
@@ -110,15 +105,6 @@ func percentReporter(total int64, progress func(percent int)) func(done int64) {
 			progress(percent)
 		}
 	}
-}
-
-// freeSpace returns how many bytes may be downloaded to a folder.
-func freeSpace(dir string) (int64, error) {
-	var stat unix.Statfs_t
-	if err := unix.Statfs(dir, &stat); err != nil {
-		return 0, os.NewSyscallError("statfs", err)
-	}
-	return max(int64(stat.Bavail)*int64(stat.Bsize)-headroom, 0), nil
 }
 
 // redact is a URL without the parts that may hold a secret.

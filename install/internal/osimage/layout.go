@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"example.com/piezo/install/internal/blockdev"
@@ -16,10 +17,11 @@ import (
 // bootCopy is a compressed image's boot filesystem, while it is being checked.
 const bootCopy = CacheDir + "/boot"
 
-// A layout is where an image's boot filesystem can be mounted from.
+// A layout has an image's partitions, and where its boot filesystem can be mounted from.
 type layout struct {
-	bootFile string
-	boot     blockdev.Partition
+	partitions []blockdev.Partition
+	bootFile   string
+	boot       blockdev.Partition
 }
 
 // readLayout finds the image's boot filesystem, and checks that the image fits. It reads
@@ -59,7 +61,7 @@ func (c *checker) readLayout(ctx context.Context, f *os.File, name, copyTo strin
 	} else {
 		name = copyTo
 		all := &countingReader{Reader: io.MultiReader(bytes.NewReader(head), plain), onRead: func(n int64) error { return c.checkFit(t.SectorSize, n) }}
-		boots, err = copyBoot(all, t, c.host.Path(copyTo))
+		boots, err = c.copyBoot(all, t, c.host.Path(copyTo))
 		total = all.n
 	}
 	switch {
@@ -70,7 +72,7 @@ func (c *checker) readLayout(ctx context.Context, f *os.File, name, copyTo strin
 	case len(boots) != 1:
 		return layout{}, fmt.Errorf("it has %d ext4 filesystems labelled boot, and a CoreOS image has one", len(boots))
 	}
-	return layout{name, boots[0]}, c.checkFit(t.SectorSize, total)
+	return layout{t.Partitions, name, boots[0]}, c.checkFit(t.SectorSize, total)
 }
 
 // blockSize is the unit in which holes are left in the copy of a boot filesystem.
@@ -78,7 +80,11 @@ const blockSize = 64 << 10
 
 // copyBoot reads an image to its end, and keeps its boot filesystem in a sparse
 // file, at the same offset.
-func copyBoot(image io.Reader, t blockdev.Table, file string) (boots []blockdev.Partition, err error) {
+func (c *checker) copyBoot(image io.Reader, t blockdev.Table, file string) (boots []blockdev.Partition, err error) {
+	room, err := freeSpace(c.host, filepath.Dir(file))
+	if err != nil {
+		return nil, err
+	}
 	out, err := os.OpenFile(file, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
 	if err != nil {
 		return nil, err
@@ -101,6 +107,9 @@ func copyBoot(image io.Reader, t blockdev.Table, file string) (boots []blockdev.
 		for at < e.End() {
 			n, err := io.ReadFull(in, block[:min(blockSize, e.End()-at)])
 			if err == nil && !slices.Equal(block[:n], zeros[:n]) {
+				if room -= int64(n); room < 0 {
+					return nil, refusal("the live system has too little memory to unpack its boot filesystem; add memory, or use the live system's own image")
+				}
 				_, err = out.WriteAt(block[:n], at)
 			}
 			if err != nil {

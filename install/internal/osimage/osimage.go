@@ -13,6 +13,7 @@ import (
 	"path"
 	"time"
 
+	"github.com/coreos/go-semver/semver"
 	"github.com/dustin/go-humanize"
 
 	"example.com/piezo/inspect"
@@ -38,6 +39,8 @@ type Request struct {
 	// InstallerArgs and ConfigBytes say what the installer will add to the boot filesystem.
 	InstallerArgs []string
 	ConfigBytes   int64
+	// InstallerVersion is nil if it is unknown.
+	InstallerVersion *semver.Version
 
 	Client   *http.Client
 	Progress func(stage string, percent int)
@@ -59,53 +62,55 @@ func Path(image *rules.Image) string {
 // NeedsSignature reports whether only a signature can show that the image is genuine.
 func NeedsSignature(image *rules.Image) bool { return image.SHA256 == "" && !image.Insecure }
 
-// Prepare downloads the image if it has a URL, and checks it. Its error is a [problem.Problem].
-func Prepare(ctx context.Context, h *host.Host, req Request) error {
+// Prepare downloads the image if it has a URL, checks it, and returns its partitions.
+// Its error is a [problem.Problem].
+func Prepare(ctx context.Context, h *host.Host, req Request) ([]blockdev.Partition, error) {
 	c, name := &checker{req, h}, req.Image.File
 	err := os.MkdirAll(h.Path(CacheDir), 0o700)
 	if err == nil && name == "" {
 		var from *url.URL
 		if from, err = url.Parse(req.Image.URL); err != nil {
-			return problem.New(problem.Failed, req.Image.Pos, "install.image.url is not a valid URL; correct it")
+			return nil, problem.New(problem.Failed, req.Image.Pos, "install.image.url is not a valid URL; correct it")
 		}
 		name, err = redact(from), c.downloadImage(ctx, from)
 	}
+	var partitions []blockdev.Partition
 	if err == nil {
-		err = c.check(ctx)
+		partitions, err = c.check(ctx)
 	}
 	if err == nil {
-		return nil
+		return partitions, nil
 	}
 	refusal := problem.Problem{Kind: problem.Failed}
 	errors.As(err, &refusal)
-	return problem.New(refusal.Kind, req.Image.Pos, "image %s: %v; nothing was written", name, err)
+	return nil, problem.New(refusal.Kind, req.Image.Pos, "image %s: %v; nothing was written", name, err)
 }
 
-func (c *checker) check(ctx context.Context) error {
+func (c *checker) check(ctx context.Context) ([]blockdev.Partition, error) {
 	c.Progress("check", 0)
 	start := time.Now()
 	file := Path(c.Image)
 	if info, err := os.Stat(c.host.Path(file)); err != nil {
-		return err
+		return nil, err
 	} else if !info.Mode().IsRegular() {
-		return errors.New("it is not a regular file")
+		return nil, errors.New("it is not a regular file")
 	}
 	f, err := os.Open(c.host.Path(file))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer func() { _ = f.Close() }()
 	if err := c.verify(f); err != nil {
-		return err
+		return nil, err
 	}
 	layout, err := c.readLayout(ctx, f, file, bootCopy)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	err = blockdev.WithMounted(ctx, c.host, layout.bootFile, layout.boot, "ext4", "ro,noload", c.checkBootFilesystem)
 	c.Progress("check", 100)
 	c.host.Log.Info().Msgf("checking the image took %.2f s", time.Since(start).Seconds())
-	return errors.Join(err, os.RemoveAll(c.host.Path(bootCopy)))
+	return layout.partitions, errors.Join(err, os.RemoveAll(c.host.Path(bootCopy)))
 }
 
 // checkFit refuses an image that has this sector size and at least this many bytes, if it cannot be installed.

@@ -17,6 +17,7 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/ProtonMail/go-crypto/openpgp/armor"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
+	"github.com/coreos/go-semver/semver"
 	"github.com/ulikunitz/xz"
 
 	"example.com/piezo/inspect"
@@ -132,6 +133,34 @@ func TestBootFilesystem(t *testing.T) {
 			}
 			installtest.WantError(t, bootChanges{args: []string{c.flag}, bytes: 2000}.check(boot, c.free), c.err)
 		})
+	}
+}
+
+func TestBootFilesystemWithAnOlderInstaller(t *testing.T) {
+	boot := fstest.MapFS{
+		"ignition.firstboot": {}, "grub2/grub.cfg": {Data: []byte("source console.cfg\n")}, "initrd.img": {Data: make([]byte, 1<<20)},
+		"grub2/console.cfg":     {Data: []byte("x\n# CONSOLE-SETTINGS-START\n# CONSOLE-SETTINGS-END\n")},
+		"loader/entries/a.conf": {Data: []byte("options rw\ninitrd /initrd.img\n")},
+	}
+	for _, c := range []struct{ version, flag, err string }{
+		{"0.17.0", "--console", "no place for console settings"},
+		{"0.21.0", "--console", ""},
+		{"0.26.0", "--copy-network", ""},
+		{"0.27.0", "--copy-network", "second copy of the initramfs"},
+	} {
+		installtest.WantError(t, bootChanges{args: []string{c.flag}, installer: semver.New(c.version)}.check(boot, 1<<20), c.err)
+	}
+}
+
+func TestFreeSpaceOnALiveSystemIsLimitedByMemory(t *testing.T) {
+	c := testChecker(t)
+	installtest.WriteFiles(t, c.host.Root, map[string]string{"proc/meminfo": "MemTotal: 4000000 kB\nMemAvailable:     66560 kB\n"})
+	if free, err := freeSpace(c.host, c.host.Path(CacheDir)); err != nil || free <= 1<<20 {
+		t.Errorf("an installed system has %d bytes free: %v", free, err)
+	}
+	installtest.WriteFiles(t, c.host.Root, map[string]string{liveFilesystem + "/var": "", liveTmpfs + "/loopfs": ""})
+	if free, err := freeSpace(c.host, c.host.Path(CacheDir)); err != nil || free != 1<<20 {
+		t.Errorf("a live system has %d bytes free, want 65 MiB less the headroom: %v", free, err)
 	}
 }
 
