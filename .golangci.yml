@@ -66,6 +66,7 @@ linters:
             - example.com/piezo/internal/text
             - example.com/piezo/internal/clock
             - example.com/piezo/internal/guard
+            - example.com/piezo/internal/host
             - example.com/piezo/internal/source
             - example.com/piezo/inspect
             - example.com/piezo/rules

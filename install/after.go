@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"example.com/piezo/install/internal/firmware"
-	"example.com/piezo/install/internal/host"
+	"example.com/piezo/internal/host"
 	"example.com/piezo/rules"
 )
 

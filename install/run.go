@@ -15,8 +15,8 @@ import (
 	"example.com/piezo/inspect"
 	"example.com/piezo/install/internal/blockdev"
 	"example.com/piezo/install/internal/firmware"
-	"example.com/piezo/install/internal/host"
 	"example.com/piezo/install/internal/installer"
+	"example.com/piezo/internal/host"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/install/internal/host"
 	"example.com/piezo/install/internal/installtest"
+	"example.com/piezo/internal/host"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"example.com/piezo/install/internal/blockdev"
-	"example.com/piezo/install/internal/host"
 	"example.com/piezo/install/internal/osimage"
+	"example.com/piezo/internal/host"
 	"example.com/piezo/render"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/install/internal/blockdev"
-	"example.com/piezo/install/internal/host"
+	"example.com/piezo/internal/host"
 	"example.com/piezo/render"
 )
 

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/install/internal/host"
 	"example.com/piezo/install/internal/installtest"
+	"example.com/piezo/internal/host"
 )
 
 func TestClearSparesSavedPartitions(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/install/internal/host"
+	"example.com/piezo/internal/host"
 )
 
 // A Device is an open disk.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/install/internal/host"
+	"example.com/piezo/internal/host"
 )
 
 // StopHolders stops md and device-mapper devices. A device cannot stop while

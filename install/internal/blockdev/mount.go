@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"example.com/piezo/install/internal/host"
+	"example.com/piezo/internal/host"
 )
 
 // MountPoint is where [WithMounted] mounts a partition.

@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/install/internal/host"
+	"example.com/piezo/internal/host"
 )
 
 // IsMultipath reports whether several paths lead to the disk.

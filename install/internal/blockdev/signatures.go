@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/install/internal/host"
+	"example.com/piezo/internal/host"
 )
 
 // signatureArea is how much of each end of a volume holds its signatures.

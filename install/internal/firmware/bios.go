@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"example.com/piezo/install/internal/blockdev"
-	"example.com/piezo/install/internal/host"
+	"example.com/piezo/internal/host"
 )
 
 // nextDevice is INT 18h, with which boot code sends a BIOS on to its next device.

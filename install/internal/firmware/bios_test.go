@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"example.com/piezo/install/internal/blockdev"
-	"example.com/piezo/install/internal/host"
 	"example.com/piezo/install/internal/installtest"
+	"example.com/piezo/internal/host"
 )
 
 // The disk goes through the states that the installer leaves it in, also midway through a table.

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"example.com/piezo/install/internal/blockdev"
-	"example.com/piezo/install/internal/host"
+	"example.com/piezo/internal/host"
 )
 
 // The vendors of EFI variables, as the end of their file names.

@@ -18,7 +18,7 @@ import (
 	"strings"
 
 	"example.com/piezo/install/internal/blockdev"
-	"example.com/piezo/install/internal/host"
+	"example.com/piezo/internal/host"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"testing/fstest"
 
 	"example.com/piezo/install/internal/blockdev"
-	"example.com/piezo/install/internal/host"
 	"example.com/piezo/install/internal/installtest"
+	"example.com/piezo/internal/host"
 )
 
 func testVars(t *testing.T, h *host.Host) efivars {

@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/piezo/install/internal/host"
+	"example.com/piezo/internal/host"
 )
 
 // Program is the name of the installer.

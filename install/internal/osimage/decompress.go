@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"io"
 
-	"example.com/piezo/install/internal/host"
+	"example.com/piezo/internal/host"
 )
 
 // decompress returns an image's plain bytes: source itself, for a raw one.

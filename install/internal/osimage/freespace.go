@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"example.com/piezo/install/internal/host"
+	"example.com/piezo/internal/host"
 )
 
 // headroom is left free, because on a live system the space is memory.

@@ -21,8 +21,8 @@ import (
 	"github.com/ulikunitz/xz"
 
 	"example.com/piezo/inspect"
-	"example.com/piezo/install/internal/host"
 	"example.com/piezo/install/internal/installtest"
+	"example.com/piezo/internal/host"
 	"example.com/piezo/rules"
 )
 

@@ -10,7 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"example.com/piezo/install/internal/host"
+	"example.com/piezo/internal/host"
 )
 
 // CheckLiveImage checks that the live system carries an OS image, as an osmet file, for a sector size.

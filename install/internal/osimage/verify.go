@@ -13,8 +13,8 @@ import (
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 
-	"example.com/piezo/install/internal/host"
 	"example.com/piezo/install/internal/installer"
+	"example.com/piezo/internal/host"
 )
 
 // maxSignature bounds a signature, and a block of keys.

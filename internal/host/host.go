@@ -78,16 +78,24 @@ func (h *Host) Command(ctx context.Context, name string, args ...string) (*exec.
 
 // Run runs one of the host's programs. If that fails, the error includes its output.
 func (h *Host) Run(ctx context.Context, name string, args ...string) error {
+	_, err := h.Output(ctx, name, args...)
+	return err
+}
+
+// Output is [Host.Run], and returns the program's standard output.
+func (h *Host) Output(ctx context.Context, name string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, toolTimeout)
 	defer cancel()
 	cmd, err := h.Command(ctx, name, args...)
 	if err != nil {
-		return err
+		return "", err
 	}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s %s: %w: %s", name, strings.Join(args, " "), err, bytes.TrimSpace(out))
+	var stdout, stderr strings.Builder
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Run(); err != nil {
+		return stdout.String(), fmt.Errorf("%s %s: %w: %s", name, strings.Join(args, " "), err, strings.TrimSpace(stdout.String()+stderr.String()))
 	}
-	return nil
+	return stdout.String(), nil
 }
 
 // WaitForUdev waits until udev has handled all pending events.
@@ -103,15 +111,9 @@ var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+`)
 
 // Version runs one of the host's programs with --version.
 func (h *Host) Version(ctx context.Context, program string) (*semver.Version, error) {
-	ctx, cancel := context.WithTimeout(ctx, toolTimeout)
-	defer cancel()
-	cmd, err := h.Command(ctx, program, "--version")
+	out, err := h.Output(ctx, program, "--version")
 	if err != nil {
 		return nil, err
 	}
-	out, err := cmd.Output()
-	if err != nil {
-		return nil, fmt.Errorf("%s --version: %w", program, err)
-	}
-	return semver.NewVersion(string(versionNumber.Find(out)))
+	return semver.NewVersion(versionNumber.FindString(out))
 }
