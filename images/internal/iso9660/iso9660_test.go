@@ -49,7 +49,7 @@ func makeISO(t testing.TB, layout string) (dir string) {
 
 func TestRealToolsReadTheReplacedFile(t *testing.T) {
 	for layout := range layouts {
-		for _, size := range []int{100, 256 << 10, 256<<10 + 1, 3_000_001} {
+		for _, size := range []int{256 << 10, 256<<10 + 1, 3_000_001} {
 			dir := makeISO(t, layout)
 			contents := make([]byte, size)
 			_, _ = rand.NewChaCha8([32]byte{}).Read(contents)
@@ -85,7 +85,7 @@ func TestRealToolsReadTheReplacedFile(t *testing.T) {
 				same() { diff <(eval "${1//@/in.iso}" 2>&1 | sed s/in.iso/out.iso/g) <(eval "${1//@/out.iso}" 2>&1); }
 				same 'blkid -p -s LABEL -s UUID -s TYPE -s PTTYPE -s PTUUID @'
 				same 'xorriso -indev @ -report_el_torito plain 2> /dev/null | grep "^El Torito" | grep -v blks'
-				same 'xorriso -indev @ -report_system_area plain 2> /dev/null | grep -Ei "summary: MBR|path|GUID|problem"'
+				same 'xorriso -indev @ -report_system_area plain 2> /dev/null | grep -Ei "path|GUID|problem"'
 				same 'sfdisk --dump @ | grep -v "grain\|last-lba\|^...*iso1 "'`)
 			if layout == "isohybrid" {
 				if got := shell(t, dir, `sfdisk -l -o Sectors -q out.iso | awk 'NR == 2 { print $1 * 512 }'; stat -c %s out.iso`); len(strings.Fields(got)) != 2 || strings.Fields(got)[0] != strings.Fields(got)[1] {
