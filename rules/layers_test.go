@@ -35,7 +35,7 @@ serial,rack,braces
 	expect(t, d.Rules, "[mike zulu alpha]")
 	expect(t, d.Labels, "map[example.com/host:osdx-r4-7xk2p93]")
 	expect(t, d.Data["vars"], "map[Rack:r4 braces:{{ .hostname }} flag:no id:0x1F kind:osd mac:52:54:00:12:34:56 n:1e10 net:map[mtu:9000 vlan:7] ntp:[a b c] prefix:osdx rack:r4]")
-	expect(t, d.Settings, "{[a b a] [] <nil> [] 1 [] stay}")
+	expect(t, d.Settings, "{[a b a] [] <nil>  [] 1 [] stay}")
 	var inputs []string
 	for _, in := range d.Templates {
 		inputs = append(inputs, fmt.Sprintf("%s %s %q", in.Name, in.Layer, in.Overrides))
