@@ -158,6 +158,7 @@ type Settings struct {
 	Generation     int
 	TakeOver       []string
 	After          string // reboot, poweroff or stay
+	Confirm        bool   // the installed system reports its first boot
 }
 
 // An Image is a named OS image: a URL, or a file on the live system.

@@ -11,6 +11,7 @@ func (r *resolver) settings() Settings {
 		TakeOver:       r.takeOver(),
 		Generation:     r.generation(),
 		After:          string(mergeValue(r, "install.after", func(l *layer) *value[afterInstall] { return l.Install.After }).value.getOr(r, "reboot")),
+		Confirm:        bool(mergeValue(r, "install.confirm", func(l *layer) *value[boolean] { return l.Install.Confirm }).value.getOr(r, false)),
 	}
 	if spec := mergeValue(r, "install.image", func(l *layer) *imageSpec { return l.Install.Image }).value; spec != nil {
 		set.Image = &Image{

@@ -113,6 +113,7 @@ type installSpec struct {
 	Generation     *value[generation]     `key:"generation" doc:"Raise it to reinstall once. Default: 1."`
 	TakeOver       []value[name]          `key:"take_over" doc:"Fleets whose installs erase may treat as plain CoreOS."`
 	After          *value[afterInstall]   `key:"after" doc:"What happens after an install. Default: reboot."`
+	Confirm        *value[boolean]        `key:"confirm" doc:"The installed system reports its first boot to piezo watch. Default: false."`
 }
 
 type imageSpec struct {

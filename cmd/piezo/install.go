@@ -120,10 +120,12 @@ func (a *app) install(ctx context.Context, f *installFlags) error {
 		return err
 	}
 	defer fetcher.Close()
+	ca, _ := os.ReadFile(f.options.CA) // openAgent has checked it; there is none without --ca
 	reporter := report.NewClient(f.watch, token, fetcher.Client())
 	defer reporter.Close()
 	worker := agent.New(agent.Agent{
 		Host: f.host, Fetcher: fetcher, Source: f.fleet, AgeKeys: *f.ageKeys, Reporter: reporter, Log: a.log, PreInstall: script,
+		CA: ca, After: f.after.String(),
 		Show:   func(plan *install.Plan) error { return a.showAndAsk(ctx, f, plan) },
 		Notice: func(text string) { _, _ = fmt.Fprintf(a.stderr, "\n%s\n", text) },
 	})
@@ -136,13 +138,7 @@ func (a *app) install(ctx context.Context, f *installFlags) error {
 	if err != nil {
 		return err
 	}
-	after := f.after.String()
-	if after == "auto" {
-		if after = ""; !f.host.Live() {
-			return nil
-		}
-	}
-	worker.After(ctx, result, after)
+	worker.Finish(ctx, result)
 	return nil
 }
 

@@ -35,16 +35,19 @@ type Agent struct {
 	Log      zerolog.Logger
 	// PreInstall is a script from [ReadScript] to run before a new machine is installed, or nil.
 	PreInstall []byte
+	// CA is the contents of --ca, with which the installed system checks watch's certificate.
+	CA []byte
+	// After is the value of --after: auto, reboot, poweroff or stay.
+	After string
 	// Show is given each new plan. An error from it ends [Agent.Once] with nothing written.
 	Show func(*install.Plan) error
 	// Notice is given what a person at the machine has to know.
 	Notice func(text string)
 
-	machine        machine
-	inspectOptions inspect.Options
-	facts          *inspect.Facts // the latest, if any
-	lastNotice     string
-	scriptSkipped  string // why PreInstall last did not run
+	machine       machine
+	facts         *inspect.Facts // the latest, if any
+	lastNotice    string
+	scriptSkipped string // why PreInstall last did not run
 }
 
 // machine holds the operations that tests replace, because they need real hardware or time.
@@ -82,14 +85,13 @@ func (a *Agent) plan(ctx context.Context) (*install.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.inspectOptions = inspect.Options{}
-	facts, err := a.inspect(ctx)
+	facts, err := a.inspectAndReport(ctx, inspect.Options{})
 	if err != nil {
 		return nil, err
 	}
 	fleet := a.load(ctx, facts)
-	if a.inspectOptions.Links, a.inspectOptions.LLDP = fleet.NeedsLinks(), fleet.NeedsLLDP(); a.inspectOptions.Links || a.inspectOptions.LLDP {
-		if facts, err = a.inspect(ctx); err != nil {
+	if slow := (inspect.Options{Links: fleet.NeedsLinks(), LLDP: fleet.NeedsLLDP()}); slow.Links || slow.LLDP {
+		if facts, err = a.inspectAndReport(ctx, slow); err != nil {
 			return nil, err
 		}
 	}
@@ -106,8 +108,21 @@ func (a *Agent) plan(ctx context.Context) (*install.Plan, error) {
 	return plan, nil
 }
 
-func (a *Agent) inspect(ctx context.Context) (*inspect.Facts, error) {
-	options := a.inspectOptions
+func (a *Agent) inspectAndReport(ctx context.Context, options inspect.Options) (*inspect.Facts, error) {
+	facts, err := a.inspect(ctx, options)
+	if err == nil {
+		a.facts = facts
+		a.Reporter.Facts(facts)
+	}
+	return facts, err
+}
+
+// inspectQuickly is for looking at the disks again. It does not wait for links or LLDP.
+func (a *Agent) inspectQuickly(ctx context.Context) (*inspect.Facts, error) {
+	return a.inspect(ctx, inspect.Options{})
+}
+
+func (a *Agent) inspect(ctx context.Context, options inspect.Options) (*inspect.Facts, error) {
 	if a.Host.Root != "/" {
 		options.HostRoot = a.Host.Root
 	}
@@ -116,12 +131,7 @@ func (a *Agent) inspect(ctx context.Context) (*inspect.Facts, error) {
 			a.Log.Info().Msgf("waiting for %s", what)
 		}
 	}
-	facts, err := a.machine.inspect(ctx, options)
-	if err == nil {
-		a.facts = facts
-		a.Reporter.Facts(facts)
-	}
-	return facts, err
+	return a.machine.inspect(ctx, options)
 }
 
 // load fetches the fleet. It has a time limit if the machine would be kept without a fleet.
@@ -142,7 +152,7 @@ func (a *Agent) execute(ctx context.Context, plan *install.Plan) (result install
 	}
 	// An installed system that is already running does not need BootNext.
 	if result.Plan = plan; plan.Action != rules.Keep || a.Host.Live() {
-		if result, err = a.machine.run(ctx, plan, a.options()); err != nil {
+		if result, err = a.machine.run(ctx, a.withConfirmation(plan), a.options()); err != nil {
 			a.Reporter.Fail(err)
 			return result, err
 		}
@@ -150,19 +160,54 @@ func (a *Agent) execute(ctx context.Context, plan *install.Plan) (result install
 	if plan.Action == rules.Install {
 		a.Log.Info().Str("hostname", plan.Hostname).Str("disk", plan.InstallDisk.Name).Msg("installed")
 	}
+	if plan.Action != rules.Keep {
+		a.reportDisks(ctx)
+	}
 	a.Reporter.Done()
 	return result, nil
 }
 
-// After reboots or powers off, as [install.Result.After] does. If a kept machine's
+// reportDisks reports the disks as they are now, so that watch's facts have the new stamp.
+func (a *Agent) reportDisks(ctx context.Context) {
+	if a.Reporter == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	now, err := a.inspectQuickly(ctx)
+	if err != nil {
+		a.Log.Warn().Msgf("cannot inspect the machine again, so piezo watch keeps the earlier facts: %v", err)
+		return
+	}
+	// The earlier facts may have links and LLDP neighbors, which take long to find.
+	facts := *a.facts
+	facts.Disks = now.Disks
+	a.Reporter.Facts(&facts)
+}
+
+// ending returns reboot, poweroff or stay, or "" to leave the choice to the fleet.
+func (a *Agent) ending() string {
+	switch {
+	case a.After != "auto":
+		return a.After
+	case a.Host.Live():
+		return ""
+	}
+	return "stay"
+}
+
+// Finish reboots or powers off, as [install.Result.After] does. If a kept machine's
 // disk cannot be started, it says so and leaves the machine as it is.
-func (a *Agent) After(ctx context.Context, result install.Result, after string) {
+func (a *Agent) Finish(ctx context.Context, result install.Result) {
+	if a.After == "auto" && !a.Host.Live() {
+		return
+	}
 	a.Reporter.Fail(result.Stuck)
 	a.Reporter.Close()
 	if err := a.Reporter.Err(); err != nil {
 		a.Log.Warn().Msgf("the last report to piezo watch did not arrive: %v", err)
 	}
-	if err := result.After(ctx, a.options(), after); err != nil {
+	if err := result.After(ctx, a.options(), a.ending()); err != nil {
 		a.notify("this machine is installed, but must be started manually", err)
 	}
 }
@@ -174,7 +219,7 @@ func (a *Agent) options() install.Options {
 		HostRoot: a.Host.Root,
 		Client:   a.Fetcher.Client(),
 		Log:      a.Log,
-		Inspect:  a.inspect,
+		Inspect:  a.inspectQuickly,
 		Progress: func(stage string, percent int) {
 			a.Reporter.Progress(stage, percent)
 			if stage != lastStage || percent/10 > lastTenth {

@@ -37,6 +37,7 @@ func describe(plan *install.Plan) description {
 	settings := decision.Settings
 	d.line("install.generation", "%d", settings.Generation)
 	d.line("install.after", "%s", settings.After)
+	d.line("install.confirm", "%t", settings.Confirm)
 	if image := settings.Image; image != nil {
 		d.line("install.image", "%s", cmp.Or(image.File, withoutCredentials(image.URL)))
 		d.line("install.image", "sha256: %s, insecure: %t", cmp.Or(image.SHA256, "none"), image.Insecure)
