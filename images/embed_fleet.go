@@ -23,7 +23,7 @@ func (o *Options) embedFleet(live *Live, dir string, save func(dir string) error
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return err
 	}
-	live.Fleet = os.DirFS(dir)
+	live.Fleet, live.networkOnly = os.DirFS(dir), o.EmbedNetwork
 	live.Secret = true // any template may hold a password or a pull secret
 	invalidFleet := problem.From(save(dir))
 	if err := checkFleetSize(live.Fleet); err != nil {
@@ -72,7 +72,7 @@ func (o *Options) checkFleetFiles(fleet fs.FS) (problems problem.List) {
 	err := walkFleet(fleet, func(name, shown string) error {
 		found, err := scanFile(fleet, name)
 		switch pos := (problem.Pos{File: shown}); {
-		case len(o.AgeKeys) == 0 && found.encrypted:
+		case len(o.AgeKeys) == 0 && found.encrypted && o.EmbedFleet:
 			problems.Add(problem.Invalid, pos, "no machine could decrypt this secret; give --age-key")
 		case !local:
 		case found.privateKey:

@@ -104,7 +104,9 @@ func (l *Live) addFlags(c *config) {
 	if l.CA != nil {
 		flags = append(flags, Flag{Name: "ca", Value: caFile})
 	}
-	if l.Fleet != nil {
+	if l.networkOnly {
+		flags = append(flags, Flag{Name: "embedded-network", Value: fleetFolder})
+	} else if l.Fleet != nil {
 		flags = append(flags, Flag{Name: "embedded", Value: fleetFolder})
 	}
 	var lines strings.Builder

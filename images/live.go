@@ -42,7 +42,8 @@ type Live struct {
 	// Secret makes the files that are written readable only by their owner.
 	Secret bool
 
-	arch string // of AgentArchive, if it is known
+	networkOnly bool   // Fleet is used only for the network
+	arch        string // of AgentArchive, if it is known
 }
 
 // A Flag has either a value or a file. A file is copied into the media, and its

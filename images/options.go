@@ -22,6 +22,8 @@ type Options struct {
 	// EmbedFleet and EmbedImage choose what [Options.Embed] puts into the media.
 	// The AgentImage "self" is made from the running binary, and is always embedded.
 	EmbedFleet, EmbedImage bool
+	// EmbedNetwork embeds the image, and a copy of the fleet that is used only for each machine's network.
+	EmbedNetwork bool
 	// Arch is the architecture of the embedded image. The default is this machine's.
 	Arch string
 
@@ -37,7 +39,7 @@ type Options struct {
 // It works in the empty folder work, which must exist until live is written.
 // saveFleet must copy the fleet into dir for "piezo install --embedded", and check it.
 func (o *Options) Embed(ctx context.Context, live *Live, work string, saveFleet func(dir string) error) (err error) {
-	if o.EmbedFleet {
+	if o.EmbedFleet || o.EmbedNetwork {
 		err = o.embedFleet(live, filepath.Join(work, "fleet"), saveFleet)
 	}
 	if err == nil && o.embedsImage() {
@@ -46,7 +48,9 @@ func (o *Options) Embed(ctx context.Context, live *Live, work string, saveFleet 
 	return err
 }
 
-func (o *Options) embedsImage() bool { return o.EmbedImage || o.AgentImage == selfImage }
+func (o *Options) embedsImage() bool {
+	return o.EmbedImage || o.EmbedNetwork || o.AgentImage == selfImage
+}
 
 // check refuses media that would boot but could never install.
 func (o *Options) check() error {
@@ -68,6 +72,8 @@ func (o *Options) check() error {
 		refuse("--fleet %v", err)
 	case len(o.TrustKeys) > 0 && source.Tarball(o.Fleet):
 		refuse("a tarball has no signature, but --trust-key requires one; use a git URL")
+	case o.EmbedFleet && o.EmbedNetwork:
+		refuse("--embed=network cannot be combined with --embed=fleet; a machine that installs from the embedded fleet needs no network to fetch it")
 	case o.EmbedFleet:
 	case !source.Remote(o.Fleet):
 		refuse("a booting machine cannot reach the local fleet %q; give --fleet a git URL, or put the fleet into the media with --embed=fleet", name)

@@ -33,6 +33,9 @@ type Options struct {
 	// Inspect inspects the machine once more, just before the first write.
 	// It should not wait for links or LLDP, during which the disks could change.
 	Inspect func(context.Context) (*inspect.Facts, error)
+	// Preflight, if set, is called before that last inspection. Its error stops the install with
+	// nothing written. "piezo install" runs the fleet's [rules.Preflight] checks here.
+	Preflight func(context.Context, *Plan) error
 }
 
 func (o Options) liveSystem() *host.Host {
@@ -166,6 +169,11 @@ func (r *run) prepare(ctx context.Context) error {
 	}
 	if err := r.checkImage(ctx); err != nil {
 		return err
+	}
+	if r.Preflight != nil {
+		if err := r.Preflight(ctx, p); err != nil {
+			return err
+		}
 	}
 	if err := r.recheckDisks(ctx); err != nil {
 		return err

@@ -117,13 +117,14 @@ func (e *evaluation) resolve() {
 		complete = r.resolve("vars."+name) && complete
 	}
 	e.Hostname, e.Labels, e.Disks, e.NICs, e.Data = r.hostname, r.labels, r.diskRoles, r.nicRoles, r.data
-	e.Settings = r.settings()
+	e.Settings, e.Preflight = r.settings(), r.preflight()
 	e.Templates = r.inputs(func(l *layer) []value[fleetPath] { return l.Templates })
 	e.MachineConfigs = r.inputs(func(l *layer) []value[fleetPath] { return l.MachineConfigs })
 	e.Base = r.input(mergeValue(r, "base", func(l *layer) *value[fleetPath] { return l.Base }), nil)
 	e.Pool = r.input(mergeValue(r, "pool", func(l *layer) *value[fleetPath] { return l.Pool }), nil)
-	var ok bool
-	e.Network, ok = r.network()
+	failures := r.failures
+	network, ok := r.network()
+	e.Network, e.NetworkComplete = network, ok && r.resolve("nics") && r.failures == failures
 	e.Complete = complete && ok && r.failures == 0
 
 	e.checkRequired()

@@ -41,11 +41,14 @@ type Decision struct {
 	Disks    map[string]DiskRole
 	NICs     map[string]NICRole
 	Network  []Interface // by name
+	// NetworkComplete is set when Network is resolved, even if other settings are not.
+	NetworkComplete bool
 
 	Templates      []Input // in layer order, each file once
 	MachineConfigs []Input
 	Base, Pool     *Input
 	Settings       Settings
+	Preflight      Preflight
 
 	// Data is what templates see. Treat it as read-only.
 	// Where the decision is not Complete, it is nil, or a draft with made-up

@@ -42,6 +42,7 @@ type settings struct {
 	Base           *value[fleetPath]            `key:"base" doc:"An Ignition config to build on."`
 	MachineConfigs []value[fleetPath]           `key:"machine_configs" doc:"MachineConfig manifests for these machines alone."`
 	Pool           *value[fleetPath]            `key:"pool" doc:"The pool's rendered MachineConfig, to check against."`
+	Preflight      preflightSpec                `key:"preflight" doc:"What to try on the network before the first write."`
 	Install        installSpec                  `key:"install" doc:"How coreos-installer is run."`
 }
 

@@ -16,6 +16,7 @@ import (
 	"example.com/piezo/install"
 	"example.com/piezo/internal/agent"
 	"example.com/piezo/internal/pipeline/explain"
+	"example.com/piezo/internal/pipeline/load"
 	"example.com/piezo/internal/pipeline/report"
 	"example.com/piezo/internal/source"
 	"example.com/piezo/internal/text/problem"
@@ -27,6 +28,8 @@ type installFlags struct {
 	host                        agent.Host
 	dryRun, yes, wait, consoles bool
 	flagsFrom                   string
+	embeddedNetwork             string // a folder
+	mediaFleet                  string // --fleet, before the kernel argument overrides it
 	output, after               *choice
 }
 
@@ -56,6 +59,8 @@ is how boot media run this command, the kernel argument overrides --fleet.`,
 	flags.BoolVar(&f.consoles, "consoles", false, "also write the output to every console")
 	flags.StringVar(&f.host.Root, "host-root", "/", "in a container, the `folder` where the host's / is mounted")
 	flags.StringVar(&f.flagsFrom, "flags-from", "", "read more flags from this `file`, with one --name=value on each line")
+	flags.StringVar(&f.embeddedNetwork, "embedded-network", "", "the `folder` where boot media carry a copy of the fleet for its network")
+	_ = flags.MarkHidden("embedded-network")
 	f.after = choiceFlag(cmd, flags, "after", "", "`action` after the install", "auto", "reboot", "poweroff", "stay")
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		if text := err.Error(); strings.HasSuffix(text, " --facts") || strings.HasSuffix(text, " --root") {
@@ -97,7 +102,7 @@ func (a *app) completeInstallFlags(cmd *cobra.Command, f *installFlags) (err err
 		a.stdout, a.stderr = io.MultiWriter(f.host, a.stdout), io.MultiWriter(f.host, a.stderr)
 		a.log = a.logger(cmd.Flag("log-level").Value.String(), cmd.Flag("log-format").Value.String())
 	}
-	if from != "" && (f.wait || !cmd.Flag("fleet").Changed) {
+	if f.mediaFleet = f.fleet; from != "" && (f.wait || !cmd.Flag("fleet").Changed) {
 		f.fleet = from
 		a.log.Info().Msgf("the kernel argument piezo.fleet names the fleet %s", source.Redact(from))
 	}
@@ -129,6 +134,14 @@ func (a *app) install(ctx context.Context, f *installFlags) error {
 		Show:   func(plan *install.Plan) error { return a.showAndAsk(ctx, f, plan) },
 		Notice: func(text string) { _, _ = fmt.Fprintf(a.stderr, "\n%s\n", text) },
 	})
+	if f.embeddedNetwork != "" {
+		embedded, err := load.New(source.Options{Embedded: f.embeddedNetwork})
+		if err != nil {
+			return err
+		}
+		defer embedded.Close()
+		worker.NetworkFleet = embedded.Load(ctx, f.mediaFleet)
+	}
 	do := worker.Once
 	if f.wait {
 		a.log.Info().Msgf("piezo %s", currentVersion())

@@ -27,7 +27,7 @@ func addMediaFlags(cmd *cobra.Command) *mediaFlags {
 	flags.StringVar(&o.RegistryAuth, "registry-auth", "", "`file` of registry credentials, from \"podman login --authfile\"")
 	flags.StringArrayVar(&o.SSHKeys, "ssh-key", nil, "`file` of public keys that may log in to the live system as core; repeatable")
 	flags.StringArrayVar(&o.Keyfiles, "network-keyfile", nil, "NetworkManager `keyfile` for a live system without DHCP; repeatable")
-	flags.StringSliceVar(&m.embed, "embed", nil, "put these `parts` into the media, for a site without servers")
+	flags.StringSliceVar(&m.embed, "embed", nil, "put these `parts` into the media: fleet and image for a site without servers, or network for one without DHCP")
 	flags.Lookup("embed").NoOptDefVal = "fleet,image"
 	flags.StringVar(&o.Arch, "arch", "", "`architecture` of the image to embed: amd64 or arm64 (default: this machine's)")
 	return m
@@ -43,12 +43,14 @@ func (m *mediaFlags) addBootFlags(cmd *cobra.Command, outUsage string) {
 // mediaOptions completes the options with the flags that live shares with install.
 func (m *mediaFlags) mediaOptions() (*images.Options, error) {
 	for _, part := range m.embed {
-		if parts := []string{"fleet", "image"}; !slices.Contains(parts, part) {
+		if parts := []string{"fleet", "image", "network"}; !slices.Contains(parts, part) {
 			return nil, usage("--embed has no part %q; %s", part, problem.Suggest(part, parts))
 		}
 	}
 	o, access := m.media, m.options
 	o.EmbedFleet, o.EmbedImage = slices.Contains(m.embed, "fleet"), slices.Contains(m.embed, "image")
+	o.EmbedNetwork = slices.Contains(m.embed, "network")
+	o.EmbedImage = o.EmbedImage || o.EmbedNetwork
 	o.Fleet, o.Watch, o.WatchToken, o.AgeKeys = m.fleet, m.watch, m.watchToken, *m.ageKeys
 	o.PreInstall = m.preInstall
 	o.CA, o.Proxy, o.NoProxy, o.TrustKeys = access.CA, access.Proxy, access.NoProxy, access.TrustKeys

@@ -13,7 +13,9 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
+	"example.com/piezo/internal/agent/livenet"
 	"example.com/piezo/internal/clock"
+	"example.com/piezo/internal/host"
 	"example.com/piezo/internal/pipeline/explain"
 	"example.com/piezo/internal/pipeline/load"
 	"example.com/piezo/internal/pipeline/report"
@@ -35,6 +37,8 @@ type Agent struct {
 	Log      zerolog.Logger
 	// PreInstall is a script from [ReadScript] to run before a new machine is installed, or nil.
 	PreInstall []byte
+	// NetworkFleet is the copy of the fleet that media made with --embed=network carry, or nil.
+	NetworkFleet *rules.Fleet
 	// CA is the contents of --ca, with which the installed system checks watch's certificate.
 	CA []byte
 	// After is the value of --after: auto, reboot, poweroff or stay.
@@ -48,6 +52,10 @@ type Agent struct {
 	facts         *inspect.Facts // the latest, if any
 	lastNotice    string
 	scriptSkipped string // why PreInstall last did not run
+
+	network              *livenet.Switcher
+	triedEmbeddedNetwork bool
+	lastWarning          string
 }
 
 // machine holds the operations that tests replace, because they need real hardware or time.
@@ -62,6 +70,7 @@ type machine struct {
 // New returns the agent a, ready to act on this machine.
 func New(a Agent) *Agent {
 	a.machine = machine{inspect.Machine, install.Execute, clock.Sleep, fleetTimeout, a.Host.scriptCommand}
+	a.network = &livenet.Switcher{Host: &host.Host{Root: a.Host.Root, Log: a.Log}, ListenForLLDP: a.listenForLLDP}
 	return &a
 }
 
@@ -89,11 +98,9 @@ func (a *Agent) plan(ctx context.Context) (*install.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	fleet := a.load(ctx, facts)
-	if slow := (inspect.Options{Links: fleet.NeedsLinks(), LLDP: fleet.NeedsLLDP()}); slow.Links || slow.LLDP {
-		if facts, err = a.inspectAndReport(ctx, slow); err != nil {
-			return nil, err
-		}
+	fleet := a.loadOverEitherNetwork(ctx, facts)
+	if facts, err = a.inspectFor(ctx, fleet, facts); err != nil {
+		return nil, err
 	}
 	// An interrupted fetch must not be mistaken for an unreachable fleet.
 	if err := ctx.Err(); err != nil {
@@ -106,6 +113,14 @@ func (a *Agent) plan(ctx context.Context) (*install.Plan, error) {
 		return a.plan(ctx)
 	}
 	return plan, nil
+}
+
+// inspectFor inspects again if the fleet needs facts that take time to collect.
+func (a *Agent) inspectFor(ctx context.Context, fleet *rules.Fleet, quick *inspect.Facts) (*inspect.Facts, error) {
+	if slow := (inspect.Options{Links: fleet.NeedsLinks(), LLDP: fleet.NeedsLLDP()}); slow.Links || slow.LLDP {
+		return a.inspectAndReport(ctx, slow)
+	}
+	return quick, nil
 }
 
 func (a *Agent) inspectAndReport(ctx context.Context, options inspect.Options) (*inspect.Facts, error) {
@@ -216,10 +231,11 @@ func (a *Agent) options() install.Options {
 	var lastStage string
 	var lastTenth int
 	return install.Options{
-		HostRoot: a.Host.Root,
-		Client:   a.Fetcher.Client(),
-		Log:      a.Log,
-		Inspect:  a.inspectQuickly,
+		HostRoot:  a.Host.Root,
+		Client:    a.Fetcher.Client(),
+		Log:       a.Log,
+		Inspect:   a.inspectQuickly,
+		Preflight: a.preflight,
 		Progress: func(stage string, percent int) {
 			a.Reporter.Progress(stage, percent)
 			if stage != lastStage || percent/10 > lastTenth {

@@ -47,6 +47,7 @@ func describe(plan *install.Plan) description {
 		"install.console":         settings.Console,
 		"install.save_partitions": settings.SavePartitions,
 		"install.take_over":       settings.TakeOver,
+		"preflight":               explain.Preflight(decision),
 	} {
 		for _, value := range values {
 			d.line(item, "%s", value)

@@ -87,6 +87,7 @@ func (p *Page) settings(plan *install.Plan) {
 	}
 	add("templates", join(", ", inputs...))
 	add("network", network...)
+	add("preflight", Preflight(d)...)
 	if plan.Config != nil {
 		add("kargs", join(" ", plan.Config.Kargs...))
 	}
