@@ -25,6 +25,7 @@ func (m *inspector) readDiskIdentity(b *blockDevice, siblings []string) {
 		Removable:  m.Number(b.dir+"/removable") == 1,
 		ReadOnly:   m.Number(b.dir+"/ro") == 1,
 		SectorSize: int(m.Number(b.dir + "/queue/logical_block_size")),
+		Zoned:      m.Attr(b.dir + "/queue/zoned"),
 		Vendor:     fallback(b.Decoded("ID_VENDOR"), "vendor"),
 		Model:      fallback(b.model(), "model"),
 		WWN:        m.wwn(b),

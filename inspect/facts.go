@@ -10,6 +10,7 @@ const Version = 1
 // does not report is left out. Sizes are bytes, speeds Mbit/s.
 type Facts struct {
 	Version  int         `json:"version"`
+	Source   string      `json:"source,omitempty"` // empty unless the facts are [Facts.Assumed]
 	System   System      `json:"system,omitzero"`
 	Firmware Firmware    `json:"firmware,omitzero"`
 	CPU      CPU         `json:"cpu,omitzero"`
@@ -18,6 +19,16 @@ type Facts struct {
 	NICs     []NIC       `json:"nics,omitempty"`
 	PCI      []PCIDevice `json:"pci,omitempty"`
 }
+
+// The values of [Facts.Source].
+const (
+	SourceBMC    = "bmc"    // read from the machine's BMC
+	SourceSample = "sample" // copied from a machine of the same model
+)
+
+// Assumed reports whether the facts come from somewhere other than an inspection of
+// this machine. They say nothing about what its disks contain.
+func (f *Facts) Assumed() bool { return f.Source != "" }
 
 // System is the machine's DMI identity, without placeholders.
 type System struct {
@@ -79,6 +90,7 @@ type Disk struct {
 	WWN        string   `json:"wwn,omitempty"`
 	HCTL       string   `json:"hctl,omitempty"`
 	SectorSize int      `json:"sector_size,omitempty"` // logical
+	Zoned      string   `json:"zoned,omitempty"`       // host-managed or host-aware
 	// Paths has the kernel names of a multipath disk's paths; other disks have none.
 	Paths     []string `json:"paths,omitempty"`
 	WWID      string   `json:"wwid,omitempty"`  // what multipath calls a disk with several paths
@@ -127,7 +139,8 @@ type Partition struct {
 type NIC struct {
 	Name      string    `json:"name"`
 	AltNames  []string  `json:"altnames,omitempty"`
-	MAC       string    `json:"mac,omitempty"` // the permanent address
+	MAC       string    `json:"mac,omitempty"`  // the permanent address
+	Type      string    `json:"type,omitempty"` // infiniband, wlan or wwan; empty for Ethernet
 	Driver    string    `json:"driver,omitempty"`
 	PCI       string    `json:"pci,omitempty"`
 	Speed     int       `json:"speed,omitempty"`

@@ -45,6 +45,9 @@ func Parse(name string, data []byte) (*Facts, error) {
 		return nil, invalid(name, "the file contains no facts; record a machine with \"piezo inspect -o json\"")
 	}
 	facts.normalize()
+	if facts.Assumed() && facts.Source != SourceBMC && facts.Source != SourceSample {
+		return nil, invalid(name, "source is %q; it must be %q or %q, or be left out", facts.Source, SourceBMC, SourceSample)
+	}
 	if err := cmp.Or(
 		nameDevices(name, "disk", facts.Disks, func(d *Disk) *string { return &d.Name }),
 		nameDevices(name, "port", facts.NICs, func(n *NIC) *string { return &n.Name }),

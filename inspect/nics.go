@@ -65,10 +65,12 @@ func listenForNeighbours(ctx context.Context, nics []NIC) error {
 	return cmp.Or(group.Wait(), ctx.Err())
 }
 
+// The kernel's numbers for link types.
+const ethernet, infiniBand = "1", "32"
+
 // isPhysicalPort is false for bonds, VLANs and other software devices, and for
 // the virtual functions of an SR-IOV card and their representors.
 func (m *inspector) isPhysicalPort(dir string) bool {
-	const ethernet, infiniBand = "1", "32"
 	if strings.Contains(dir, "/devices/virtual/") || !m.Exists(dir+"/device") && !strings.Contains(dir, "/devices/") {
 		return false
 	}
@@ -78,7 +80,7 @@ func (m *inspector) isPhysicalPort(dir string) bool {
 }
 
 func (m *inspector) port(name, dir string) NIC {
-	n := NIC{Name: name, Driver: m.Driver(dir + "/device"), MAC: m.permanentMAC(dir)}
+	n := NIC{Name: name, Driver: m.Driver(dir + "/device"), MAC: m.permanentMAC(dir), Type: m.portType(dir)}
 	if !strings.Contains(path.Dir(dir), "/usb") {
 		n.PCI = pciAddressIn(dir)
 	}
@@ -89,6 +91,19 @@ func (m *inspector) port(name, dir string) NIC {
 		}
 	}
 	return n
+}
+
+// portType is empty for Ethernet. Radios have Ethernet's link type, but need other profiles.
+func (m *inspector) portType(dir string) string {
+	switch uevent := m.Attr(dir + "/uevent"); {
+	case m.Attr(dir+"/type") == infiniBand:
+		return "infiniband"
+	case strings.Contains(uevent, "DEVTYPE=wlan"), m.Exists(dir + "/wireless"), m.Readlink(dir+"/phy80211") != "":
+		return "wlan"
+	case strings.Contains(uevent, "DEVTYPE=wwan"):
+		return "wwan"
+	}
+	return ""
 }
 
 // permanentMAC returns the permanent address if sysfs has it. addNetlinkFacts fills in the rest.

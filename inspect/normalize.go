@@ -15,7 +15,7 @@ func (f *Facts) normalize() {
 	s := &f.System
 	apply(normalName, &s.Vendor, &s.Product, &s.SKU, &f.Firmware.Vendor, &f.Firmware.Version, &f.CPU.Vendor, &f.CPU.Model)
 	apply(normalID, &s.Serial, &s.UUID, &s.BoardSerial, &s.ChassisSerial, &s.AssetTag)
-	apply(lowerName, &s.UUID, &f.Firmware.Mode, &f.CPU.Arch)
+	apply(lowerName, &f.Source, &s.UUID, &f.Firmware.Mode, &f.CPU.Arch)
 	applyEach(ident.Printable, f.CPU.Flags)
 	for i := range f.Disks {
 		f.Disks[i].normalize()
@@ -37,7 +37,7 @@ func (f *Facts) normalize() {
 func (d *Disk) normalize() {
 	apply(ident.Printable, &d.Name, &d.Path, &d.Location, &d.HCTL, &d.WWID)
 	apply(normalName, &d.Vendor, &d.Model)
-	apply(lowerName, &d.Transport, &d.WWN, &d.Table, &d.TableUUID)
+	apply(lowerName, &d.Transport, &d.Zoned, &d.WWN, &d.Table, &d.TableUUID)
 	applyEach(ident.Printable, d.Links)
 	applyEach(ident.Printable, d.Paths)
 	d.Serial = normalID(d.Serial)
@@ -97,6 +97,18 @@ func (n *NIC) normalize() {
 	n.Driver, n.PCI, n.Speed = normalName(n.Driver), lowerName(n.PCI), max(n.Speed, 0)
 	n.MAC, _ = canonicalMAC(n.MAC)
 	n.BMC = n.BMC || slices.Contains(sharedBMCMACs, n.MAC)
+	// Older and hand-written facts have no type.
+	switch n.Type = lowerName(n.Type); {
+	case n.Type == "ethernet":
+		n.Type = ""
+	case n.Type != "":
+	case len(n.MAC) > len("02:00:5e:10:00:01"), strings.HasPrefix(n.Name, "ib") && n.MAC == "":
+		n.Type = "infiniband"
+	case strings.HasPrefix(n.Name, "wl"):
+		n.Type = "wlan"
+	case strings.HasPrefix(n.Name, "ww"):
+		n.Type = "wwan"
+	}
 }
 
 // sharedBMCMACs are the same on the BMC's port of every Supermicro server.
