@@ -23,6 +23,12 @@ func (r *resolver) resolveIP(l *link, earlier []Interface) {
 	r.resolveMethods(l)
 	// If an address is invalid, errors that follow from it would only distract.
 	addressesValid := r.failures == before
+	for i := range spec.Routes {
+		r.addRoute(l, &spec.Routes[i], addressesValid)
+	}
+	for _, hop := range l.nextHops {
+		r.checkHop(l, "next hop", hop.address, hop.pos)
+	}
 	for i := range spec.Gateway {
 		if gateway, ok := spec.Gateway[i].get(r); ok && addressesValid {
 			r.checkGateway(l, gateway.Addr, spec.Gateway[i].pos)
@@ -36,9 +42,6 @@ func (r *resolver) resolveIP(l *link, earlier []Interface) {
 	}
 	for _, name := range validValues(r, spec.Search) {
 		l.Search = append(l.Search, string(name))
-	}
-	for i := range spec.Routes {
-		r.addRoute(l, &spec.Routes[i], addressesValid)
 	}
 	switch off := l.IPv4 == Off && l.IPv6 == Off; {
 	case !addressesValid:
@@ -143,19 +146,22 @@ func (r *resolver) checkGateway(l *link, gateway netip.Addr, pos problem.Pos) {
 	}
 }
 
+// checkHop refuses a router outside the interface's subnets, which is nearly always a typo.
+// NetworkManager would look for it on the link, so it is accepted where that is clearly meant.
 func (r *resolver) checkHop(l *link, what string, hop netip.Addr, pos problem.Pos) {
 	var subnets []string
-	reached := hop.Is6() && hop.IsLinkLocalUnicast()
+	reached := hop.IsLinkLocalUnicast() || slices.ContainsFunc(l.Routes, func(route Route) bool { return !route.Via.IsValid() && route.To.Contains(hop) })
 	for _, p := range l.Addresses {
 		if p.Addr() == hop {
 			r.invalid(pos, "the %s %s is this machine's own address; give the router's address", what, hop)
 			return
 		}
-		reached = reached || p.Contains(hop) && !isNetworkOrBroadcast(p, hop)
+		reached = reached || p.Contains(hop) && !isNetworkOrBroadcast(p, hop) || p.IsSingleIP() && p.Addr().Is4() == hop.Is4()
 		subnets = append(subnets, p.Masked().String())
 	}
 	if !reached {
-		r.invalid(pos, "the %s %s is outside the subnet of %s (%s); correct one of them", what, hop, l.Name, scalar.List(subnets))
+		r.invalid(pos, "the %s %s is outside the subnet of %s (%s); correct one of them or, if it is on the same link, add routes: [{to: %s}]",
+			what, hop, l.Name, scalar.List(subnets), netip.PrefixFrom(hop, hop.BitLen()))
 	}
 }
 
@@ -171,7 +177,7 @@ func (r *resolver) addRoute(l *link, spec *routeSpec, addressesValid bool) {
 	case route.Via.Is4() != to.Addr().Is4():
 		r.invalid(spec.Via.pos, "the route to %s needs a next hop of the same family", route.To)
 	case l.method(route.Via) == Static:
-		r.checkHop(l, "next hop", route.Via, spec.Via.pos)
+		l.nextHops = append(l.nextHops, nextHop{route.Via, spec.Via.pos})
 	}
 	l.Routes = append(l.Routes, route)
 }

@@ -29,6 +29,20 @@ func unusable(disk inspect.Disk) string {
 	return ""
 }
 
+// unbootable says why CoreOS cannot start from a disk that may still serve for data.
+func unbootable(disk inspect.Disk, firmware inspect.Firmware) string {
+	switch {
+	case disk.Zoned == "host-managed":
+		return "a host-managed zoned disk, which cannot be partitioned"
+	// UEFI can boot a namespace in sector mode, which the kernel names pmem0s.
+	case disk.Transport == "pmem" && (!strings.HasSuffix(disk.Name, "s") || firmware.Mode == "bios"):
+		return "persistent memory, which firmware cannot boot from"
+	case disk.SectorSize != 0 && disk.SectorSize != 512 && disk.SectorSize != 4096:
+		return fmt.Sprintf("a disk with %d-byte sectors, and CoreOS has images only for 512 and 4096", disk.SectorSize)
+	}
+	return ""
+}
+
 // diskName returns the kernel name with the serial, by which a person can find the disk.
 func diskName(disk inspect.Disk) string {
 	if disk.Serial == "" || len(disk.Serial) > 40 {
@@ -40,10 +54,10 @@ func diskName(disk inspect.Disk) string {
 // listDisks fills the pool of disks and excludes those that no role may take.
 // It reports whether every protect entry could be resolved.
 func (r *resolver) listDisks() bool {
-	r.disks = devicePool{noun: "disk", key: "disks"}
+	r.disks = devicePool{noun: "disk", key: "disks", systemRoles: []string{OS}}
 	for i, subject := range r.subject.Devices("disks") {
 		disk := r.facts.Disks[i]
-		dev := &device{subject: subject, name: diskName(disk), measure: float64(disk.Size), excluded: unusable(disk)}
+		dev := &device{subject: subject, name: diskName(disk), measure: float64(disk.Size), excluded: unusable(disk), unfit: unbootable(disk, r.facts.Firmware)}
 		if guard.On(guard.USBAndSAN) && slices.Contains(match.USBAndSAN, strings.ToLower(disk.Transport)) {
 			dev.mustBeNamed = "a disk on " + disk.Transport + " needs a match that names its transport, serial, wwn or path"
 		}

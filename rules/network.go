@@ -1,9 +1,8 @@
 package rules
 
 import (
-	"cmp"
+	"net/netip"
 	"slices"
-	"strings"
 
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules/internal/scalar"
@@ -17,6 +16,12 @@ type link struct {
 	spec *interfaceSpec
 	// isParent is set on a VLAN's parent, which needs no address of its own.
 	isParent bool
+	nextHops []nextHop // checked once all routes are known
+}
+
+type nextHop struct {
+	address netip.Addr
+	pos     problem.Pos
 }
 
 // A topology ties interfaces to ports and to each other.
@@ -47,10 +52,11 @@ func (r *resolver) network() ([]Interface, bool) {
 	for _, name := range sortedKeys(t.links) {
 		l := t.links[name]
 		t.checkStack(l)
+		r.checkMinLinks(l)
 		r.resolveIP(l, all)
 		all = append(all, l.Interface)
 	}
-	return all, len(r.problems) == before
+	return all, !r.problems[before:].Fatal()
 }
 
 func (r *resolver) newLink(name string, spec *interfaceSpec) *link {
@@ -63,6 +69,8 @@ func (r *resolver) newLink(name string, spec *interfaceSpec) *link {
 	}
 	l.Type = string(spec.Type.getOr(r, linkType(l.Type)))
 	switch {
+	case l.Type != ethernet && slices.Contains([]string{"lo", "all", "default", "bonding_masters"}, name):
+		r.invalid(l.Pos, "the kernel reserves the interface name %s; choose another", name)
 	case l.Type == vlan && (spec.Parent == nil || spec.ID == nil || spec.Ports != nil):
 		r.invalid(l.Pos, "the VLAN %s needs parent and id, and cannot have ports", name)
 	case l.Type != vlan && (spec.Parent != nil || spec.ID != nil):
@@ -76,23 +84,6 @@ func (r *resolver) newLink(name string, spec *interfaceSpec) *link {
 	}
 	l.ID = int(spec.ID.getOr(r, 0))
 	return l
-}
-
-func (r *resolver) bond(l *link) {
-	l.Mode = string(l.spec.Mode.getOr(r, "active-backup"))
-	for key, v := range l.spec.Options {
-		if l.Options == nil {
-			l.Options = map[string]string{}
-		}
-		l.Options[key] = string(v.getOr(r, ""))
-		if modes := optionModes[key]; modes != nil && !slices.Contains(modes, l.Mode) {
-			r.invalid(v.pos, "%s does not work in the mode %s; it is for %s", key, l.Mode, strings.Join(modes, ", "))
-		}
-	}
-	on := func(key string) bool { return cmp.Or(l.Options[key], "0") != "0" }
-	if on("arp_interval") && (on("miimon") || !on("arp_ip_target") && !on("ns_ip6_target")) {
-		r.invalid(l.spec.Options["arp_interval"].pos, "arp_interval needs arp_ip_target or ns_ip6_target, and cannot be combined with miimon")
-	}
 }
 
 func (t topology) attachPorts(l *link) {
@@ -126,7 +117,9 @@ func (t topology) attachRole(l *link, name string, pos problem.Pos) {
 	}
 	t.users[name] = l.Name
 	for _, nic := range role.NICs {
-		if nic.MAC == "" {
+		if nic.Type != "" {
+			t.unsafe(pos, "%s is %s, so %s cannot use it; choose another port", nic.Name, notEthernet(nic), l.Name)
+		} else if nic.MAC == "" {
 			t.unsafe(pos, "%s has no permanent MAC to bind %s to; choose another port", nic.Name, l.Name)
 		}
 	}

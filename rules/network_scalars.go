@@ -3,7 +3,6 @@ package rules
 import (
 	"fmt"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -36,22 +35,6 @@ func (bondMode) values() []string {
 	return []string{"balance-rr", "active-backup", "balance-xor", "broadcast", "802.3ad", "balance-tlb", "balance-alb"}
 }
 
-// bondOptions are those that NetworkManager accepts, except the mode and those that name a port.
-var bondOptions = strings.Fields(`ad_actor_sys_prio ad_actor_system ad_select ad_user_port_key all_slaves_active
-	arp_all_targets arp_interval arp_ip_target arp_missed_max arp_validate balance-slb downdelay fail_over_mac lacp_active
-	lacp_rate lp_interval miimon min_links ns_ip6_target num_grat_arp num_unsol_na packets_per_slave peer_notif_delay
-	primary_reselect resend_igmp tlb_dynamic_lb updelay use_carrier xmit_hash_policy`)
-
-// optionModes has the options that NetworkManager rejects in any other mode.
-var optionModes = map[string][]string{
-	"ad_actor_sys_prio": {"802.3ad"}, "ad_actor_system": {"802.3ad"}, "ad_user_port_key": {"802.3ad"},
-	"lacp_active": {"802.3ad"}, "lacp_rate": {"802.3ad"},
-	"packets_per_slave": {"balance-rr"}, "balance-slb": {"balance-xor"}, "tlb_dynamic_lb": {"balance-tlb", "balance-alb"},
-	"arp_interval": {"balance-rr", "active-backup", "balance-xor", "broadcast"},
-}
-
-var bondOptionPattern = regexp.MustCompile(`^[\w.:,+-]+$`)
-
 func (linkType) parse(s string) (linkType, error) { return parseEnum[linkType](s) }
 func (Method) parse(s string) (Method, error)     { return parseEnum[Method](s) }
 func (vlanID) parse(s string) (vlanID, error)     { return scalar.Int[vlanID](s, 1, 4094) }
@@ -64,8 +47,9 @@ func (m bondMode) parse(s string) (bondMode, error) {
 	return parseEnum[bondMode](s)
 }
 
+// What is valid depends on the option; see bondOptions.
 func (bondOptionValue) parse(s string) (bondOptionValue, error) {
-	return parsePattern[bondOptionValue](s, bondOptionPattern, "value for a bond option")
+	return bondOptionValue(strings.TrimSpace(s)), nil
 }
 
 func (domain) parse(s string) (domain, error) {

@@ -17,6 +17,8 @@ type devicePool struct {
 	noun    string // disk or port
 	key     string // disks or nics
 	devices []*device
+	// systemRoles are the roles that the system runs on: os, or those that network uses.
+	systemRoles []string
 }
 
 // A device is a disk or a port.
@@ -27,7 +29,9 @@ type device struct {
 	excluded string  // why no role may take it
 	// mustBeNamed is why only a match that names it may take it.
 	mustBeNamed string
-	role        string
+	// unfit is why a system role may not take it. Other roles may.
+	unfit string
+	role  string
 	// notes are functions because the text is needed only for an explanation.
 	notes []func() string
 }
@@ -96,6 +100,8 @@ func (pool *devicePool) candidates(role string, m match.Match) []int {
 		case dev.excluded != "" || dev.role != "":
 		case !m.Holds(dev.subject):
 			dev.note(role, func() string { return m.Explain(dev.subject) })
+		case dev.unfit != "" && slices.Contains(pool.systemRoles, role):
+			dev.note(role, func() string { return dev.unfit })
 		case dev.mustBeNamed != "" && !m.NamesDisk(dev.subject):
 			dev.note(role, func() string { return dev.mustBeNamed })
 		default:
@@ -170,7 +176,7 @@ func (pool *devicePool) describeShortage(m match.Match, fits []int) string {
 		case dev.role != "":
 			return fmt.Sprintf("%s; %s has the role %s", found, dev.name, dev.role)
 		default:
-			return fmt.Sprintf("%s; %s is skipped: %s", found, dev.name, cmp.Or(dev.excluded, dev.mustBeNamed))
+			return fmt.Sprintf("%s; %s is skipped: %s", found, dev.name, cmp.Or(dev.excluded, dev.unfit, dev.mustBeNamed))
 		}
 	}
 	return found + "; change its match or count, or check the hardware"

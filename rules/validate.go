@@ -62,8 +62,10 @@ func (i *imageSpec) validate(d *decoder) {
 
 func (i *interfaceSpec) validate(d *decoder) {
 	for key, option := range i.Options {
-		if !slices.Contains(bondOptions, key) {
-			d.Fail(option.node, "unknown bond option %q; %s", key, problem.Suggest(key, bondOptions))
+		if known, ok := bondOptions[key]; !ok {
+			d.Fail(option.node, "unknown bond option %q; %s", key, problem.Suggest(key, sortedKeys(bondOptions)))
+		} else if _, err := known.parse(string(option.val)); option.ok && err != nil {
+			d.Fail(option.node, "the bond option %s: %v", key, err)
 		}
 	}
 	if i.DHCP != nil && i.IPv4 != nil {
