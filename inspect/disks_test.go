@@ -229,3 +229,10 @@ func TestMissingFoldersAreErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestZonedDisks(t *testing.T) {
+	r := newFixture(t)
+	r.sata("sda", 1, "TS01").set("queue/zoned=none")
+	r.sata("sdb", 2, "TS02").set("queue/zoned=host-managed")
+	equal(t, []string{r.disk("sda").Zoned, r.disk("sdb").Zoned}, []string{"", "host-managed"})
+}

@@ -59,3 +59,16 @@ func (r *fixture) live() *inspector {
 	r.Cleanup(func() { r.must(root.Close()) })
 	return &inspector{Options: Options{Waiting: func(string) {}}, Tree: sysfs.Tree{Copy: root}}
 }
+
+func TestPortTypes(t *testing.T) {
+	r := newFixture(t)
+	r.port("pci0000:00/0000:00:03.0", "a", "ixgbe", "02:00:5e:10:00:01")
+	r.port("pci0000:00/0000:00:04.0", "b", "mlx5_core", "", "type=32")
+	r.port("pci0000:00/0000:00:05.0", "c", "iwlwifi", "02:00:5e:10:00:03", "uevent=DEVTYPE=wlan")
+	older := must(Parse("f", []byte("nics: [{name: wlp2s0}, {name: x, mac: '00:00:10:49:fe:80:00:00:00:00:00:00:02:00:5e:00:00:00:00:01'}, {name: y, type: Ethernet}]")))
+	var types []string
+	for _, nic := range append(r.facts().NICs, older.NICs...) {
+		types = append(types, nic.Type)
+	}
+	equal(t, types, []string{"", "infiniband", "wlan", "infiniband", "wlan", ""})
+}

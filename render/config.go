@@ -15,7 +15,7 @@ import (
 // A Config is everything that is rendered for one machine.
 type Config struct {
 	Ignition  []byte   // JSON; only this field and Manifests may contain secrets
-	Kargs     []string // from install.kargs and MachineConfigs, in that order, each once
+	Kargs     []string // from install.kargs, MachineConfigs and the root filesystem's network, in that order
 	Network   []File   // NetworkManager keyfiles, by name
 	Manifests []File   // for the cluster, by name
 	// ManifestWarnings say what the manifests cannot carry. Show them where the manifests are written.

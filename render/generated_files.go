@@ -44,10 +44,7 @@ type receipt struct {
 func (j *job) generatedFiles(d *rules.Decision, fragments []*fragment, joinsCluster bool) *fragment {
 	f := &fragment{kind: generatedKind}
 	add := func(path, text string) {
-		f.config.Storage.Files = append(f.config.Storage.Files, types.File{
-			Node:          types.Node{Path: path, Overwrite: new(true)},
-			FileEmbedded1: types.FileEmbedded1{Mode: new(0o644), Contents: types.Resource{Source: ignition.DataURL(text), Compression: new("")}},
-		})
+		f.config.Storage.Files = append(f.config.Storage.Files, generatedFile(path, text, 0o644))
 	}
 	if d.Hostname != "" && !writesHostname(fragments, d.Hostname) {
 		add(hostnameFile, d.Hostname+"\n")
@@ -62,6 +59,13 @@ func (j *job) generatedFiles(d *rules.Decision, fragments []*fragment, joinsClus
 	text, _ := json.Marshal(receipt{1, d.Fleet.Name, d.Fleet.Commit, append([]string{}, d.Rules...)}) // it is all strings
 	add(receiptFile, string(text)+"\n")
 	return f
+}
+
+func generatedFile(path, text string, mode int) types.File {
+	return types.File{
+		Node:          types.Node{Path: path, Overwrite: new(true)},
+		FileEmbedded1: types.FileEmbedded1{Mode: &mode, Contents: types.Resource{Source: ignition.DataURL(text), Compression: new("")}},
+	}
 }
 
 // writesHostname reports whether the inputs already write /etc/hostname, with exactly this name.

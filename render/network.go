@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render/internal/keyfile"
 	"example.com/piezo/rules"
 )
@@ -73,7 +74,7 @@ func (n network) interfaceProfile(iface rules.Interface) File {
 			p.Set(name, options[name])
 		}
 		p.Section("ethernet")
-		p.Set("cloned-mac-address", n.mac(iface))
+		p.Set("cloned-mac-address", n.clonedMAC(iface))
 	}
 	p.SetNumber("mtu", n.mtu(iface))
 
@@ -112,6 +113,15 @@ func (n network) options(iface rules.Interface) map[string]string {
 // mtu gives a bridge's ports the bridge's MTU, because the kernel does not.
 func (n network) mtu(iface rules.Interface) int {
 	return cmp.Or(iface.MTU, n.find(iface.Bridge).MTU)
+}
+
+// clonedMAC is the MAC that a bond or bridge is pinned to. With fail_over_mac=active
+// a bond must take that of its active port, and pinning one can make it fail to activate.
+func (n network) clonedMAC(iface rules.Interface) string {
+	if iface.Type == "bridge" || iface.Type == "bond" && (iface.Mode != "active-backup" || iface.Options["fail_over_mac"] != "active") {
+		return n.mac(iface)
+	}
+	return ""
 }
 
 // mac is the lowest permanent address below an interface. Unlike "the first
@@ -244,6 +254,20 @@ func (p *profile) setAddresses(iface rules.Interface, zero netip.Addr) {
 		p.Set(key, value)
 		if route.Table != 0 {
 			p.Set(key+"_options", fmt.Sprint("table=", route.Table))
+		}
+	}
+}
+
+// checkPrimaryInterface warns about settings that OpenShift drops when it moves the interface
+// with the default route into its bridge br-ex. It copies them only from a profile with a static address.
+func (j *job) checkPrimaryInterface(net network) {
+	if slices.ContainsFunc(net, func(i rules.Interface) bool { return len(i.Gateways) > 0 }) {
+		return // that interface is the primary one, and it is static
+	}
+	for _, iface := range net {
+		if len(iface.Addresses) == 0 && len(iface.Routes)+len(iface.Search) > 0 {
+			j.problems.Add(problem.Advice, iface.Pos, "if %s has the default route, OpenShift moves it into the bridge br-ex and drops its routes and search domains, "+
+				"because it uses DHCP; send them from the DHCP server, or give the interface a static address", iface.Name)
 		}
 	}
 }

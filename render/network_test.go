@@ -90,3 +90,14 @@ func TestKeyfiles(t *testing.T) {
 		t.Error("the ports' order or kernel names changed the keyfiles")
 	}
 }
+
+func TestOpenShiftDropsRoutesOfADHCPPrimary(t *testing.T) {
+	d := worker(t, tree{})
+	dhcp := rules.Interface{Name: "lan", Type: "ethernet", IPv4: rules.DHCP, Search: []string{"example.com"}}
+	d.Network = []rules.Interface{dhcp}
+	mustSay(t, mustRender(t, d).warnings.Error(), "br-ex")
+
+	d.Network = append(d.Network, rules.Interface{Name: "up", Type: "ethernet", IPv4: rules.Static,
+		Addresses: []netip.Prefix{netip.MustParsePrefix("192.0.2.7/24")}, Gateways: []netip.Addr{netip.MustParseAddr("192.0.2.1")}})
+	mustEqual(t, len(mustRender(t, d).warnings), 0)
+}

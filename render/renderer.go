@@ -102,8 +102,12 @@ func (r *Renderer) Render(d *rules.Decision) (*Config, rules.Problems) {
 	j.validate(merged, fragments)
 	j.checkReplace(d, fragments)
 	j.checkProfiles(d, slices.Concat(written, pool))
+	kargs := kernelArguments(d, fragments)
+	networkKargs, networkFiles := j.rootNetwork(d, merged, slices.Concat(inline, pool), kargs)
+	merged.Storage.Files = slices.Concat(merged.Storage.Files, networkFiles)
 	if cluster != nil || d.Pool != nil {
 		j.checkPool(written, pool, cluster)
+		j.checkPrimaryInterface(d.Network)
 	}
 	if j.problems.Fatal() {
 		return nil, j.problems.Sorted()
@@ -118,7 +122,7 @@ func (r *Renderer) Render(d *rules.Decision) (*Config, rules.Problems) {
 		j.problems.Add(problem.Failed, problem.Pos{}, "encoding the config: %v", err)
 		return nil, j.problems
 	}
-	c := &Config{Ignition: encoded, Kargs: kernelArguments(d, fragments), Network: keyfiles(d)}
+	c := &Config{Ignition: encoded, Kargs: append(kargs, networkKargs...), Network: keyfiles(d)}
 	c.Storage = append(c.Storage, storageOf(merged.Storage, fragments))
 	for _, f := range slices.Concat(inline, pool) {
 		c.Storage = append(c.Storage, storageOf(f.config.Storage, []*fragment{f}))

@@ -109,7 +109,7 @@ func (j *job) checkProfiles(d *rules.Decision, fragments []*fragment) {
 	for _, f := range fragments {
 		for c := range f.entries() {
 			folder, name := path.Split(c.path)
-			if folder == "/etc/NetworkManager/system-connections/" || folder == "/etc/sysconfig/network-scripts/" && strings.HasPrefix(name, "ifcfg-") {
+			if folder == profileFolder || folder == "/etc/sysconfig/network-scripts/" && strings.HasPrefix(name, "ifcfg-") {
 				j.fail(f.find(c.name), "%s is a second source of NetworkManager profiles, so CoreOS would discard the profiles from the network setting at %s; define all profiles in one place",
 					c.path, d.Network[0].Pos)
 			}

@@ -47,6 +47,8 @@ func Simulate(d *rules.Decision, config *render.Config, conditions Conditions) (
 	s := simulateStorage(simulation{Conditions: conditions, decision: d, config: config, storage: mergeStorage(config.Storage)})
 	s.checkSpec()
 	s.checkUnlocking()
+	s.checkSANRoot()
+	s.checkZonedDisks()
 	return s.disks, s.problems
 }
 
