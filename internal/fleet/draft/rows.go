@@ -19,7 +19,7 @@ import (
 
 const tableFile = "machines.csv"
 
-// A Row is a machine for machines.csv. Without an id, it can only complete the
+// A Row is a machine for machines.csv. If it is not [Row.Addable], it can only complete the
 // row that has its hostname.
 type Row struct {
 	Pos   problem.Pos // what it was made from
@@ -31,6 +31,12 @@ type Row struct {
 
 // Identified reports whether the row has a serial, UUID or MAC.
 func (r Row) Identified() bool { return r.Cells["serial"]+r.Cells["uuid"]+r.Cells["mac"] != "" }
+
+// Addable reports whether the row can be added to machines.csv. A row without an
+// ID can if it has a hostname and a BMC, from which "piezo bmc facts" gets the IDs.
+func (r Row) Addable() bool {
+	return r.Identified() || r.Cells["hostname"] != "" && r.Cells["bmc"] != ""
+}
 
 // Reserved reports whether a column is something other than a var.
 func Reserved(column string) bool {
@@ -144,7 +150,7 @@ func (d *Draft) mergeRow(rows index, row Row, path string) *entry {
 			e = found
 		}
 	}
-	if e == nil && !row.Identified() {
+	if e == nil && !row.Addable() {
 		var cells []string
 		for _, column := range slices.Sorted(maps.Keys(row.Cells)) {
 			cells = append(cells, column+"="+row.Cells[column])

@@ -55,6 +55,7 @@ type Route struct {
 
 // Install is the settings under install.
 type Install struct {
+	Kargs          []Quoted `yaml:"kargs,omitempty"`
 	Image          Image    `yaml:"image,omitempty"`
 	SavePartitions []Quoted `yaml:"save_partitions,omitempty,flow"`
 }

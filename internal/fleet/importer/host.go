@@ -23,6 +23,7 @@ const ruleColumn = "imported"
 // host to host go in its row, so that similar hosts can share a rule.
 type host struct {
 	tool, name string // these name its rule
+	namespace  string // in Kubernetes, if it has one
 	row        draft.Row
 	rule       draft.Rule
 	matchesAll bool     // it has no row and stands for many machines
@@ -83,10 +84,50 @@ func (h *host) identify(column string, f field) {
 	h.row.Cells[column] = value
 }
 
+// macKeys returns the MACs of the host's row in a form that can be compared.
+func (h *host) macKeys() (keys []string) {
+	for mac := range strings.FieldsSeq(h.row.Cells["mac"]) {
+		if key := ident.MACKey(mac); key != "" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+var urlCredentials = regexp.MustCompile(`^([\w+.-]+://)?.*@`)
+
+// setBMC fills the column bmc. Credentials never go into a fleet.
+func (h *host) setBMC(f field) {
+	address := urlCredentials.ReplaceAllString(f.text(), "$1")
+	if address != f.peek() {
+		f.warn("the user name and password in %s are not imported; %s", f.path, netrcHint)
+	}
+	switch {
+	case address == "":
+	case !draft.FitsCell(address):
+		f.warn("%s is not a valid address, and is not imported", f.path)
+	default:
+		if h.row.Cells["bmc"] = address; strings.HasPrefix(strings.ToLower(address), "ipmi://") {
+			f.warn(`this BMC address uses IPMI, but "piezo bmc" needs Redfish; change the address in machines.csv before you use it`)
+		}
+	}
+}
+
+const netrcHint = `"piezo bmc" reads them from the file that --netrc names`
+
+// warnOfCredentials explains where a BMC's credentials go instead.
+func warnOfCredentials(fields ...field) {
+	for _, f := range fields {
+		if !f.empty() {
+			f.warn("%s is not imported, because BMC credentials do not belong in a fleet; %s", f.path, netrcHint)
+		}
+	}
+}
+
 // cell moves a value to a column of the host's row, if it is safe there, and
 // returns what to write in the rule.
 func (h *host) cell(column, value string) string {
-	if !h.row.Identified() || !plainCell.MatchString(value) {
+	if !h.row.Addable() || !plainCell.MatchString(value) {
 		return draft.Literal(value)
 	}
 	column = draft.Unique(identifier(column), "_", func(c string) bool { return h.row.Cells[c] != "" })
@@ -95,7 +136,7 @@ func (h *host) cell(column, value string) string {
 }
 
 func (h *host) setVar(name, value string) {
-	if h.row.Identified() && draft.FitsCell(value) {
+	if h.row.Addable() && draft.FitsCell(value) {
 		h.row.Cells[name] = value
 	} else if value != "" {
 		put(&h.rule.Vars, name, draft.Text(draft.Literal(value)))

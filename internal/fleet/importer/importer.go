@@ -36,18 +36,20 @@ func (r *Result) FleetFile(name string) draft.File {
 
 type importer struct {
 	Result
-	dir           string
-	existingRules []existingRule
-	sources       []field // every document
-	configs       int     // how many documents are printed and not added to the fleet
-	pendingHosts  []func() *host
-	groups        []field
-	secrets       map[string]field   // by namespace/name
-	profiles      map[string]field   // by id
-	ports         map[string][]field // by node
-	templates     map[string]*template
-	rules         map[string]*sharedRule // by name
-	byText        map[string]*sharedRule
+	dir                string
+	existingRules      []existingRule
+	sources            []field // every document
+	configs            int     // how many documents are printed and not added to the fleet
+	pendingHosts       []func() *host
+	groups             []field
+	secrets            map[string][]field // by name
+	installConfigHosts []field
+	nmstateConfigs     []*nmstateConfig
+	profiles           map[string]field   // by id
+	ports              map[string][]field // by node
+	templates          map[string]*template
+	rules              map[string]*sharedRule // by name
+	byText             map[string]*sharedRule
 }
 
 // Read converts files, Matchbox data folders and, for "-", stdin. It detects
@@ -55,7 +57,7 @@ type importer struct {
 func Read(names []string, stdin io.Reader, dir string) *Result {
 	im := &importer{
 		dir:     dir,
-		secrets: map[string]field{}, profiles: map[string]field{}, ports: map[string][]field{},
+		secrets: map[string][]field{}, profiles: map[string]field{}, ports: map[string][]field{},
 		templates: map[string]*template{}, rules: map[string]*sharedRule{}, byText: map[string]*sharedRule{},
 	}
 	for _, name := range im.files(names) {
@@ -133,14 +135,33 @@ func (im *importer) classify(doc field) {
 	case kind == "agentconfig", kind == "" && doc.has("hosts"):
 		doc.ignore("apiVersion", "kind", "metadata")
 		for _, entry := range doc.get("hosts").list() {
-			im.pendingHosts = append(im.pendingHosts, func() *host { return agentHost(entry) })
+			im.pendingHosts = append(im.pendingHosts, func() *host { return im.agentHost(entry) })
 		}
 	case kind == "baremetalhost":
 		im.pendingHosts = append(im.pendingHosts, func() *host { return im.bareMetalHost(doc) })
 	case kind == "secret":
-		im.secrets[objectName(doc, doc.get("metadata", "name").text())] = doc
+		name := doc.get("metadata", "name").text()
+		im.secrets[name] = append(im.secrets[name], doc)
+	case kind == "clusterinstance":
+		doc.ignore("apiVersion", "kind", "metadata", "status")
+		im.readCluster(doc.get("spec"))
+	case kind == "siteconfig":
+		doc.ignore("apiVersion", "kind", "metadata")
+		for _, cluster := range doc.get("spec", "clusters").list() {
+			im.readCluster(cluster)
+		}
+	case kind == "nmstateconfig":
+		im.nmstateConfigs = append(im.nmstateConfigs, newNMStateConfig(doc))
 	case kind != "":
 		doc.warn("the kind %q has no equivalent and is not imported", doc.get("kind").peek())
+	case doc.has("baseDomain"), doc.has("platform"):
+		hosts := doc.get("platform", "baremetal", "hosts").list()
+		if doc.ignore("apiVersion", "metadata"); len(hosts) == 0 {
+			doc.warn("this install-config.yaml is not imported, because it has no platform.baremetal.hosts")
+		}
+		im.installConfigHosts = append(im.installConfigHosts, hosts...)
+	case doc.has("resources"), doc.has("generators"):
+		doc.warn("this kustomization is not imported, and its patches are not applied")
 	case doc.has("variant"):
 		doc.fail("this file is already a Butane config; copy it to templates/ and list it in a rule's templates")
 	case doc.has("ignition"):
@@ -165,7 +186,7 @@ func (im *importer) classify(doc field) {
 }
 
 const unknownFormat = "piezo cannot import this format; it imports an Ignition config, a MachineConfig, agent-config.yaml, " +
-	"a BareMetalHost, Matchbox groups and profiles, or Ironic nodes or hints"
+	"install-config.yaml, a BareMetalHost, ClusterInstance, SiteConfig or NMStateConfig, Matchbox groups and profiles, or Ironic nodes or hints"
 
 func (im *importer) finish() {
 	if im.configs > 1 || im.configs == 1 && len(im.sources) > 0 {
@@ -177,6 +198,13 @@ func (im *importer) finish() {
 	im.readExistingRules(im.dir, map[string]bool{})
 	for _, convert := range im.pendingHosts {
 		im.add(convert)
+	}
+	// These come last, because they may only add to a host above.
+	for _, entry := range im.installConfigHosts {
+		im.add(func() *host { return im.installConfigHost(entry) })
+	}
+	for _, config := range im.nmstateConfigs {
+		im.add(func() *host { return nmstateConfigHost(config) })
 	}
 	im.matchbox(im.groups)
 	if im.Problems.Fatal() {

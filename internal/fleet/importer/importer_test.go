@@ -117,7 +117,7 @@ func TestAgentConfig(t *testing.T) {
 
 func TestBareMetalHost(t *testing.T) {
 	fleet, notes := mustImport(t, "", "testdata/hosts.yaml")
-	contains(t, notes, "spec.bmc has no equivalent", `"control-1" is externally provisioned`, "auto-dns has no equivalent", "this Secret is not imported")
+	contains(t, notes, `"control-1" is externally provisioned`, "auto-dns has no equivalent", "this Secret is not imported")
 	if strings.Contains(notes, "hunter2") {
 		t.Error("a note shows a password")
 	}
@@ -274,6 +274,7 @@ func FuzzImport(f *testing.F) {
 		}
 		f.Add(string(data))
 	}
+	f.Add(hostWithSecret(fmt.Sprintf("stringData: {networkData: %q}", networkData)))
 	f.Add(`{"size": "<range-in> ( 10 100 ]", "model": "<or> a <or> b", "vendor": "s!= ATA", "wwn": "0x600508b1001c4d2a"}`)
 	f.Add(`[{"profile": "a", "selector": {"uuid": "a1b2c3d4-e5f6-11eb-8000-020000aabb01"}, "metadata": {"a": {"b": [1]}}}, {"id": "a", "boot": {"args": ["coreos.inst.install_dev=sda"]}}]`)
 	f.Fuzz(func(t *testing.T, input string) {

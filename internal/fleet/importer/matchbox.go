@@ -144,9 +144,7 @@ func (h *host) bootArgs(profile field) {
 			case name == "coreos.inst.insecure":
 				h.rule.Install.Image.Insecure = true
 			case name == "coreos.inst.save_partlabel":
-				for label := range strings.SplitSeq(value, ",") {
-					h.rule.Install.SavePartitions = append(h.rule.Install.SavePartitions, draft.Quoted(draft.Literal(label)))
-				}
+				h.savePartitions(value)
 			case name == "coreos.inst.ignition_url" && strings.Contains(value, "/ignition"):
 				// This is Matchbox itself, serving the profile's template.
 			default:

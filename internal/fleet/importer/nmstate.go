@@ -2,8 +2,8 @@ package importer
 
 import (
 	"cmp"
+	"maps"
 	"net/netip"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -14,30 +14,20 @@ import (
 // A netState translates one host's nmstate.
 type netState struct {
 	*host
-	macs    map[string]string // by the names that the state uses
-	roles   map[string]string // the NIC roles, by the same names
-	entries map[string]field
-	order   []string                  // of the interfaces that are imported
-	subnets map[string][]netip.Prefix // by interface
+	macs       map[string]string // by the names that the state uses
+	roles      map[string]string // the NIC roles, by the same names
+	entries    map[string]field
+	sriovPorts []field            // the interfaces that create virtual functions
+	controlled map[string][]field // the interfaces that name a controller, by its name
+	dropped    map[string]bool
+	order      []string                  // of the interfaces that are imported
+	subnets    map[string][]netip.Prefix // by interface
 }
 
 func (h *host) nmstate(state field, macs map[string]string) {
-	n := &netState{host: h, macs: macs, roles: map[string]string{}, entries: map[string]field{}, subnets: map[string][]netip.Prefix{}}
-	var names []string
-	for _, entry := range state.get("interfaces").list() {
-		switch name := entry.get("name").text(); {
-		case name == "":
-			entry.fail("this interface has no name; give it one")
-		case n.entries[name].node != nil:
-			entry.fail("the interface %q is given twice; keep one", name)
-		case cmp.Or(entry.get("state").text(), "up") != "up":
-			entry.warn("the interface %q is not up, so it gets no profile; NetworkManager may try DHCP on it", name)
-		case !slices.Contains([]string{"", "ethernet", "bond", "vlan", "linux-bridge"}, entry.get("type").text()):
-			entry.warn("the interface %q is of type %q, which has no equivalent, and is not imported", name, entry.get("type").text())
-		default:
-			n.entries[name], names = entry, append(names, name)
-		}
-	}
+	n := &netState{host: h, macs: macs, roles: map[string]string{}, entries: map[string]field{}, dropped: map[string]bool{}, subnets: map[string][]netip.Prefix{}}
+	columns := maps.Clone(h.row.Cells)
+	names := n.selectInterfaces(state.get("interfaces").list())
 	// Bonds and bridges come first, because their ports get no interface of their own.
 	for _, name := range names {
 		if !n.isEthernet(name) {
@@ -54,6 +44,11 @@ func (h *host) nmstate(state field, macs map[string]string) {
 	}
 	n.dns(state.get("dns-resolver", "config"))
 
+	if len(n.dropped) > 0 && n.lostAllAddresses() {
+		h.rule.Network, h.rule.NICs, h.row.Ports = nil, nil, nil
+		maps.DeleteFunc(h.row.Cells, func(column, _ string) bool { return columns[column] == "" })
+		state.get("interfaces").warn("no imported interface has an address, so the rule has no network and the machine will use DHCP on every port; write the rule's network section manually")
+	}
 	for _, iface := range h.rule.Network { // Leave out what the addresses imply.
 		if len(iface.Addresses) > 0 {
 			implied := strings.NewReplacer("static", "", "off", "")
@@ -65,7 +60,7 @@ func (h *host) nmstate(state field, macs map[string]string) {
 // isEthernet is also true of a name that the state only refers to.
 func (n *netState) isEthernet(name string) bool {
 	entry, listed := n.entries[name]
-	return !listed || cmp.Or(entry.get("type").text(), "ethernet") == "ethernet"
+	return !listed || interfaceType(entry) == "ethernet"
 }
 
 func (n *netState) entry(name string) field {
@@ -81,7 +76,6 @@ func (n *netState) role(name string) string {
 		return n.roles[name]
 	}
 	entry := n.entry(name)
-	entry.ignore("identifier")
 	role := draft.Unique(identifier(name), "_", func(role string) bool { return n.rule.NICs[role].Match != nil })
 	match := draft.Match{"name": draft.Quote(draft.Literal(draft.Glob(name)))}
 	mac := n.macs[name]
@@ -90,7 +84,10 @@ func (n *netState) role(name string) string {
 	}
 	if mac != "" {
 		match = draft.Match{"mac": draft.Quote(n.cell(role+"_mac", mac))}
+	} else if entry.get("identifier").text() == "pci-address" { // The name is then only a label.
+		match = draft.Match{"pci": draft.Quote(draft.Literal(draft.Glob(entry.get("pci-address").text())))}
 	}
+	entry.ignore("identifier")
 	put(&n.rule.NICs, role, draft.Role{Match: match})
 	n.roles[name], n.row.Ports = role, append(n.row.Ports, inspect.NIC{Name: name, MAC: mac})
 	return role
@@ -114,31 +111,12 @@ func (n *netState) ethernet(name string) {
 	}
 }
 
-var bondModes = []string{"balance-rr", "active-backup", "balance-xor", "broadcast", "802.3ad", "balance-tlb", "balance-alb"}
-
 func (n *netState) virtual(name string, entry field) {
-	iface := &draft.Interface{Type: strings.TrimPrefix(entry.get("type").text(), "linux-")}
+	iface := &draft.Interface{Type: strings.TrimPrefix(interfaceType(entry), "linux-")}
 	mtu := entry.get("mtu").number()
 	switch iface.Type {
 	case "bond":
-		bond := entry.get("link-aggregation")
-		for _, port := range bond.get("port").or(bond.get("ports")).or(bond.get("slaves")).list() {
-			if !n.isEthernet(port.text()) {
-				port.fail("%q is not a physical port; the ports of a bond must be ethernet interfaces", port.text())
-			}
-			iface.Ports = append(iface.Ports, n.port(port.text(), mtu))
-		}
-		iface.Mode = draft.Literal(bond.get("mode").text())
-		if i, err := strconv.Atoi(iface.Mode); err == nil && i >= 0 && i < len(bondModes) {
-			iface.Mode = bondModes[i]
-		}
-		for option, value := range bond.get("options").entries {
-			if option == "primary" || option == "active_slave" {
-				value.warn("the bond option %s names a port by its kernel name, and is not imported", option)
-			} else {
-				put(&iface.Options, option, draft.Quoted(draft.Literal(value.text())))
-			}
-		}
+		n.bond(name, iface, mtu)
 	case "vlan":
 		iface.Parent, iface.ID = entry.get("vlan", "base-iface").text(), entry.get("vlan", "id").number()
 		entry.get("vlan").ignoreDefault("protocol", "802.1q")
@@ -147,8 +125,7 @@ func (n *netState) virtual(name string, entry field) {
 		}
 		iface.Parent = draft.Literal(iface.Parent)
 	case "bridge":
-		for _, port := range entry.get("bridge", "port").or(entry.get("bridge", "ports")).list() {
-			name := port.get("name").text()
+		for _, name := range n.keptPorts(name) {
 			if n.isEthernet(name) {
 				name = n.port(name, mtu)
 			}
@@ -180,6 +157,9 @@ func (n *netState) family(name string, iface *draft.Interface, f field, column s
 	addresses := f.get("address").list()
 	for _, address := range addresses {
 		ip, bits := address.get("ip").text(), address.get("prefix-length").text()
+		if bits == "" {
+			ip, bits, _ = strings.Cut(ip, "/")
+		}
 		prefix, err := netip.ParsePrefix(ip + "/" + bits)
 		if err != nil || prefix.Addr().Is4() != (column == "ip") {
 			address.fail("%q is not an address for %s; correct ip and prefix-length", ip+"/"+bits, f.path)
