@@ -17,8 +17,9 @@ func (a *app) importCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import FILE...",
 		Short: "Import another tool's inventory or an Ignition config",
-		Long: `Add rules and rows to the fleet from agent-config.yaml, BareMetalHosts with their
-Secrets, a Matchbox data folder, or Ironic nodes, ports and root device hints.
+		Long: `Add rules and rows to the fleet from agent-config.yaml, install-config.yaml,
+BareMetalHosts with their Secrets, ClusterInstances, SiteConfigs, NMStateConfigs,
+a Matchbox data folder, or Ironic nodes, ports and root device hints.
 Nothing is overwritten. Each setting that cannot be imported gets a warning.
 
 An Ignition config is printed as Butane, and a pool's rendered MachineConfig is
