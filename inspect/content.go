@@ -89,3 +89,8 @@ func (p *Partition) role() partitionRole {
 	}
 	return kind
 }
+
+// holdsOtherData reports whether a partition has a signature that is not part of a CoreOS install.
+func (p Partition) holdsOtherData() bool {
+	return p.FSType != "" && p.role() == notCoreOS && !slices.Contains([]string{"EFI-SYSTEM", "boot", "root"}, p.FSLabel)
+}

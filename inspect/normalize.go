@@ -63,8 +63,10 @@ func (d *Disk) normalize() {
 		d.Content = Data
 	case d.Content == "" && d.classify() == Empty:
 		// A file that gives no content does not prove that the disk is empty.
-	case d.Content == "", d.Content == Empty && (d.Stamp != nil || d.FSType != ""):
+	case d.Content == "", d.Content == Empty && (d.Stamp != nil || d.FSType != "" || !d.Unbooted):
 		d.Content = d.classify()
+	case d.Content == CoreOS && (d.FSType != "" || slices.ContainsFunc(d.Partitions, Partition.holdsOtherData)):
+		d.Content = Data
 	case d.Content != Empty && d.Content != CoreOS:
 		d.Content = Data
 	}

@@ -2,12 +2,12 @@ package render
 
 import (
 	"slices"
-	"strings"
 	"weak"
 
 	"filippo.io/age"
 	"github.com/clarketm/json"
 
+	"example.com/piezo/internal/text/kargs"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render/internal/butane"
 	"example.com/piezo/render/internal/cache"
@@ -134,16 +134,9 @@ func (r *Renderer) Render(d *rules.Decision) (*Config, rules.Problems) {
 }
 
 func kernelArguments(d *rules.Decision, fragments []*fragment) []string {
-	all := slices.Clone(d.Settings.Kargs)
+	lists := [][]string{d.Settings.Kargs}
 	for _, f := range fragments {
-		all = append(all, f.kargs...)
+		lists = append(lists, f.kargs)
 	}
-	var kargs []string
-	for _, karg := range all {
-		// Each hugepages= counts for the hugepagesz= before it, so those may repeat.
-		if !slices.Contains(kargs, karg) || strings.HasPrefix(karg, "hugepages=") && strings.HasPrefix(kargs[len(kargs)-1], "hugepagesz=") {
-			kargs = append(kargs, karg)
-		}
-	}
-	return kargs
+	return kargs.Join(lists...)
 }

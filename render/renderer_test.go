@@ -86,5 +86,6 @@ func FuzzInputs(f *testing.F) {
 
 func TestKernelArgumentsRepeatOnlyWhereThatMeansSomething(t *testing.T) {
 	d := &rules.Decision{Settings: rules.Settings{Kargs: strings.Fields("a hugepagesz=1G hugepages=16 hugepagesz=2M hugepages=16 a hugepagesz=1G hugepages=16")}}
-	mustEqual(t, strings.Join(kernelArguments(d, nil), " "), "a hugepagesz=1G hugepages=16 hugepagesz=2M hugepages=16")
+	mustEqual(t, strings.Join(kernelArguments(d, []*fragment{{kargs: []string{"a", "hugepagesz=2M", "hugepages=8"}}}), " "),
+		"a hugepagesz=1G hugepages=16 hugepagesz=2M hugepages=16 a hugepagesz=1G hugepages=16 hugepagesz=2M hugepages=8")
 }

@@ -19,16 +19,17 @@ func (f *Fleet) Decide(facts *inspect.Facts) *Decision { return f.evaluate(facts
 // An evaluation is a decision in progress, with the working state that the result does not keep.
 type evaluation struct {
 	*Decision
-	layers   []*layer // the defaults and the matching rules
-	resolver *resolver
+	layers        []*layer // the defaults and the matching rules
+	resolver      *resolver
+	fleetProblems problem.List // as they apply to this machine
 }
 
 func (f *Fleet) evaluate(facts *inspect.Facts) *evaluation {
 	m := newMachine(facts)
 	e := &evaluation{Decision: &Decision{Action: Install, Fleet: f, Facts: m.facts}, resolver: newResolver(m, nil)}
 	var problems problem.List
+	var row *inventory.Row
 	if f.inventory != nil {
-		var row *inventory.Row
 		if row, problems = f.inventory.Identify(m.facts, f.allowUnlisted); row != nil {
 			e.Row = row.Pos()
 			if !problems.Fatal() {
@@ -36,15 +37,15 @@ func (f *Fleet) evaluate(facts *inspect.Facts) *evaluation {
 			}
 		}
 	}
-	e.Installed = f.installed(m)
+	e.Installed, e.fleetProblems = f.installed(m), f.problemsFor(row)
 
 	if f.own != nil {
 		m.subject = m.subject.WithVars(newResolver(m, f.defaults[:1]).varValues)
-		matched := slices.DeleteFunc(slices.Clone(f.rules), func(rule *layer) bool { return !rule.spec.Match.Holds(m.subject) })
+		matched, doubts := f.matchRules(m.subject)
 		e.layers = f.stack(matched)
 		e.Rules = names(e.layers[len(e.layers)-len(matched):])
 		if !problems.Fatal() {
-			problems = append(problems, f.checkMatches(m, matched)...)
+			problems = slices.Concat(problems, doubts, f.checkMatches(m, matched))
 		}
 		if !problems.Fatal() {
 			e.resolver = newResolver(m, e.layers)
@@ -52,14 +53,14 @@ func (f *Fleet) evaluate(facts *inspect.Facts) *evaluation {
 		}
 	}
 	problems = append(problems, e.resolver.problems...)
-	if f.Problems.Fatal() {
+	if e.fleetProblems.Fatal() {
 		// If the fleet is invalid, its verdict on the hardware cannot be trusted.
 		problems = slices.DeleteFunc(problems, func(p problem.Problem) bool { return p.Kind != problem.Invalid })
 	}
-	problems = slices.Concat(f.Problems, problems).Sorted()
-	if broken := f.Problems.Fatal() || problems.ExitCode() == int(problem.Invalid); broken {
+	problems = slices.Concat(e.fleetProblems, problems).Sorted()
+	if broken := e.fleetProblems.Fatal() || problems.ExitCode() == int(problem.Invalid); broken {
 		e.Complete = false
-		if f.Problems.ExitCode() == int(problem.Failed) {
+		if e.fleetProblems.ExitCode() == int(problem.Failed) {
 			e.Data = nil // an include is unreachable, so vars that templates need may be missing
 		}
 	} else if !e.Complete {
@@ -128,13 +129,15 @@ func (e *evaluation) resolve() {
 	e.Complete = complete && ok && r.failures == 0
 
 	e.checkRequired()
-	if !e.Fleet.Problems.Fatal() { // otherwise loading has already reported it
+	if !e.fleetProblems.Fatal() { // otherwise loading has already reported it
 		e.checkPermissions()
 	}
 	e.decideWrites()
+	e.warnOfRowGeneration()
 	e.checkStamps()
 	if e.Action == Install {
 		e.checkOSDisks()
+		e.warnOfUnusedSaves()
 	}
 }
 
@@ -144,6 +147,31 @@ func (e *evaluation) checkRequired() {
 	for _, l := range r.layers {
 		if m := l.Require; !m.Holds(subject) {
 			r.unsafe(l.Require.pos, "a requirement of %s is not met: %s", l, strings.Join(m.Reasons(subject), "; "))
+		} else if !m.Empty() && !m.Holds(subject.Repaired()) {
+			r.unsafe(l.Require.pos, "a requirement of %s almost excludes this machine: %s; %s", l, m.Explain(subject.Repaired()), damagedValue)
 		}
 	}
+}
+
+// matchRules returns the rules that match a machine. It refuses the machine if a damaged
+// value makes a rule apply, or keeps a rule with a guard from applying.
+func (f *Fleet) matchRules(machine *match.Subject) (matched []*layer, problems problem.List) {
+	for _, i := range f.index.Candidates(machine) {
+		rule := f.rules[i]
+		switch m := rule.spec.Match; {
+		case m.Holds(machine):
+			matched = append(matched, rule)
+			if !m.Holds(machine.Repaired()) {
+				problems.Add(problem.Unsafe, m.pos, "%s almost excludes this machine: %s; %s", rule, m.Explain(machine.Repaired()), damagedValue)
+			}
+		case rule.hasGuard() && m.Holds(machine.Repaired()):
+			problems.Add(problem.Unsafe, m.pos, "%s protects data and almost matches this machine: %s; %s", rule, m.Explain(machine), damagedValue)
+		}
+	}
+	return matched, problems
+}
+
+// hasGuard reports whether data may be at risk where the layer does not apply.
+func (l *layer) hasGuard() bool {
+	return len(l.Protect) > 0 || len(l.Install.SavePartitions) > 0 || !l.Require.Empty() || len(l.overrides) > 0 && len(l.Disks) > 0
 }

@@ -2,12 +2,14 @@ package rules
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
 
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
+	"example.com/piezo/rules/internal/match"
 	"example.com/piezo/rules/internal/nodes"
 )
 
@@ -16,8 +18,9 @@ var specFormat = &yamldoc.Format{Tag: "key", RequiredTag: "required", FoldKey: n
 // A decoder fills the spec types from the nodes of one file.
 type decoder struct {
 	nodes.Reader
-	walker yamldoc.Decoder
-	slow   *slowFacts
+	walker  yamldoc.Decoder
+	slow    *slowFacts
+	regexes *match.Budget
 }
 
 // An origin is where a value was written.
@@ -38,8 +41,8 @@ type selfDecoder interface {
 // A validator checks its fields against each other after they have been read.
 type validator interface{ validate(d *decoder) }
 
-func newDecoder(r nodes.Reader, slow *slowFacts) *decoder {
-	d := &decoder{Reader: r, slow: slow}
+func newDecoder(r nodes.Reader, slow *slowFacts, regexes *match.Budget) *decoder {
+	d := &decoder{Reader: r, slow: slow, regexes: regexes}
 	d.walker = yamldoc.Decoder{Format: specFormat, Visit: d.visit, Fail: d.Fail, UnknownKey: func(key *yaml.Node, known []string) {
 		d.Fail(key, "unknown key %q; %s", key.Value, problem.Suggest(nodes.FoldKey(key.Value), known))
 	}}
@@ -56,6 +59,9 @@ func (d *decoder) visit(t yamldoc.Target) {
 	if self, ok := target.(selfDecoder); ok {
 		self.decode(d, t.Node)
 		return
+	}
+	if yamldoc.IsNull(t.Node) && t.Value.Kind() == reflect.Slice && (t.Key == "protect" || t.Key == "save_partitions") {
+		d.Warn(t.Node, "%s has no entries, so it keeps nothing; check the indentation of the lines below it, or remove the key", t.Key)
 	}
 	d.walker.Fill(t)
 	if v, ok := target.(validator); ok {

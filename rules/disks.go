@@ -65,14 +65,11 @@ func (r *resolver) listDisks() bool {
 	}
 	all := true
 	for _, l := range r.layers {
-		for i := range l.Protect {
-			m, ok := l.Protect[i].get(r)
-			all = all && ok
-			for _, dev := range r.disks.devices {
-				if ok && dev.excluded == "" && guard.On(guard.Protect) && m.Holds(dev.subject) {
-					dev.excluded = strings.TrimSuffix(fmt.Sprintf("protected at %s: %s", l.Protect[i].pos, m.Explain(dev.subject)), ": ")
-				}
-			}
+		all = r.applyProtect(l) && all
+	}
+	for _, dev := range r.disks.devices {
+		if dev.excluded == "" {
+			r.problems = append(r.problems, dev.almostProtected...)
 		}
 	}
 	return all

@@ -1,10 +1,9 @@
 package rules
 
 import (
+	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/guard"
@@ -25,7 +24,12 @@ func (d *Decision) MayWrite(disk inspect.Disk) error {
 func (e *evaluation) decideWrites() {
 	e.writeRefusals = map[string]error{}
 	for i, dev := range slices.Backward(e.resolver.disks.devices) {
-		e.writeRefusals[e.Facts.Disks[i].Name] = e.writeRefusal(e.Facts.Disks[i], dev)
+		disk := e.Facts.Disks[i]
+		refusal := e.writeRefusal(disk, dev)
+		if refusal == nil && dev.role != "" {
+			refusal = e.almostSaved(disk)
+		}
+		e.writeRefusals[disk.Name] = refusal
 	}
 }
 
@@ -36,6 +40,10 @@ func (e *evaluation) writeRefusal(disk inspect.Disk, dev *device) error {
 		return fmt.Errorf("%s is never written to: %s", dev.name, dev.excluded)
 	case guard.On(guard.USBAndSANInConfig) && dev.role == "" && dev.mustBeNamed != "":
 		return fmt.Errorf("%s has no role, and %s", dev.name, dev.mustBeNamed)
+	case dev.almostProtected != nil:
+		return dev.almostProtected[0]
+	case dev.maybeProtected != "" && disk.Content != inspect.Empty:
+		return fmt.Errorf("%s is not empty, and %s; protect disks by a fact that all of them report", dev.name, dev.maybeProtected)
 	case disk.Unprobed:
 		return fmt.Errorf("%s could hold anything: udev has no record of it, it cannot be read, or multipath claims it and has no map; check the disk and boot again", dev.name)
 	case whose != "":
@@ -51,6 +59,10 @@ func (e *evaluation) writeRefusal(disk inspect.Disk, dev *device) error {
 		return nil
 	case dev.role == "":
 		return fmt.Errorf("%s holds %s and has no role; give it one whose erase allows that", dev.name, holds)
+	case erase == EraseOwn && e.Installed == nil && dev.role != OS:
+		return fmt.Errorf("%s holds %s, and the role %s has erase: own, but this machine has no stamp that lists the disk. "+
+			"This is expected after the os disk was replaced, because the stamp was on it. To keep the data, reuse the filesystem: in the template, "+
+			"keep its format and label, and set wipe_filesystem, wipe_table and wipe_volume to false. To discard the data, set erase: any", dev.name, holds, dev.role)
 	}
 	enough := EraseAny
 	if content == inspect.CoreOS {
@@ -72,14 +84,6 @@ func (e *evaluation) contentAtRisk(disk inspect.Disk, role string) (inspect.Cont
 		return content, "unknown content (its facts have no content field)"
 	}
 	return content, describeData(disk, slices.DeleteFunc(slices.Clone(disk.Partitions), saved))
-}
-
-// Saves reports whether save_partitions names the partition.
-func (s Settings) Saves(p inspect.Partition) bool {
-	return p.Label != "" && slices.ContainsFunc(s.SavePartitions, func(glob string) bool {
-		ok, _ := path.Match(match.GoGlob(glob), p.Label)
-		return ok
-	})
 }
 
 func describeData(disk inspect.Disk, lost []inspect.Partition) string {
@@ -108,31 +112,12 @@ func describeData(disk inspect.Disk, lost []inspect.Partition) string {
 func (e *evaluation) checkOSDisks() {
 	role := e.Disks[OS]
 	for _, disk := range role.Disks {
-		if err := e.MayWrite(disk); guard.On(guard.OSDiskErase) && err != nil && e.foreignStamp(disk) == "" { // a stamp is reported once, by checkStamps
+		if err := e.MayWrite(disk); guard.On(guard.OSDiskErase) && err != nil && e.foreignStamp(disk) == "" && !errors.As(err, new(Problem)) { // the others are already reported
 			e.resolver.unsafe(role.Pos, "%v", err)
-		} else if err == nil {
-			e.checkSavedPartitions(disk)
 		}
 		shared := slices.ContainsFunc(e.Facts.Disks, func(other inspect.Disk) bool { return other.Name != disk.Name && other.Path == disk.Path })
 		if disk.Path == "" || shared || match.IsKernelPath(disk.Path) {
 			e.resolver.unsafe(role.Pos, "%s has no stable link of its own under /dev/disk, and its kernel name may change; choose another disk", diskName(disk))
-		}
-	}
-}
-
-// checkSavedPartitions refuses to erase a partition that save_partitions was evidently meant to keep.
-func (e *evaluation) checkSavedPartitions(disk inspect.Disk) {
-	var folded Settings
-	for _, glob := range e.Settings.SavePartitions {
-		folded.SavePartitions = append(folded.SavePartitions, strings.ToLower(glob))
-	}
-	for _, p := range disk.Partitions {
-		for _, label := range []string{p.Label, p.FSLabel} {
-			if !e.Settings.Saves(p) && folded.Saves(inspect.Partition{Label: strings.ToLower(label)}) {
-				e.resolver.unsafe(e.Disks[OS].Pos, "%s is labelled %s but would not be saved, since save_partitions matches only GPT partition names, and is case-sensitive; correct the pattern, or name the partition",
-					p.Name, scalar.Quote(label))
-				break
-			}
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules/internal/inventory"
+	"example.com/piezo/rules/internal/match"
 )
 
 // A Checkout is a fleet's folder and where it came from.
@@ -25,6 +26,7 @@ type Fleet struct {
 	own           *repository
 	defaults      []*layer             // the fleet's own first
 	rules         []*layer             // by name
+	index         *match.Index         // of the rules' matches
 	groups        []group              // by name
 	inventory     *inventory.Inventory // nil without a usable machines.csv
 	allowUnlisted bool

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/rules/internal/match"
 	"example.com/piezo/rules/internal/scalar"
 )
 
@@ -98,6 +99,12 @@ func (l *loader) linkRules() {
 		l.groups = append(l.groups, group{name, groups[name]})
 	}
 	l.breakCycles()
+
+	matches := make([]match.Match, len(l.rules))
+	for i, rule := range l.rules {
+		matches[i] = rule.spec.Match.Match
+	}
+	l.index = match.NewIndex(matches)
 }
 
 func (l *loader) reportDuplicate(rule, first *layer) {

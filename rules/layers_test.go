@@ -35,7 +35,7 @@ serial,rack,braces
 	expect(t, d.Rules, "[mike zulu alpha]")
 	expect(t, d.Labels, "map[example.com/host:osdx-r4-7xk2p93]")
 	expect(t, d.Data["vars"], "map[Rack:r4 braces:{{ .hostname }} flag:no id:0x1F kind:osd mac:52:54:00:12:34:56 n:1e10 net:map[mtu:9000 vlan:7] ntp:[a b c] prefix:osdx rack:r4]")
-	expect(t, d.Settings, "{[a b a] [] <nil>  [] 1 [] stay}")
+	expect(t, fmt.Sprint(d.Settings.Kargs, d.Settings.Generation, " ", d.Settings.After), "[a b] 1 stay")
 	var inputs []string
 	for _, in := range d.Templates {
 		inputs = append(inputs, fmt.Sprintf("%s %s %q", in.Name, in.Layer, in.Overrides))
@@ -148,8 +148,39 @@ func TestFleetSaysWhatToWaitFor(t *testing.T) {
 		"name: a\nmatch: {nics: {match: {lldp: {switch: x}}}}":                  "true true",
 		"name: a\nhostname: '{{ .nics.up.lldp.port }}'":                         "true true",
 		"name: a\ntemplates: t.bu\n-- t.bu --\nx: {{ .nics.up.lldp.switch }}\n": "true true",
+
+		"name: a\nnics: {up: {pick: largest}}":                                                        "false true",
+		"name: a\nnics: {up: {pick: first}}":                                                          "false false",
+		"name: a\nnics: {up: {match: {lldp: {exists: true}}}}":                                        "true true",
+		"name: a\nnics: {up: {match: {addresses: 192.0.2.0/24}}}":                                     "false true",
+		"name: a\nhostname: '{{ .vars.speed }}{{ len .nics }}{{/* .lldp */}}'":                        "false false",
+		"name: a\nhostname: '{{ index .nics.up `speed` }}'":                                           "false true",
+		"name: a\nhostname: '{{ index .nics.up .vars.fact }}'":                                        "true true",
+		"name: a\nhostname: '{{ with .nics.up }}{{ .carrier }}{{ end }}'":                             "false true",
+		"name: a\ntemplates: 't/{{ .vars.r }}.bu'\n-- t/a/b.bu --\nx: {{ .nics.up.lldp.switch }}\n":   "true true",
+		"name: a\ntemplates: '{{ .vars.r }}'\n-- t/b.bu --\nx: {{ .nics.up.speed }}\n":                "false true",
+		"name: a\ntemplates: 't/{{ .vars.r }}.bu'\n-- other/b.bu --\nx: {{ .nics.up.lldp.switch }}\n": "false false",
 	} {
 		f := load(t, fleet)
 		expect(t, fmt.Sprint(f.NeedsLLDP(), f.NeedsLinks()), want)
 	}
+}
+
+func TestSettingsReadVarsAsTemplatesDo(t *testing.T) {
+	for _, action := range []string{
+		`{{ .vars.Site | default "x" }}`, `{{ $.vars.site | default "x" }}`, `{{ index .vars .vars.key | default "x" }}`,
+		`{{ $v := .vars }}{{ $v.site }}`, `{{ (.vars).site }}`, `{{ index . "vars" "site" }}`, `{{ if has .vars.SITE }}ber{{ else }}x{{ end }}`,
+		`{{ range $k, $v := .vars }}{{ if eq $k "site" }}{{ $v }}{{ end }}{{ end }}`, `{{ "}}" | trimSuffix "}}" }}{{ .vars.site }}`,
+		`{{ .labels.site }}`, `{{/* .vars.host */}}ber`,
+	} {
+		d := mustInstall(t, "name: a\nvars: {site: ber, key: site}\nlabels: {site: '{{ .vars.Site }}'}\nhostname: '"+action+"'", server())
+		expect(t, d.Hostname, "ber")
+	}
+}
+
+func TestKernelArgumentsKeepTheirMeaning(t *testing.T) {
+	d := mustInstall(t, `
+- {name: a, install: {kargs: [quiet, hugepagesz=1G, hugepages=4, hugepagesz=2M, hugepages=512]}}
+- {name: b, install: {kargs: [hugepagesz=1G, hugepages=8, quiet]}}`, server())
+	expect(t, d.Settings.Kargs, "[quiet hugepagesz=1G hugepages=4 hugepagesz=2M hugepages=512 hugepagesz=1G hugepages=8]")
 }

@@ -5,15 +5,15 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"example.com/piezo/internal/text/problem"
-	"example.com/piezo/internal/text/table"
 	"example.com/piezo/internal/text/yamldoc"
-	"example.com/piezo/rules/internal/inventory"
+	"example.com/piezo/rules/internal/match"
 	"example.com/piezo/rules/internal/nodes"
 )
 
@@ -23,6 +23,7 @@ type loader struct {
 	fetch          func(source string) (Checkout, error)
 	repositories   map[string]*repository // by folder or URL
 	skippedInclude bool                   // an optional include is absent
+	regexes        match.Budget
 }
 
 // Load reads a fleet. It never returns nil: a broken fleet has Problems, and
@@ -33,14 +34,7 @@ func Load(c Checkout, fetch func(source string) (Checkout, error)) *Fleet {
 	l := &loader{Fleet: &Fleet{Checkout: c, own: own}, fetch: fetch, repositories: map[string]*repository{realPath(c.Dir): own}}
 	spec := l.loadRepository(own, 0)
 	l.Name = string(spec.Name.or(""))
-	l.allowUnlisted = spec.Unlisted.or("") == allowUnlisted
-	if file := l.find(own, "machines.csv"); file != "" {
-		if data, ok := l.read(own, file, table.MaxSize); ok {
-			var problems problem.List
-			l.inventory, problems = inventory.Load(file, data)
-			l.Problems = append(l.Problems, problems...)
-		}
-	}
+	l.loadMachines(spec)
 	for _, p := range l.repositories {
 		p.findDenials()
 	}
@@ -63,8 +57,10 @@ func (l *loader) loadRepository(repo *repository, depth int) *fleetSpec {
 	repo.defaults = &layer{settings: &spec.Defaults, repository: repo, rank: rankIncludedDefaults}
 	if repo == l.own {
 		repo.defaults.rank = rankDefaults
-	} else if file := l.find(repo, "machines.csv"); file != "" {
+	} else if file := l.find(repo, machinesFile); file != "" {
 		l.Problems.Add(problem.Advice, problem.Pos{File: repo.prefix + file}, "an included repository's machines.csv is not read; only the including fleet lists machines")
+	} else if spec.Unlisted.or("") == refuseUnlisted {
+		l.Problems.Add(problem.Advice, spec.Unlisted.pos, "unlisted has no effect in an included repository; set it in the including fleet")
 	}
 	l.defaults = append(l.defaults, repo.defaults)
 	if folder := l.find(repo, "rules"); folder != "" {
@@ -99,6 +95,9 @@ func (l *loader) loadFleetFile(repo *repository) *fleetSpec {
 	return spec
 }
 
+// misnamedRule matches names such as a.yaml.txt, a.ymal and a, but not README.
+var misnamedRule = regexp.MustCompile(`(?i:\.ya?ml\W|\.[yaml]{2,5}$)|^[a-z0-9][^.]*(\.txt)?$`)
+
 func (l *loader) loadRuleFolder(repo *repository, folder string) {
 	walk := func(file string, entry fs.DirEntry, err error) error {
 		switch ext := strings.ToLower(path.Ext(file)); {
@@ -109,11 +108,11 @@ func (l *loader) loadRuleFolder(repo *repository, folder string) {
 		case strings.HasPrefix(entry.Name(), ".") || entry.IsDir():
 		case ext == ".yaml" || ext == ".yml":
 			l.loadRuleFile(repo, file)
-		case strings.Contains(strings.ToLower(entry.Name()), ".yaml.") || strings.Contains(strings.ToLower(entry.Name()), ".yml."):
-			l.Problems.Add(problem.Advice, problem.Pos{File: repo.prefix + file}, "this file is not read, since its name does not end in .yaml or .yml; rename it, or move it out of rules")
 		case entry.Type() == fs.ModeSymlink && ext == "":
 			// Silently skipping a folder of rules could let a broader rule take a disk.
 			l.Problems.Add(problem.Invalid, problem.Pos{File: repo.prefix + file}, "a link to a folder is not followed; use include in fleet.yaml")
+		case misnamedRule.MatchString(entry.Name()):
+			l.Problems.Add(problem.Advice, problem.Pos{File: repo.prefix + file}, "this file is not read, since its name does not end in .yaml or .yml; rename it, or move it out of rules")
 		}
 		return nil
 	}
@@ -141,7 +140,7 @@ func (l *loader) loadRuleFile(repo *repository, file string) {
 }
 
 func (l *loader) decoder(repo *repository, file string) *decoder {
-	return newDecoder(nodes.Reader{File: repo.prefix + file, Problems: &l.Problems}, &l.slow)
+	return newDecoder(nodes.Reader{File: repo.prefix + file, Problems: &l.Problems}, &l.slow, &l.regexes)
 }
 
 func (l *loader) documents(repo *repository, file string) ([]*yaml.Node, bool) {

@@ -7,6 +7,7 @@ import (
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
+	"example.com/piezo/rules/internal/match"
 	"example.com/piezo/rules/internal/nodes"
 )
 
@@ -127,7 +128,7 @@ func FuzzMatch(f *testing.F) {
 		for _, n := range documents {
 			var problems problem.List
 			var got machineMatch
-			got.decode(newDecoder(nodes.Reader{File: "f", Problems: &problems}, &slowFacts{}), n)
+			got.decode(newDecoder(nodes.Reader{File: "f", Problems: &problems}, &slowFacts{}, &match.Budget{}), n)
 			if got.Broken != problems.Fatal() {
 				t.Errorf("broken is %v beside %v", got.Broken, problems)
 			}
@@ -136,4 +137,37 @@ func FuzzMatch(f *testing.F) {
 			}
 		}
 	})
+}
+
+// The index may skip only rules that do not match.
+func TestIndexedRulesMatch(t *testing.T) {
+	d := mustInstall(t, `
+- {name: serial, match: {system.serial: 7xk2p93, vars.rack: r4}}
+- {name: list, match: {system.serial: [OTHER1, 7XK2P93]}}
+- {name: list and pattern, match: {system.serial: [OTHER1, "7X*"]}}
+- {name: uuid, match: {system.uuid: D4C3B2A1-F6E5-EB11-8000-020000AABB01}}
+- {name: disk, match: {disks: {match: {serial: nvme0n1}}}}
+- {name: no such disk, match: {disks: {match: {serial: OTHER1}, count: 0}}}
+- {name: mac, match: {nics: {match: {mac: 5254.0012.3457}}}}
+- {name: any, match: {any: [{system.serial: OTHER1}, {cpu.cores: 32}]}}
+- {name: var, match: {vars.rack: R4}}
+- {name: other, match: {disks: {match: {serial: OTHER1}}}}
+-- machines.csv --
+serial,rack
+7XK2P93,r4
+`, server())
+	expect(t, strings.Join(d.Rules, ","), "any,disk,list,list and pattern,mac,no such disk,serial,uuid,var")
+}
+
+func TestRegexLimit(t *testing.T) {
+	for name, regexes := range map[string]string{
+		"one":     `{regex: "` + strings.Repeat("[a-z]{1000}", 5000) + `"}`,
+		"many":    strings.Repeat(`{regex: "[a-z]{1000}"},`, 2500),
+		"unicode": `{regex: '` + strings.Repeat(`\pL`, 19000) + `'}`,
+	} {
+		problems := load(t, "name: a\nmatch: {system.serial: ["+regexes+"]}").Problems
+		if len(problems) != 1 || problems.ExitCode() != 2 || !strings.Contains(problems.Error(), "limit of 500,000") {
+			t.Errorf("%s: got %.300s", name, problems.Error())
+		}
+	}
 }

@@ -18,7 +18,7 @@ type machineMatch struct {
 }
 
 func (m *machineMatch) decode(d *decoder, n *yaml.Node) {
-	m.Match = match.Compile(d.Reader, match.Machine, n, func(n *yaml.Node, _ func(string) string) (string, bool) {
+	m.Match = match.Compile(d.Reader, match.Machine, n, d.regexes, func(n *yaml.Node, _ func(string) string) (string, bool) {
 		d.Fail(n, "template actions are not allowed in match and require; to test a var, write vars.NAME: VALUE")
 		return "", false
 	})
@@ -46,11 +46,14 @@ func (m *nicMatch) decode(d *decoder, n *yaml.Node)  { m.compile(d, match.NIC, n
 // comes from an action, and is escaped so that a * in it is not a wildcard.
 const authorStart, authorEnd = "\x01", "\x02"
 
-var actionResult = regexp.MustCompile(`(?:^|` + authorEnd + `)[^` + authorStart + `]*` + authorStart + `?`)
+var (
+	action       = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
+	actionResult = regexp.MustCompile(`(?:^|` + authorEnd + `)[^` + authorStart + `]*` + authorStart + `?`)
+)
 
 func (m *deviceMatch) compile(d *decoder, of *match.Catalog, n *yaml.Node) {
 	m.catalog, m.templates = of, map[*yaml.Node]*template{}
-	m.compiled = match.Compile(d.Reader, of, n, func(n *yaml.Node, _ func(string) string) (string, bool) {
+	m.compiled = match.Compile(d.Reader, of, n, d.regexes, func(n *yaml.Node, _ func(string) string) (string, bool) {
 		marked := authorStart + action.ReplaceAllString(n.Value, authorEnd+"$0"+authorStart) + authorEnd
 		m.templates[n] = d.template(n, strings.ReplaceAll(marked, authorStart+authorEnd, ""))
 		return "", false
@@ -65,14 +68,13 @@ func (m *deviceMatch) get(r *resolver) (compiled match.Match, ok bool) {
 	}
 	var problems problem.List
 	expandedAll := true
-	compiled = match.Compile(nodes.Reader{File: m.pos.File, Problems: &problems}, m.catalog, m.node, func(n *yaml.Node, escape func(string) string) (string, bool) {
+	compiled = match.Compile(nodes.Reader{File: m.pos.File, Problems: &problems}, m.catalog, m.node, &r.regexes, func(n *yaml.Node, escape func(string) string) (string, bool) {
 		text, _, ok := r.expand(m.templates[n])
 		expandedAll = expandedAll && ok
 		return actionResult.ReplaceAllStringFunc(text, func(result string) string {
 			return escape(strings.Trim(result, authorStart+authorEnd))
 		}), ok
 	})
-	// The warnings were already reported when the fleet was loaded.
-	r.problems = append(r.problems, problems.Errors()...)
+	r.problems = append(r.problems, problems...)
 	return compiled, expandedAll && !compiled.Broken
 }

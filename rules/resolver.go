@@ -27,6 +27,9 @@ type resolver struct {
 	*machine
 	layers   []*layer
 	data     expand.Data
+	lazy     expand.Data // see lazyData
+	reads    reads       // of the value that is being expanded
+	regexes  match.Budget
 	problems problem.List
 	progress map[string]progress
 	tally    expand.Tally // all settings share the limits of one template
@@ -76,6 +79,10 @@ func (r *resolver) unsafe(pos problem.Pos, format string, args ...any) {
 	r.problems.Add(problem.Unsafe, pos, format, args...)
 }
 
+func (r *resolver) warn(pos problem.Pos, format string, args ...any) {
+	r.problems.Add(problem.Advice, pos, format, args...)
+}
+
 // resolve resolves a setting once, and reports whether that worked. In a cycle it
 // reports true, and the template that reads the setting fails on the missing key.
 func (r *resolver) resolve(key string) bool {
@@ -103,27 +110,53 @@ func (r *resolver) resolve(key string) bool {
 	return ok
 }
 
+// lazyData returns the data that a setting's actions see. It resolves each other setting when an action reads it.
+func (r *resolver) lazyData() expand.Data {
+	if r.lazy != nil {
+		return r.lazy
+	}
+	read := func(setting string, in expand.Data, key string) expand.Lazy {
+		return func() any {
+			ok := r.resolve(setting)
+			if r.reads.failed = r.reads.failed || !ok; r.progress[setting] == running {
+				r.reads.cycle = " (." + setting + " itself depends on this value)"
+			}
+			return in[key]
+		}
+	}
+	vars := maps.Clone(r.section("vars"))
+	for name := range r.varSetters {
+		vars[name] = read("vars."+name, r.section("vars"), name)
+	}
+	r.lazy = maps.Clone(r.data)
+	r.lazy["vars"] = vars
+	for _, key := range []string{"hostname", "labels", "disks", "nics"} {
+		r.lazy[key] = read(key, r.data, key)
+	}
+	return r.lazy
+}
+
+// reads is what went wrong with the other settings that one value's actions read.
+type reads struct {
+	failed bool
+	cycle  string // a note for the error message
+}
+
 // expand runs a value's template actions. If a setting that they read has failed,
 // it adds no problem of its own.
 func (r *resolver) expand(t *template) (string, expand.Origin, bool) {
-	cycle := ""
-	for _, key := range t.needs {
-		if !r.resolve(key) {
-			return "", 0, false
-		}
-		if r.progress[key] == running {
-			cycle = " (." + key + " itself depends on this value)"
-		}
-	}
 	if r.tally.Spent() {
 		return "", 0, false
 	}
-	text, origin, err := t.parsed.Text(r.data, &r.tally)
+	defer func(outer reads) { r.reads = outer }(r.reads)
+	r.reads = reads{}
+	text, origin, err := t.parsed.Text(r.lazyData(), &r.tally)
 	switch {
+	case r.reads.failed:
 	case r.tally.Spent():
 		r.invalid(t.pos, "%v (the limit is for all of a machine's settings together)", err)
 	case err != nil:
-		r.invalid(t.pos, "%v%s", err, cycle)
+		r.invalid(t.pos, "%v%s", err, r.reads.cycle)
 	case strings.Trim(text, " \t\n"+authorStart+authorEnd) == "":
 		r.invalid(t.pos, "%s gives an empty result for this machine; give it a value", scalar.Quote(t.node.Value))
 	default:

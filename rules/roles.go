@@ -32,6 +32,10 @@ type device struct {
 	// unfit is why a system role may not take it. Other roles may.
 	unfit string
 	role  string
+	// almostProtected has the protect entries that miss a disk only because of a damaged value.
+	almostProtected problem.List
+	// maybeProtected describes an entry that tests a fact which the disk does not report.
+	maybeProtected string
 	// notes are functions because the text is needed only for an explanation.
 	notes []func() string
 }
@@ -84,6 +88,9 @@ func (r *resolver) assign(pool *devicePool, name string, spec *roleSpec, want *d
 			dev.note(name, func() string { return "it matches, but pick: " + string(how) + " chose " + pool.list(chosen) })
 		default:
 			dev.role, dev.notes = name, []func() string{func() string { return takenBecause(m, dev, how, len(fits), len(chosen)) }}
+			if pool == &r.disks {
+				r.checkChosen(name, m, want.pos, r.facts.Disks[i], dev)
+			}
 		}
 	}
 	if !ok && len(chosen) == 0 && len(pool.devices) > 0 {

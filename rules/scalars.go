@@ -46,11 +46,12 @@ type (
 )
 
 const (
-	mayErase      permission = "erase"
-	mayUnprotect  permission = "protect"
-	mayTakeOver   permission = "take_over"
-	mayReinstall  permission = "generation"
-	allowUnlisted unlisted   = "allow"
+	mayErase       permission = "erase"
+	mayUnprotect   permission = "protect"
+	mayTakeOver    permission = "take_over"
+	mayReinstall   permission = "generation"
+	allowUnlisted  unlisted   = "allow"
+	refuseUnlisted unlisted   = "refuse"
 )
 
 func (unlisted) values() []string     { return []string{"refuse", "allow"} }

@@ -1,10 +1,14 @@
 package rules
 
-import "slices"
+import (
+	"slices"
+
+	"example.com/piezo/internal/text/kargs"
+)
 
 func (r *resolver) settings() Settings {
 	set := Settings{
-		Kargs:          joinLists(r, func(l *layer) []value[karg] { return l.Install.Kargs }),
+		Kargs:          r.kargs(),
 		Console:        unique(joinLists(r, func(l *layer) []value[console] { return l.Install.Console })),
 		SavePartitions: r.savePartitions(),
 		IgnitionSpec:   string(mergeValue(r, "install.ignition_spec", func(l *layer) *value[ignitionSpec] { return l.Install.IgnitionSpec }).value.getOr(r, "")),
@@ -20,6 +24,16 @@ func (r *resolver) settings() Settings {
 		}
 	}
 	return set
+}
+
+func (r *resolver) kargs() []string {
+	lists := make([][]string, len(r.layers))
+	for i, l := range r.layers {
+		for _, arg := range validValues(r, l.Install.Kargs) {
+			lists[i] = append(lists[i], string(arg))
+		}
+	}
+	return kargs.Join(lists...)
 }
 
 func (r *resolver) savePartitions() []string {

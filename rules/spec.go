@@ -5,11 +5,12 @@ package rules
 
 type fleetSpec struct {
 	origin
-	Version  *literal[formatVersion] `key:"version" doc:"The format version: 1."`
-	Name     *literal[name]          `key:"name" doc:"The fleet's name, which is written into the stamp of each install."`
-	Unlisted *literal[unlisted]      `key:"unlisted" doc:"What happens to a machine that has no row in machines.csv. Default: refuse."`
-	Defaults settings                `key:"defaults" doc:"Settings for every machine that some rule matches."`
-	Include  []includeSpec           `key:"include" doc:"Other folders or repositories whose rules are added to this fleet."`
+	Version  *literal[formatVersion]   `key:"version" doc:"The format version: 1."`
+	Name     *literal[name]            `key:"name" doc:"The fleet's name, which is written into the stamp of each install."`
+	Unlisted *literal[unlisted]        `key:"unlisted" doc:"What happens to a machine that has no row in machines.csv. Default: refuse."`
+	Columns  map[string]*literal[text] `key:"columns" doc:"The headings of machines.csv, by the name that piezo uses, as in serial: Serial number."`
+	Defaults settings                  `key:"defaults" doc:"Settings for every machine that some rule matches."`
+	Include  []includeSpec             `key:"include" doc:"Other folders or repositories whose rules are added to this fleet."`
 }
 
 type includeSpec struct {

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,7 +11,6 @@ import (
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
 	"example.com/piezo/rules/internal/inventory"
-	"example.com/piezo/rules/internal/match"
 	"example.com/piezo/rules/internal/nodes"
 	"example.com/piezo/rules/internal/scalar"
 )
@@ -73,29 +73,63 @@ func (i *interfaceSpec) validate(d *decoder) {
 	}
 }
 
-// checkVarUses warns of a match on a var that is never defined where matching happens.
+// checkVarUses warns of a var that a match or a guard reads, but that is never set. A
+// misspelt name would otherwise go unnoticed under "not", "exists" or "default".
 func (l *loader) checkVarUses() {
 	known := map[string]bool{}
-	for key := range l.own.defaults.Vars {
-		known["vars."+nodes.FoldKey(key)] = true
-	}
-	if l.inventory != nil {
-		for _, column := range l.inventory.Columns {
-			known["vars."+column] = inventory.IsVar(column)
+	learn := func(from *layer) {
+		for key := range from.Vars {
+			known["vars."+nodes.FoldKey(key)] = true
 		}
 	}
-	var uses []match.Use
+	check := func(name string, pos problem.Pos, where string) {
+		if top := strings.Join(strings.SplitN(name+".", ".", 3)[:2], "."); strings.HasPrefix(name, "vars.") && !known[top] && !known[name] {
+			l.Problems.Add(problem.Advice, pos, "%s is neither in %s nor a var column of machines.csv, so it is always absent; %s",
+				name, where, problem.Suggest(top, sortedKeys(known)))
+		}
+	}
+	learn(l.own.defaults)
+	for i := 0; l.inventory != nil && i < len(l.inventory.Columns); i++ {
+		if column := l.inventory.Columns[i]; inventory.IsVar(column) {
+			known["vars."+column] = true
+		}
+	}
 	for _, rule := range l.rules {
-		uses = append(uses, rule.spec.Match.Uses...)
-	}
-	for _, use := range uses {
-		if !strings.HasPrefix(use.Name, "vars.") {
-			continue
-		}
-		top := strings.Join(strings.SplitN(use.Name, ".", 3)[:2], ".")
-		if !known[top] && !known[use.Name] {
-			l.Problems.Add(problem.Advice, use.Pos, "%s is neither in the defaults nor a var column of machines.csv, so it is always absent; %s",
-				use.Name, problem.Suggest(top, slices.DeleteFunc(sortedKeys(known), func(k string) bool { return !known[k] })))
+		for _, use := range rule.spec.Match.Uses {
+			check(use.Name, use.Pos, "the defaults")
 		}
 	}
+
+	// Unlike a match, a guard sees the vars of every layer.
+	layers := slices.Concat(l.defaults, l.rules)
+	for _, one := range layers {
+		learn(one)
+	}
+	for _, one := range layers {
+		for _, use := range one.Require.Uses {
+			check(use.Name, use.Pos, "any vars")
+		}
+		for _, t := range one.guardTemplates() {
+			for _, name := range t.parsed.Uses().Vars {
+				check("vars."+nodes.FoldKey(name), t.pos, "any vars")
+			}
+		}
+	}
+}
+
+// guardTemplates returns the template actions in the settings that decide which data may be erased.
+func (s *settings) guardTemplates() []*template {
+	var all []*template
+	for _, m := range s.Protect {
+		all = slices.AppendSeq(all, maps.Values(m.templates))
+	}
+	for _, role := range s.Disks {
+		if all = slices.AppendSeq(all, maps.Values(role.Match.templates)); role.Erase != nil {
+			all = append(all, role.Erase.template)
+		}
+	}
+	for _, v := range s.Install.SavePartitions {
+		all = append(all, v.template)
+	}
+	return slices.DeleteFunc(all, func(t *template) bool { return t == nil })
 }

@@ -2,8 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"regexp"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -87,19 +85,11 @@ func (v *value[T]) getOr(r *resolver, fallback T) T {
 	return fallback
 }
 
-// A template is a value with template actions, and the names of the other settings that it reads.
+// A template is a value with template actions.
 type template struct {
 	origin
 	parsed *expand.Template
-	needs  []string // "hostname", "labels", "disks", "nics" or "vars.NAME"
 }
-
-var (
-	action     = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
-	reference  = regexp.MustCompile(`(?:^|[^\w.])\.(hostname|labels|disks|nics|vars)\b(\.\w+)?`)
-	quotedWord = regexp.MustCompile("[\"`]([^\"`]+)[\"`]")
-	field      = regexp.MustCompile(`\.(\w+)`)
-)
 
 func (d *decoder) template(n *yaml.Node, text string) *template {
 	parsed, err := expand.Parse(text)
@@ -107,23 +97,6 @@ func (d *decoder) template(n *yaml.Node, text string) *template {
 		d.Fail(n, "%v", err)
 		return nil
 	}
-	t := &template{origin: origin{d.Pos(n), n}, parsed: parsed}
-	actions := strings.Join(action.FindAllString(text, -1), " ")
-	d.slow.addActions(actions)
-	for _, ref := range reference.FindAllStringSubmatch(actions, -1) {
-		switch {
-		case ref[1] != "vars":
-			t.needs = append(t.needs, ref[1])
-		case ref[2] != "":
-			t.needs = append(t.needs, "vars"+ref[2])
-		default:
-			// As in `index .vars "x"` and `with .vars`: any word may name a var.
-			for _, re := range []*regexp.Regexp{quotedWord, field} {
-				for _, word := range re.FindAllStringSubmatch(actions, -1) {
-					t.needs = append(t.needs, "vars."+word[1])
-				}
-			}
-		}
-	}
-	return t
+	d.slow.addActions(parsed.Uses())
+	return &template{origin{d.Pos(n), n}, parsed}
 }

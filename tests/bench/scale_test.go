@@ -54,6 +54,25 @@ func BenchmarkCheckManyRules(b *testing.B) {
 	atMost(b, float64(all.wall)/float64(tenth.wall), 12, "x-time-for-10x-rules")
 }
 
+func BenchmarkCheckRuleForEachMachine(b *testing.B) {
+	piezo := build(b, piezoPackage)
+	check := func(machines int) run {
+		dir := newFleet(b, machines, machines, 1)
+		for i := range machines {
+			rule := fmt.Sprintf("name: node-%d\nmatch: {disks: {match: {serial: %s}}}\nvars: {slot: %[1]d}\n", i, machine(i, 0).Disks[0].Serial)
+			write(b, dir, fmt.Sprintf("rules/node-%d.yaml", i), text(rule))
+		}
+		r := bestOfThree(b, dir, piezo, "check")
+		if strings.Contains(r.output, "matches no recorded machine") {
+			b.Fatalf("a rule was not used:\n%.2000s", r.output)
+		}
+		return r
+	}
+	tenth, all := check(100), check(1000)
+	b.ReportMetric(float64(all.wall), "ns/op")
+	atMost(b, float64(all.wall)/float64(tenth.wall), 12, "x-time-for-10x-machines-and-rules")
+}
+
 func BenchmarkPlanLargeFleet(b *testing.B) {
 	const rows, rules = 100_000, 1_000
 	plan := []string{build(b, piezoPackage), "plan", "--facts", "facts/node-0.json"}

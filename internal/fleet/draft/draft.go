@@ -71,9 +71,10 @@ func (d *Draft) Write(dir string) []string {
 		}
 	}
 	table := cmp.Or(Find(dir, tableFile), tableFile)
-	before, after := d.mergeRows(filepath.Join(dir, table))
+	columns := readColumns(dir)
+	before, after := d.mergeRows(filepath.Join(dir, table), columns)
 	if !d.Problems.Fatal() {
-		d.verify(after)
+		d.verify(after, columns)
 	}
 	if d.Problems.Fatal() {
 		return nil

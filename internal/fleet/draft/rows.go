@@ -100,7 +100,7 @@ func (x index) find(column, cell string) *entry {
 }
 
 // mergeRows returns machines.csv before and after the rows are added.
-func (d *Draft) mergeRows(path string) (before, after []byte) {
+func (d *Draft) mergeRows(path string, columns map[string]string) (before, after []byte) {
 	if len(d.Rows) == 0 {
 		return nil, nil
 	}
@@ -109,7 +109,7 @@ func (d *Draft) mergeRows(path string) (before, after []byte) {
 		d.Problems.Add(problem.Invalid, problem.Pos{File: path}, "%v", err)
 		return nil, nil
 	}
-	t, problems := table.Parse(path, before)
+	t, problems := table.Parse(path, before, table.NewHeadings(columns))
 	if d.Problems = append(d.Problems, problems...); t == nil {
 		return nil, nil
 	}

@@ -16,7 +16,7 @@ import (
 
 // verify loads the draft as a fleet by itself, so that it never leaves a fleet
 // broken, and reports each fault where it came from.
-func (d *Draft) verify(table []byte) {
+func (d *Draft) verify(table []byte, columns map[string]string) {
 	dir, err := os.MkdirTemp("", "piezo-draft-")
 	w := &writer{dir: dir, err: err}
 	defer os.RemoveAll(dir) //nolint:errcheck // only a temporary folder
@@ -25,7 +25,7 @@ func (d *Draft) verify(table []byte) {
 			w.create(file)
 		}
 	}
-	w.create(File{Path: "fleet.yaml", Data: []byte("version: 1\nname: draft\nunlisted: allow\n")})
+	w.create(File{Path: "fleet.yaml", Data: append([]byte("version: 1\nname: draft\nunlisted: allow\n"), YAML(fleetColumns{columns})...)})
 	var assumed []Rule
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(d.ExistingRules))) {
 		assumed = append(assumed, Rule{Name: name})

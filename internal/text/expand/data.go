@@ -15,3 +15,13 @@ type Cell string
 
 // Reported is a var made from text that the hardware reports. It is escaped like that text.
 type Reported string
+
+// A Lazy is a value in [Data] that is computed when a template reads it. A nil result counts as a missing key.
+type Lazy func() any
+
+func force(item any) any {
+	if lazy, ok := item.(Lazy); ok {
+		return lazy()
+	}
+	return item
+}

@@ -22,6 +22,7 @@ type value struct {
 }
 
 func (v value) child(key string, item any) value {
+	item = force(item)
 	c := value{v: item, origin: v.origin}
 	if v.root && key != "vars" && key != "labels" && key != "hostname" {
 		c.origin |= Hardware
@@ -38,11 +39,11 @@ func (v value) child(key string, item any) value {
 func (v value) get(key string) (value, error) {
 	switch c := v.v.(type) {
 	case Data:
-		if item, ok := c[key]; ok {
+		if item := force(c[key]); item != nil {
 			return v.child(key, item), nil
 		}
 		// The columns of machines.csv are in lower case, however its header spells them.
-		if item, ok := c[strings.ToLower(key)]; ok && !v.root && v.origin&Hardware == 0 {
+		if item := c[strings.ToLower(key)]; !v.root && v.origin&Hardware == 0 && force(item) != nil {
 			return v.child(key, item), nil
 		}
 		return value{}, &missingKey{key: key, in: c}

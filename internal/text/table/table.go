@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -23,12 +24,6 @@ const MaxSize = 64 << 20
 // MaxProblems is how many problems are reported for one file.
 const MaxProblems = 1000
 
-// IDs are the columns that name a machine. The header is the first row that has one.
-var IDs = []string{"serial", "uuid", "mac"}
-
-// maxTitleRows is how many rows may stand above the header, not counting empty ones.
-const maxTitleRows = 50
-
 // A Table is a file whose header has been found. [Table.Rows] reads the rest.
 type Table struct {
 	Columns []string // see [ColumnName]; empty for a column without a heading
@@ -36,6 +31,7 @@ type Table struct {
 	Header  Row
 
 	name       string
+	renames    Headings
 	body       []byte // the text below the header
 	linesAbove int    // the number of lines above the body
 }
@@ -56,39 +52,31 @@ func (r Row) Pos(cell int) problem.Pos {
 	return problem.Pos{File: r.file, Line: r.linesAbove + line, Column: column}
 }
 
-// ColumnName turns a heading into a name: "Rack Unit" is rack_unit.
-func ColumnName(heading string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToLower(heading), func(r rune) bool {
-		return r == '-' || unicode.IsSpace(r)
-	}), "_")
-}
+// formula matches ="0012345", which is how exports keep a spreadsheet from reading an id as a number.
+var formula = regexp.MustCompile(`(?m)(^|[,;\t|]) *="([^",;\t|\n]+)"`)
 
 // Parse finds the header. The table is nil if there are problems; an empty file has no columns.
-func Parse(name string, data []byte) (*Table, problem.List) {
+func Parse(name string, data []byte, renames Headings) (*Table, problem.List) {
 	// Excel still offers a "Macintosh" CSV, whose lines end with CR alone.
-	t := &Table{name: name, body: bytes.ReplaceAll(yamldoc.Text(data), []byte("\r"), []byte("\n")), Comma: ','}
+	t := &Table{name: name, renames: renames, body: bytes.ReplaceAll(yamldoc.Text(data), []byte("\r"), []byte("\n")), Comma: ','}
 	if problems := t.checkText(); problems != nil {
 		return nil, problems
 	}
-	tried := 0
-	for line := range bytes.Lines(t.body) {
-		empty := len(bytes.Trim(line, ",;|\t \n")) == 0
-		found := !empty && t.tryHeader(line)
-		t.body, t.linesAbove = t.body[len(line):], t.linesAbove+1
-		if found {
-			return t.checkHeader()
-		}
-		if !empty {
-			if tried++; tried > maxTitleRows {
-				break
-			}
-		}
+	if bytes.Contains(t.body, []byte(`="`)) {
+		t.body = formula.ReplaceAll(t.body, []byte("$1$2"))
 	}
-	if tried == 0 {
+	found, hasContent := t.findHeader()
+	switch {
+	case !hasContent:
+		t.body = nil
 		return t, nil
+	case found == nil:
+		return nil, problem.List{t.noHeader()}
 	}
-	return nil, problem.List{problem.New(problem.Invalid, problem.Pos{File: name, Line: 1},
-		"no header row was found; name a column serial, uuid or mac, and separate columns with commas, semicolons or tabs")}
+	if problems := found.checkHeader(); problems != nil {
+		return nil, problems
+	}
+	return found, nil
 }
 
 func (t *Table) checkText() problem.List {
@@ -102,73 +90,31 @@ func (t *Table) checkText() problem.List {
 	return problem.List{problem.New(problem.Invalid, pos, "the file contains a control character or text that is not UTF-8; save the file as CSV UTF-8")}
 }
 
-func (t *Table) tryHeader(line []byte) bool {
-	for _, comma := range ",;\t|" {
-		t.Comma = comma
-		r := t.reader(line)
-		row, err := t.next(r)
-		// A comment may contain the word "serial" too.
-		if err != nil || strings.HasPrefix(row.Cells[0], "# ") {
-			continue
-		}
-		t.Columns = t.Columns[:0]
-		for _, cell := range row.Cells {
-			t.Columns = append(t.Columns, ColumnName(cell))
-		}
-		if slices.ContainsFunc(t.Columns, func(c string) bool { return slices.Contains(IDs, c) }) {
-			t.Header = row
-			return true
-		}
-	}
-	return false
-}
-
-func (t *Table) checkHeader() (*Table, problem.List) {
-	var problems problem.List
-	seen := map[string]bool{}
-	for i, column := range t.Columns {
-		if column != "" && seen[column] {
-			problems.Add(problem.Invalid, t.Header.Pos(i), "two columns are named %q; rename or remove one", column)
-		}
-		seen[column] = true
-	}
-	if problems != nil {
-		return nil, problems
-	}
-	return t, nil
-}
-
-func (t *Table) next(r *reader) (row Row, err error) {
-	row = Row{file: t.name, reader: r.Reader, linesAbove: t.linesAbove}
-	if row.Cells, err = r.row(); err != nil {
-		return row, err
-	}
-	row.Line = row.Pos(0).Line
-	for i, cell := range row.Cells {
-		row.Cells[i] = strings.TrimSpace(cell)
-	}
-	return row, nil
-}
-
 // Rows yields each row that holds a machine, with no more cells than there are
 // columns. It adds a problem for each broken one, and gives up after [MaxProblems].
 func (t *Table) Rows(problems *problem.List) iter.Seq[Row] {
 	return func(yield func(Row) bool) {
-		r := t.reader(t.body)
+		r := t.reader(t.body, t.linesAbove)
 		for fatal, seen := 0, len(*problems); fatal < MaxProblems; {
+			r = t.skipComments(r)
 			start := r.InputOffset()
-			row, err := t.next(r)
+			row, err := r.row()
 			var syntax *csv.ParseError
-			switch {
+			switch header := t.asHeader(row.Cells); {
 			case errors.Is(err, io.EOF):
 				return
 			case errors.Is(err, errRowTooLong):
-				problems.Add(problem.Invalid, problem.Pos{File: t.name, Line: t.linesAbove + 1 + bytes.Count(t.body[:start], []byte("\n"))}, "%v", err)
+				problems.Add(problem.Invalid, problem.Pos{File: t.name, Line: r.linesBefore(start) + 1}, "%v", err)
 				return
 			case errors.As(err, &syntax):
 				problems.Add(problem.Invalid, problem.Pos{File: t.name, Line: row.linesAbove + syntax.StartLine},
 					`a quote is out of place; put the whole cell in quotes and write each " inside it as ""`)
-			case !t.skips(row) && t.checkCells(row, problems):
+			case t.isEmptyOrComment(row.Cells):
+			case header != nil && strings.TrimRight(strings.Join(header, "\n"), "\n") != strings.TrimRight(strings.Join(t.Columns, "\n"), "\n"):
+				problems.Add(problem.Invalid, row.Pos(0), "this is a second header, and its columns differ from those in line %d; "+
+					`give all rows the same columns in the same order, or if that line is a title, start it with "# "`, t.Header.Line)
+				return
+			case header == nil && t.checkCells(row, problems):
 				row.Cells = row.Cells[:min(len(row.Cells), len(t.Columns))]
 				if !yield(row) {
 					return
@@ -183,18 +129,37 @@ func (t *Table) Rows(problems *problem.List) iter.Seq[Row] {
 	}
 }
 
-// skips reports whether a row is empty, a comment, or a repeat of the header.
-func (t *Table) skips(row Row) bool {
-	filled := func(cell string) bool { return cell != "" }
-	alone := !slices.ContainsFunc(row.Cells[1:], filled)
-	switch first := row.Cells[0]; {
-	case first == "" && alone:
-		return true
-	case strings.HasPrefix(first, "#"):
+func (t *Table) isEmptyOrComment(cells []string) bool {
+	alone := !slices.ContainsFunc(cells[1:], func(cell string) bool { return cell != "" })
+	if first := cells[0]; strings.HasPrefix(first, "#") {
 		// In a var's column, a value may start with #.
-		return alone || strings.HasPrefix(first, "# ") || t.Columns[0] == "hostname" || slices.Contains(IDs, t.Columns[0])
+		return alone || strings.HasPrefix(first, "# ") || t.Columns[0] == "hostname" || isKeyColumn(t.Columns[0])
 	}
-	return slices.EqualFunc(row.Cells, t.Header.Cells, strings.EqualFold)
+	return alone && cells[0] == ""
+}
+
+// skipComments returns a reader that starts after the comment lines that come
+// next. They are not parsed as CSV, so a quote in them means nothing.
+func (t *Table) skipComments(r *reader) *reader {
+	end := r.InputOffset()
+	skipped := false
+	for line := range bytes.Lines(r.text[end:]) {
+		if text := bytes.TrimSpace(line); len(text) > 0 {
+			if text[0] != '#' {
+				break
+			}
+			first, rest, _ := bytes.Cut(text, []byte{byte(t.Comma)})
+			if !t.isEmptyOrComment([]string{string(first), string(bytes.Trim(rest, separators))}) {
+				break
+			}
+			skipped = true
+		}
+		end += int64(len(line))
+	}
+	if !skipped {
+		return r
+	}
+	return t.reader(r.text[end:], r.linesBefore(end))
 }
 
 func (t *Table) checkCells(row Row, problems *problem.List) bool {

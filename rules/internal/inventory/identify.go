@@ -16,9 +16,9 @@ import (
 // idsOf uses the board and chassis serials only if the system has no serial,
 // because the chassis serial of a blade may be another machine's system serial.
 func idsOf(facts *inspect.Facts) ids {
-	serials := normalize(ident.SerialKey, facts.System.Serial)
+	serials := normalize(serialKey, facts.System.Serial)
 	if serials == nil {
-		serials = normalize(ident.SerialKey, facts.System.BoardSerial, facts.System.ChassisSerial)
+		serials = normalize(serialKey, facts.System.BoardSerial, facts.System.ChassisSerial)
 	}
 	return ids{serials, normalize(ident.UUIDKey, facts.System.UUID), normalize(ident.MACKey, MachineIDs(facts).MACs...)}
 }
@@ -49,6 +49,13 @@ func (inv *Inventory) Identify(facts *inspect.Facts, allowUnlisted bool) (*Row, 
 	case slices.ContainsFunc(shared, func(row *Row) bool { return !inv.hasUniqueID(row) }):
 		// One of these rows was meant for this machine, so it must not be installed as an unlisted one.
 		problems.Add(problem.Unsafe, shared[0].Pos(), "this machine fits the rows in lines %s, which have the same id; add a mac or uuid, or remove a row", inv.linesSharing(have))
+	default:
+		// Without its row the machine would lack the row's vars, which may name a protected disk.
+		if row, why := inv.damagedRow(have); row != nil {
+			problems.Add(problem.Unsafe, row.Pos(), "this row was probably meant for this machine (%s): it %s; correct the row", Describe(facts), why)
+		} else if hint := inv.likelyRow(facts, ids{}); hint != "" && inv.linesSharing(have) == "" {
+			problems.Add(problem.Advice, problem.Pos{File: inv.File}, "this machine is treated as unlisted%s", hint)
+		}
 	}
 	return nil, problems
 }
@@ -63,7 +70,7 @@ func (inv *Inventory) confirm(row Row, foundBy string, have ids, facts *inspect.
 				foundBy, table.IDs[kind], displayIDs(facts)[kind])
 		}
 	}
-	if inv.byWas[strings.ToLower(row.Was)] > 1 || len(inv.byID[serialID][ident.SerialKey(row.Was)]) > 1 {
+	if inv.byWas[strings.ToLower(row.Was)] > 1 || len(inv.byID[serialID][serialKey(row.Was)]) > 1 {
 		problems.Add(problem.Advice, row.Pos(), "the was column is ignored, because several rows have the id %s; give the old board's serial or UUID", scalar.Quote(row.Was))
 		row.Was = ""
 	}
@@ -76,7 +83,7 @@ func (inv *Inventory) isCommonID(kind int, key string, facts *inspect.Facts) boo
 	if kind == macID {
 		return slices.ContainsFunc(facts.NICs, func(nic inspect.NIC) bool { return nic.BMC && ident.MACKey(nic.MAC) == key })
 	}
-	return kind == serialID && key == ident.SerialKey(facts.System.ChassisSerial) && len(inv.byID[kind][key]) > 1
+	return kind == serialID && key == serialKey(facts.System.ChassisSerial) && len(inv.byID[kind][key]) > 1
 }
 
 func displayIDs(facts *inspect.Facts) [idKinds]string {
@@ -99,22 +106,30 @@ func (inv *Inventory) likelyRow(facts *inspect.Facts, have ids) string {
 	if lines := inv.linesSharing(have); lines != "" {
 		return fmt.Sprintf(": lines %s share its id, and a shared id cannot identify a machine", lines)
 	}
-	type guess struct{ serial, why string }
-	guesses := []guess{
-		{ident.SerialKey(facts.System.BoardSerial), "has its board's serial, which is used only if the system has no serial"},
-		{ident.SerialKey(facts.System.ChassisSerial), "has its chassis's serial, which is used only if the system has no serial"},
+	if row, why := inv.damagedRow(have); row != nil {
+		return fmt.Sprintf(": line %d %s", row.line, why)
 	}
-	const spreadsheetDigits = 15
-	for _, serial := range have[serialID] {
-		guesses = append(guesses, guess{strings.TrimLeft(serial, "0"), "has its serial without the leading zeros, which spreadsheets remove"})
-		if n := len(serial) - spreadsheetDigits; n > 0 {
-			guesses = append(guesses, guess{serial[:spreadsheetDigits] + strings.Repeat("0", n), "has its serial cut to 15 digits, as spreadsheets do with numbers"})
-		}
-	}
-	for _, g := range guesses {
-		if rows := inv.byID[serialID][g.serial]; len(rows) > 0 {
-			return fmt.Sprintf(": line %d %s", rows[0].line, g.why)
+	for _, other := range [][2]string{{"board", facts.System.BoardSerial}, {"chassis", facts.System.ChassisSerial}} {
+		if rows := inv.byID[serialID][serialKey(other[1])]; len(rows) > 0 {
+			return fmt.Sprintf(": line %d has its %s's serial, which is used only if the system has no serial", rows[0].line, other[0])
 		}
 	}
 	return ""
+}
+
+// damagedRow finds a row that has the machine's serial as a spreadsheet leaves it.
+func (inv *Inventory) damagedRow(have ids) (row *Row, why string) {
+	for _, serial := range have[serialID] {
+		number := strings.TrimLeft(serial, "0")
+		for _, damage := range [][2]string{
+			{number, "has its serial without the leading zeros, which spreadsheets remove"},
+			{number + ".0", "has its serial as a decimal number"},
+			{scalar.CutDigits(number), "has its serial cut to 15 digits, as spreadsheets do with numbers"},
+		} {
+			if rows := inv.byID[serialID][damage[0]]; len(rows) > 0 && damage[0] != serial {
+				return rows[0], damage[1]
+			}
+		}
+	}
+	return nil, ""
 }

@@ -20,23 +20,30 @@ const maxRows = 1_000_000
 // An Inventory is a loaded machines.csv.
 type Inventory struct {
 	File      string
-	Columns   []string
+	Columns   []string // after renaming
+	Headings  []string // before renaming, in the form of [table.ColumnName]
 	Separator rune
 	Rows      []*Row
 
 	byID       [idKinds]map[string][]*Row
 	byHostname map[string]*Row // the first row with each name, in lower case
 	byWas      map[string]int  // how many rows have each value, in lower case
+
+	invalidSettings map[problem.Pos]int // the row's line for each invalid hostname or generation cell
 }
 
 // Load parses the file. It returns nil if the file has no usable header.
-func Load(file string, data []byte) (*Inventory, problem.List) {
-	t, problems := table.Parse(file, data)
+func Load(file string, data []byte, renames table.Headings) (*Inventory, problem.List) {
+	t, problems := table.Parse(file, data, renames)
 	if t == nil {
 		return nil, problems
 	}
 	warnOfMisspeltColumns(t, &problems)
 	inv := &Inventory{File: file, Columns: t.Columns, Separator: t.Comma, byHostname: map[string]*Row{}, byWas: map[string]int{}}
+	inv.invalidSettings = map[problem.Pos]int{}
+	for _, cell := range t.Header.Cells {
+		inv.Headings = append(inv.Headings, table.ColumnName(cell))
+	}
 	for kind := range inv.byID {
 		inv.byID[kind] = map[string][]*Row{}
 	}
@@ -70,6 +77,13 @@ func (inv *Inventory) add(row *Row, problems *problem.List) {
 	} else if name != "" {
 		inv.byHostname[name] = row
 	}
+}
+
+// ConcernsAnotherRow reports whether a problem cannot affect the machine with this row, which may be nil.
+// A problem with an id, or with a row's structure, may affect any machine: the row could be meant for it.
+func (inv *Inventory) ConcernsAnotherRow(p problem.Problem, row *Row) bool {
+	line, ok := inv.invalidSettings[p.Pos]
+	return ok && (row == nil || row.line != line)
 }
 
 // warn adds a warning, unless the file has too many problems already.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/internal/text/table"
 )
 
 const serverUUID = "a1b2c3d4-e5f6-11eb-8000-020000aabb01"
@@ -19,23 +20,30 @@ func TestRowsAsSpreadsheetsSaveThem(t *testing.T) {
 		utf16 += string(c) + "\x00"
 	}
 	for name, csv := range map[string]string{
-		"clean":       clean,
-		"BOM, CRLF":   "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
-		"CR":          strings.ReplaceAll(clean, "\n", "\r"),
-		"UTF-16":      utf16,
-		"semicolons":  "sep=;\n" + strings.ReplaceAll(clean, ",", ";"),
-		"tabs":        strings.ReplaceAll(clean, ",", "\t"),
-		"spaces":      strings.ReplaceAll(clean, ",", " , "),
-		"quotes":      `"` + strings.NewReplacer(",", `","`, "\n", "\"\n\"").Replace(clean) + `"`,
-		"header case": strings.Replace(clean, "serial,hostname,generation,rack_unit", "SERIAL,Hostname,Generation,Rack Unit", 1),
-		"blank rows":  "\n" + strings.ReplaceAll(clean, "\n", "\n\n,,,,\n"),
-		"a title":     "Rack 4; by serial number,,,,\n,,,,\n" + clean,
-		"comments":    "# serial, mac\n" + clean + "#7XK2P93,old,1,1,\n",
-		"margins":     "," + strings.ReplaceAll(clean, "\n", ",\n,"),
-		"short rows":  strings.TrimSuffix(clean, ",\n"),
-		"two pastes":  clean + "Serial,hostname,generation,rack_unit,note\n",
+		"clean":                        clean,
+		"BOM, CRLF":                    "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":                           strings.ReplaceAll(clean, "\n", "\r"),
+		"UTF-16":                       utf16,
+		"semicolons":                   "sep=;\n" + strings.ReplaceAll(clean, ",", ";"),
+		"tabs":                         strings.ReplaceAll(clean, ",", "\t"),
+		"spaces":                       strings.ReplaceAll(clean, ",", " , "),
+		"quotes":                       `"` + strings.NewReplacer(",", `","`, "\n", "\"\n\"").Replace(clean) + `"`,
+		"header case":                  strings.Replace(clean, "serial,hostname,generation,rack_unit", "SERIAL,Hostname,Generation,Rack Unit", 1),
+		"blank rows":                   "\n" + strings.ReplaceAll(clean, "\n", "\n\n,,,,\n"),
+		"a title":                      "Rack 4; by serial number,,,,\n,,,,\n" + clean,
+		"comments":                     "# serial, mac\n" + clean + "#7XK2P93,old,1,1,\n",
+		"margins":                      "," + strings.ReplaceAll(clean, "\n", ",\n,"),
+		"short rows":                   strings.TrimSuffix(clean, ",\n"),
+		"a quote in a comment":         "# the 19\" rack\n" + strings.Replace(clean, "\n", "\n# the 19\" rack\n#a,\"b\n", 2),
+		"a wrapped heading":            strings.Replace(clean, "rack_unit", "\"Rack\r\nUnit\"", 1),
+		"a title with a column's name": "Inventory, serial, rack 4\nExported on Monday\n\n" + clean,
+		"such a title, and semicolons": "Inventory, serial, rack 4\n" + strings.ReplaceAll(clean, ",", ";"),
+		"formulas":                     strings.NewReplacer("7XK2P93", `="7XK2P93"`, "0012", `"=""0012"""`).Replace(clean),
+		"a copied serial":              strings.Replace(clean, "7XK2P93", "“7XK\u200b2P93”", 1),
+		"two files joined":             clean + "\ufeffserial,hostname,generation,Rack Unit,note,\n",
+		"two pastes":                   clean + "Serial,hostname,generation,rack_unit,note\n",
 	} {
-		inv, problems := Load("m.csv", []byte(csv))
+		inv, problems := Load("m.csv", []byte(csv), nil)
 		if inv == nil {
 			t.Fatalf("%s: %v", name, problems)
 		}
@@ -50,12 +58,12 @@ func TestRowsAsSpreadsheetsSaveThem(t *testing.T) {
 
 func FuzzMachinesCSV(f *testing.F) {
 	for _, seed := range []string{
-		"serial,hostname\n7XK2P93,a\n", "title\n\nMAC;ip\n52:54:00:12:34:56;\"a\nb\"\n", "\ufeffuuid\tx\r\n\t\r\n" + serverUUID, "serial\n\"", "#\nserial|mac\nA1\nA1|\n",
+		"serial,hostname\n7XK2P93,a\n", "title\n\nMAC;ip\n52:54:00:12:34:56;\"a\nb\"\n", "\ufeffuuid\tx\r\n\t\r\n" + serverUUID, "serial\n\"", "a, serial\n\"ta\ng\",x\n# \"\n=\"1\",2\nx,tag\n", "#\nserial|mac\nA1\nA1|\n",
 	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		inv, _ := Load("m.csv", data)
+		inv, _ := Load("m.csv", data, table.Headings{"tag": "serial"})
 		if inv == nil {
 			return
 		}

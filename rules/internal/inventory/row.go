@@ -3,7 +3,6 @@ package inventory
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -65,8 +64,11 @@ func (inv *Inventory) parseRow(cells table.Row, problems *problem.List) *Row {
 		case !IsVar(column):
 			if err := row.set(column, cell); err != nil {
 				problems.Add(problem.Invalid, cells.Pos(i), "%s: %v", column, err)
+				if column == "hostname" || column == "generation" {
+					inv.invalidSettings[cells.Pos(i)] = row.line
+				}
 			}
-		case isRounded(cell):
+		case scalar.Rounded(cell) != nil:
 			warn(problems, cells.Pos(i), "%s: %s may be a long id that a spreadsheet rounded; format the column as text", column, scalar.Quote(cell))
 		}
 	}
@@ -76,26 +78,18 @@ func (inv *Inventory) parseRow(cells table.Row, problems *problem.List) *Row {
 	return row
 }
 
-// exponentForm is how a spreadsheet saves a long number. It does not match a service tag such as 12E3456.
-var exponentForm = regexp.MustCompile(`^\d([.,]\d+[eE][+]?|[eE][+])\d{1,3}$`)
-
-func isRounded(cell string) bool {
-	return '0' <= cell[0] && cell[0] <= '9' && exponentForm.MatchString(cell)
-}
-
 func (r *Row) set(column, cell string) (err error) {
-	// In a spreadsheet, a leading apostrophe marks a cell as text.
-	switch id := strings.TrimPrefix(cell, "'"); {
+	switch id := scalar.Clean(cell); {
 	case column == "generation":
 		r.Generation, err = scalar.Int[int](cell, 1, math.MaxInt32)
-	case isRounded(cell):
-		err = fmt.Errorf("a spreadsheet has turned this into the number %s and its digits are lost; format the column as text and type it again", cell)
+	case scalar.Rounded(id) != nil:
+		err = scalar.Rounded(id)
 	case column == "hostname":
 		r.Hostname, err = scalar.Hostname(cell)
 	case column == "was":
 		r.Was = id
 	case column == "serial":
-		r.ids[serialID] = normalize(ident.SerialKey, id)
+		r.ids[serialID] = normalize(serialKey, id)
 	case column == "uuid":
 		if _, ok := ident.ParseUUID(id); !ok && !inspect.Placeholder(id) {
 			err = fmt.Errorf("%s is not a UUID: a UUID has 32 hex digits", scalar.Quote(cell))
@@ -121,6 +115,9 @@ func parseMACs(cell string) ([]string, error) {
 	}
 	return normalize(ident.MACKey, macs...), nil
 }
+
+// serialKey ignores quotes and invisible characters, in a row and in the facts alike.
+func serialKey(serial string) string { return ident.SerialKey(scalar.Clean(serial)) }
 
 // normalize returns the distinct keys of some ids, without the placeholders.
 func normalize(key func(string) string, values ...string) []string {

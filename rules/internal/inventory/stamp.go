@@ -17,14 +17,14 @@ func MachineIDs(facts *inspect.Facts) inspect.MachineIDs {
 // SameMachine reports whether the ids in a stamp belong to this machine: its
 // row's was column names them, or most kinds of id agree. The row may be nil.
 func SameMachine(stamped inspect.MachineIDs, facts *inspect.Facts, row *Row) bool {
-	if row != nil && (overlap(normalize(ident.SerialKey, row.Was), normalize(ident.SerialKey, stamped.Serial, stamped.BoardSerial)) ||
+	if row != nil && (overlap(normalize(serialKey, row.Was), normalize(serialKey, stamped.Serial, stamped.BoardSerial)) ||
 		overlap(normalize(ident.UUIDKey, row.Was), normalize(ident.UUIDKey, stamped.UUID))) {
 		return true
 	}
 	now, votes := MachineIDs(facts), 0
 	for _, pair := range [][2][]string{
-		{normalize(ident.SerialKey, stamped.Serial), normalize(ident.SerialKey, now.Serial)},
-		{normalize(ident.SerialKey, stamped.BoardSerial), normalize(ident.SerialKey, now.BoardSerial)},
+		{normalize(serialKey, stamped.Serial), normalize(serialKey, now.Serial)},
+		{normalize(serialKey, stamped.BoardSerial), normalize(serialKey, now.BoardSerial)},
 		{normalize(ident.UUIDKey, stamped.UUID), normalize(ident.UUIDKey, now.UUID)},
 		{normalize(ident.MACKey, stamped.MACs...), normalize(ident.MACKey, now.MACs...)},
 	} {

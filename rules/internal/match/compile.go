@@ -19,17 +19,22 @@ type Expander func(n *yaml.Node, escape func(string) string) (string, bool)
 
 // Compile reads a match about the facts in a catalog. It leaves out invalid
 // conditions, so that the rest of a broken fleet can still be checked.
-func Compile(r nodes.Reader, of *Catalog, n *yaml.Node, expand Expander) Match {
+func Compile(r nodes.Reader, of *Catalog, n *yaml.Node, budget *Budget, expand Expander) Match {
 	before := len(*r.Problems)
-	c := compiler{Reader: r, expand: expand}
+	c := compiler{Reader: r, budget: budget, expand: expand}
 	all := c.conditions(of, "", n)
-	return Match{all, c.uses, (*r.Problems)[before:].Fatal()}
+	return Match{all, c.uses, c.ids, !budget.spend(0) || (*r.Problems)[before:].Fatal()}
 }
+
+var atLeastOne, _ = ParseCount(">= 1")
 
 type compiler struct {
 	nodes.Reader
-	expand Expander
-	uses   []Use
+	expand  Expander
+	budget  *Budget
+	uses    []Use
+	ids     []ID
+	negated bool // inside "not"
 }
 
 func (c *compiler) conditions(of *Catalog, prefix string, n *yaml.Node) allOf {
@@ -56,6 +61,7 @@ func (c *compiler) entry(of *Catalog, prefix string, key, n *yaml.Node) allOf {
 	case of == Machine && strings.HasPrefix(name, "vars."):
 		f = &fact{name: name, kind: kindVar}
 	case word == "exists" && prefix != "" && of.facts[strings.TrimSuffix(prefix, ".")] != nil:
+		c.uses = append(c.uses, Use{of, strings.TrimSuffix(prefix, "."), c.Pos(key)})
 		return allOf{factCondition{of.facts[strings.TrimSuffix(prefix, ".")], c.exists(n)}}
 	case f == nil:
 		c.Fail(key, "unknown fact %q; %s", prefix+key.Value, problem.Suggest(name, of.Names()))
@@ -64,27 +70,14 @@ func (c *compiler) entry(of *Catalog, prefix string, key, n *yaml.Node) allOf {
 		return c.conditions(of, name+".", n)
 	case f.kind == kindList:
 		return c.combine("any", n, func(child *yaml.Node) allOf { return c.countEntry(f, child) })
-	case of == Disk:
-		c.warnOfDiskValues(name, key, n)
+	case of == Disk && name == "name":
+		c.warnOfKernelName(key)
 	}
 	c.uses = append(c.uses, Use{of, name, c.Pos(key)})
 	if want := c.matcher(f, n); want != nil {
 		return allOf{factCondition{f, want}}
 	}
 	return nil
-}
-
-// warnOfDiskValues warns of values that may miss the intended disk. In protect, nobody would notice the miss.
-func (c *compiler) warnOfDiskValues(name string, key, n *yaml.Node) {
-	if name == "name" || name == "path" && slices.ContainsFunc(nodes.Items(n), func(v *yaml.Node) bool { return IsKernelPath(v.Value) }) {
-		c.Warn(key, "a disk's kernel name changes between boots; match its serial, wwn, location, or a path under /dev/disk")
-	}
-	for _, v := range nodes.Items(n) {
-		text := strings.ToLower(strings.TrimSpace(v.Value))
-		if name == "transport" && text != "" && !strings.ContainsAny(text, globCharacters+"{") && !slices.Contains(transports, text) {
-			c.Warn(v, "unknown transport %s; %s", scalar.Quote(v.Value), problem.Suggest(text, transports))
-		}
-	}
 }
 
 func (c *compiler) combine(word string, n *yaml.Node, each func(*yaml.Node) allOf) allOf {
@@ -104,11 +97,16 @@ func (c *compiler) combine(word string, n *yaml.Node, each func(*yaml.Node) allO
 
 func (c *compiler) countEntry(list *fact, n *yaml.Node) allOf {
 	cond := countCondition{list: list}
-	cond.count, _ = ParseCount(">= 1")
+	cond.count = atLeastOne
 	for key, child := range c.Pairs(n) {
 		switch nodes.FoldKey(key.Value) {
 		case "match":
+			before := len(c.ids)
 			cond.where = c.conditions(list.items, "", child)
+			for i := range c.ids[before:] {
+				id := &c.ids[before+i]
+				id.test = countCondition{list, allOf{id.test}, atLeastOne}
+			}
 		case "count":
 			if count, ok := nodes.Literal(c.Reader, child, ParseCount); ok {
 				cond.count = count
@@ -125,7 +123,7 @@ func (c *compiler) matcher(f *fact, n *yaml.Node) matcher {
 	var parts []matcher
 	switch {
 	case n.Kind == yaml.ScalarNode:
-		return c.single(f, n, newPredicate, globEscapes.Replace)
+		return c.single(f, n, func(f *fact, text string) (matcher, error) { return c.predicate(f, n, text) }, globEscapes.Replace)
 	case len(n.Content) == 0:
 		c.Fail(n, "%s has no value to match; give one or remove the key", f.name)
 	case n.Kind == yaml.SequenceNode:
@@ -151,17 +149,36 @@ func (c *compiler) matcher(f *fact, n *yaml.Node) matcher {
 func (c *compiler) operator(f *fact, key, n *yaml.Node) matcher {
 	switch nodes.FoldKey(key.Value) {
 	case "not":
+		c.negated = !c.negated
+		defer func() { c.negated = !c.negated }()
 		if inner := c.matcher(f, n); inner != nil {
 			return negation{inner}
 		}
 	case "regex":
-		return c.single(f, n, newRegex, regexp.QuoteMeta)
+		return c.single(f, n, c.budget.regex, regexp.QuoteMeta)
 	case "exists":
 		return c.exists(n)
 	default:
 		c.Fail(key, "unknown matcher %q; %s", key.Value, problem.Suggest(key.Value, []string{"not", "regex", "exists"}))
 	}
 	return nil
+}
+
+func (c *compiler) predicate(f *fact, n *yaml.Node, text string) (matcher, error) {
+	m, err := newPredicate(f, text)
+	if err != nil {
+		return nil, err
+	}
+	c.warnOfValue(f, n, text)
+	// A placeholder such as "none" is how a row says that it has no such disk.
+	if (f.isSerial || f.isPlace) && !c.negated && plainKeys(m) != nil && !isNone(text) {
+		c.ids = append(c.ids, ID{f.name + " " + m.String(), c.Pos(n), factCondition{f, m}})
+	}
+	return m, nil
+}
+
+func isNone(text string) bool {
+	return slices.Contains([]string{"none", "n/a", "-"}, strings.ToLower(text))
 }
 
 func (c *compiler) exists(n *yaml.Node) matcher {

@@ -35,6 +35,8 @@ type fact struct {
 	index []int // the field in the facts' struct
 	alias *fact // another fact whose values also count for this one
 	items *Catalog
+
+	isSerial, isPlace bool // see serialFacts and placeFacts
 }
 
 // A Catalog has the facts of one kind of thing, taken from inspect's types.
@@ -80,6 +82,7 @@ func (c *Catalog) add(t reflect.Type, prefix string, index []int) {
 			continue
 		}
 		f := &fact{name: prefix + key, slot: len(c.facts), index: slices.Concat(index, field.Index)}
+		f.isSerial, f.isPlace = slices.Contains(serialFacts, f.name), slices.Contains(placeFacts, f.name)
 		c.facts[f.name] = f
 		elem := field.Type
 		if elem.Kind() == reflect.Pointer || elem.Kind() == reflect.Slice {

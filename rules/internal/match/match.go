@@ -14,6 +14,7 @@ import (
 type Match struct {
 	conditions allOf
 	Uses       []Use
+	IDs        []ID // those that are not under "not"
 	Broken     bool // an invalid condition was left out, so it may match too much
 }
 
@@ -117,7 +118,7 @@ func (c countCondition) candidates(s *Subject) []*Subject {
 			return f != nil && slices.ContainsFunc(item.values(f), func(a value) bool { return a.text == want })
 		}
 		transient := is("live", "true") && !c.where.tests("live") || is("bmc", "true") && !c.where.tests("bmc")
-		if !transient && !is("size", "0") {
+		if emptySlot := c.list.items == Disk && is("size", "0"); !transient && !emptySlot {
 			items = append(items, item)
 		}
 	}
@@ -126,7 +127,8 @@ func (c countCondition) candidates(s *Subject) []*Subject {
 
 func (c countCondition) countMatches(s *Subject) (hits int, misses []*Subject) {
 	for _, item := range c.candidates(s) {
-		if c.where.holds(item) {
+		// A count that allows none is a limit, and must also see a signature that is on a partition.
+		if c.where.holds(item) || c.count.has(0) && c.where.find(item) != nil {
 			hits++
 		} else {
 			misses = append(misses, item)

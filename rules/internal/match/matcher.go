@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,14 +23,19 @@ type matcher interface {
 type predicate struct {
 	want string
 	test func(value) bool
+	keys []string // for a plain value, its repaired forms
 }
 
-func (l predicate) holds(values []value) bool { return slices.ContainsFunc(values, l.test) }
-func (l predicate) String() string            { return l.want }
+func (p predicate) holds(values []value) bool {
+	return reported(values) && slices.ContainsFunc(values, p.test)
+}
+func (p predicate) String() string { return p.want }
+
+func reported(values []value) bool { return len(values) > 0 && values[0].reading != cautious }
 
 type exists bool
 
-func (e exists) holds(values []value) bool { return bool(e) == (len(values) > 0) }
+func (e exists) holds(values []value) bool { return bool(e) == reported(values) }
 
 func (e exists) String() string {
 	if e {
@@ -74,7 +78,7 @@ func newPredicate(f *fact, text string) (matcher, error) {
 	case kindBool:
 		on, err := scalar.Bool(text)
 		want := strconv.FormatBool(on)
-		return predicate{want, func(a value) bool { return a.text == want }}, err
+		return predicate{want: want, test: func(a value) bool { return a.text == want }}, err
 	case kindNumber:
 		return newComparison(text, parseNumber, 0)
 	case kindSpeed:
@@ -85,14 +89,14 @@ func newPredicate(f *fact, text string) (matcher, error) {
 		return nil, fmt.Errorf("%s is a group of facts; name one of them, as in %s.NAME", f.name, f.name)
 	case kindVar:
 		if s, err := parseInterval(text, parseAmount); err == nil && !s.bare {
-			return predicate{text, func(a value) bool {
+			return predicate{want: text, test: func(a value) bool {
 				n, err := parseAmount(a.text)
 				return err == nil && s.has(n)
 			}}, nil
 		}
 	case kindAddress:
 		if subnet, err := netip.ParsePrefix(text); err == nil {
-			return predicate{text, func(a value) bool {
+			return predicate{want: text, test: func(a value) bool {
 				own, err := netip.ParsePrefix(a.text)
 				return err == nil && (own == subnet || subnet == subnet.Masked() && subnet.Contains(own.Addr()))
 			}}, nil
@@ -106,7 +110,7 @@ func newComparison(text string, amount func(string) (float64, error), tolerance 
 	if s.bare {
 		s.Min, s.Max = s.Min*(1-tolerance), s.Max*(1+tolerance)
 	}
-	return predicate{text, func(a value) bool { return s.has(a.number) }}, err
+	return predicate{want: text, test: func(a value) bool { return s.has(a.number) }}, err
 }
 
 const globCharacters = `*?[\`
@@ -125,28 +129,26 @@ func newGlob(f *fact, text string) (matcher, error) {
 	switch {
 	case text == "":
 		return nil, errors.New("an empty pattern matches nothing; for an absent fact write {exists: false}")
-	case operator.MatchString(text):
+	case operator.MatchString(text) && !strings.HasPrefix(text, `="`):
 		return nil, fmt.Errorf(`%s is compared as text, so %s cannot work; use a pattern, a list, {not: ...} or {regex: ...}`, f.name, scalar.Quote(text))
 	case invalid != nil:
 		return nil, fmt.Errorf(`%s is not a valid pattern; put \ before a [ or \ that is plain text`, scalar.Quote(text))
 	case plain && f.kind == kindMAC && !isMAC:
 		return nil, scalar.InvalidMAC(text)
+	case f.isSerial && scalar.Rounded(text) != nil:
+		return nil, scalar.Rounded(text)
 	case plain:
-		return predicate{scalar.Quote(text), func(a value) bool { return a.key == key }}, nil
+		keys := f.wantedKeys(key)
+		return predicate{want: scalar.Quote(text), keys: keys, test: func(v value) bool {
+			return v.key == key || v.reading == repaired && slices.ContainsFunc(f.foundKeys(v), func(found string) bool { return slices.Contains(keys, found) })
+		}}, nil
 	}
-	return predicate{scalar.Quote(text), func(a value) bool {
-		ok, _ := path.Match(pattern, a.key)
-		return ok || a.key == key
+	cleaned := f.fold(scalar.Clean(pattern))
+	return predicate{want: scalar.Quote(text), test: func(v value) bool {
+		ok, _ := path.Match(pattern, v.key)
+		if !ok && v.reading == repaired {
+			ok, _ = path.Match(cleaned, scalar.Clean(v.key))
+		}
+		return ok || v.key == key
 	}}, nil
-}
-
-func newRegex(f *fact, text string) (matcher, error) {
-	re, err := regexp.Compile(text)
-	if err != nil {
-		return nil, err
-	}
-	if f.kind == kindGroup || f.kind == kindBool {
-		return nil, fmt.Errorf("%s is not text, so a regex cannot match it", f.name)
-	}
-	return predicate{"regex " + scalar.Quote(text), func(a value) bool { return re.MatchString(a.text) }}, nil
 }

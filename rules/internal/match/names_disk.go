@@ -6,8 +6,6 @@ import "slices"
 // may lead to another machine's data, or to a USB stick that someone left in.
 var USBAndSAN = []string{"usb", "fc", "fcoe", "iscsi", "nvme-of", "srp", "aoe"}
 
-var transports = append([]string{"nvme", "sata", "sas", "scsi", "virtio", "xen", "mmc", "dasd", "pmem"}, USBAndSAN...)
-
 // arbitraryValues has pairs of made-up values for each fact that can name a disk.
 // The two values of a pair share only their form, so a pattern that matches both is not specific.
 var arbitraryValues = map[string][][2]string{

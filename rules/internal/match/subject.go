@@ -2,6 +2,7 @@ package match
 
 import (
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,9 +13,10 @@ import (
 
 // A value is one value of a fact. An absent fact has none, and a list has several.
 type value struct {
-	text   string
-	key    string // the text in normalized spelling
-	number float64
+	text    string
+	key     string // the text in normalized spelling
+	number  float64
+	reading reading // of the subject; cautious only on the stand-in for a fact that is not reported
 }
 
 // A Subject is a machine, disk, port or device under test. It reads each fact once.
@@ -22,6 +24,9 @@ type Subject struct {
 	data  reflect.Value
 	cache []*cachedFact
 	vars  func(path string) []string
+
+	reading  reading
+	repaired *Subject
 }
 
 type cachedFact struct {
@@ -31,19 +36,19 @@ type cachedFact struct {
 
 // NewMachine returns the subject for a whole machine. It has no vars.
 func NewMachine(facts *inspect.Facts) *Subject {
-	return newSubject(Machine, reflect.ValueOf(facts).Elem()).WithVars(func(string) []string { return nil })
+	return newSubject(Machine, reflect.ValueOf(facts).Elem(), exact).WithVars(func(string) []string { return nil })
 }
 
 // WithVars returns the same machine with a function that gives the values of a var, such as "vars.site".
 func (s *Subject) WithVars(vars func(path string) []string) *Subject {
-	return &Subject{s.data, s.cache, vars}
+	return &Subject{data: s.data, cache: s.cache, vars: vars}
 }
 
 // Devices returns the subjects for a machine's "disks" or "nics", in the order of its facts.
 func (s *Subject) Devices(key string) []*Subject { return s.read(Machine.facts[key]).items }
 
-func newSubject(c *Catalog, v reflect.Value) *Subject {
-	return &Subject{data: v, cache: make([]*cachedFact, len(c.facts)+1)}
+func newSubject(c *Catalog, v reflect.Value, how reading) *Subject {
+	return &Subject{data: v, reading: how, cache: make([]*cachedFact, len(c.facts)+1)}
 }
 
 func (s *Subject) values(f *fact) []value {
@@ -52,7 +57,7 @@ func (s *Subject) values(f *fact) []value {
 		for _, text := range s.vars(f.name) {
 			values = append(values, f.value(text))
 		}
-		return values
+		return s.mark(values)
 	}
 	return s.read(f).values
 }
@@ -68,7 +73,7 @@ func (s *Subject) read(f *fact) *cachedFact {
 	case err != nil: // the field is inside a stamp, and there is none
 	case f.kind == kindList:
 		for i := range v.Len() {
-			r.items = append(r.items, newSubject(f.items, v.Index(i)))
+			r.items = append(r.items, newSubject(f.items, v.Index(i), s.reading))
 		}
 	case f.name == "paths": // counted, since its elements are kernel names
 		r.values = f.valuesOf(reflect.ValueOf(max(1, v.Len())))
@@ -78,7 +83,17 @@ func (s *Subject) read(f *fact) *cachedFact {
 	if f.alias != nil {
 		r.values = append(r.values, s.values(f.alias)...)
 	}
+	if r.values = s.mark(r.values); r.values == nil && s.reading == cautious && slices.Contains(hardwareFacts, f.name) {
+		r.values = []value{{reading: cautious}}
+	}
 	return r
+}
+
+func (s *Subject) mark(values []value) []value {
+	for i := 0; s.reading == repaired && i < len(values); i++ {
+		values[i].reading = repaired
+	}
+	return values
 }
 
 func (f *fact) valuesOf(v reflect.Value) []value {

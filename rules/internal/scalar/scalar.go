@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"example.com/piezo/internal/text/yamldoc"
 )
@@ -73,4 +75,42 @@ func InvalidMAC(text string) error {
 		return fmt.Errorf("%s is a number, not a MAC address: a tool has probably converted it; type it again in the form 52:54:00:12:34:56", Quote(text))
 	}
 	return fmt.Errorf("%s is not a MAC address; write it in the form 52:54:00:12:34:56", Quote(text))
+}
+
+// Clean removes what spreadsheets, word processors and web pages add to a
+// copied value: quotes of any style, a leading =, and invisible characters.
+func Clean(text string) string {
+	return strings.TrimSpace(strings.TrimPrefix(strings.Map(func(r rune) rune {
+		switch {
+		case r == '`' || r == '´' || r == '"' || r == '\'':
+			return -1
+		case r < utf8.RuneSelf:
+			return r
+		case unicode.In(r, unicode.Cf, unicode.Quotation_Mark, unicode.Variation_Selector):
+			return -1
+		case unicode.Is(unicode.Dash, r):
+			return '-'
+		}
+		return r
+	}, text), "="))
+}
+
+// CutDigits returns a long number as a spreadsheet leaves it, with zeros after the 15th digit. Other text is unchanged.
+func CutDigits(text string) string {
+	const kept = 15
+	if len(text) <= kept || strings.Trim(text, "0123456789") != "" {
+		return text
+	}
+	return text[:kept] + strings.Repeat("0", len(text)-kept)
+}
+
+// exponentForm does not match a service tag such as 12E3456.
+var exponentForm = regexp.MustCompile(`^\d([.,]\d+[eE][+]?|[eE][+])\d{1,3}$`)
+
+// Rounded returns an error if the text is a long id that a spreadsheet has saved as 7.12033E+18.
+func Rounded(text string) error {
+	if text == "" || text[0] > '9' || !exponentForm.MatchString(text) {
+		return nil
+	}
+	return fmt.Errorf("a spreadsheet has turned this into the number %s and its digits are lost; format the column as text and type it again", text)
 }

@@ -1,0 +1,66 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/piezo/inspect"
+	"example.com/piezo/internal/guard"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/rules/internal/match"
+	"example.com/piezo/rules/internal/scalar"
+)
+
+const damagedValue = "the two differ only in leading zeros, quotes, punctuation or invisible characters, so the value is probably damaged; correct it"
+
+// applyProtect excludes the disks that a layer protects. It reports whether every entry could be resolved.
+func (r *resolver) applyProtect(l *layer) bool {
+	all := true
+	var unused []match.ID
+	for i := range l.Protect {
+		m, ok := l.Protect[i].get(r)
+		if all = all && ok; !ok {
+			continue
+		}
+		for _, dev := range r.disks.devices {
+			if guard.On(guard.Protect) && dev.excluded == "" {
+				dev.protect(m, l.Protect[i].pos)
+			}
+		}
+		for _, id := range m.IDs {
+			if !slices.ContainsFunc(r.disks.devices, func(dev *device) bool { return id.Fits(dev.subject.Repaired()) }) {
+				unused = append(unused, id)
+			}
+		}
+	}
+	if unused != nil {
+		var texts []string
+		for _, id := range unused {
+			texts = append(texts, id.Text)
+		}
+		r.warn(unused[0].Pos, `protect names %s, which no disk of this machine has, so it protects nothing here; compare it with the output of "piezo inspect"`, scalar.List(texts))
+	}
+	return all
+}
+
+// protect excludes the disk if the match fits it, and records a doubt if it might have been meant to.
+func (dev *device) protect(m match.Match, pos problem.Pos) {
+	if found := m.Find(dev.subject); found != nil {
+		dev.excluded = strings.TrimSuffix(fmt.Sprintf("protected at %s: %s", pos, m.Explain(found)), ": ")
+	} else if m.Find(dev.subject.Repaired()) != nil {
+		dev.almostProtected = append(dev.almostProtected,
+			problem.New(problem.Unsafe, pos, "protect almost matches %s: %s; %s", dev.name, m.Explain(dev.subject), damagedValue))
+	} else if m.Holds(dev.subject.Cautious()) {
+		dev.maybeProtected = fmt.Sprintf("protect at %s cannot tell whether it is meant: %s", pos, m.Explain(dev.subject))
+	}
+}
+
+// checkChosen looks for conditions that were meant to keep a role away from a disk that it took.
+func (r *resolver) checkChosen(role string, m match.Match, pos problem.Pos, disk inspect.Disk, dev *device) {
+	if repaired := dev.subject.Repaired(); !m.Holds(repaired) {
+		r.unsafe(pos, "the role %s almost excludes %s: %s; %s", role, dev.name, m.Explain(repaired), damagedValue)
+	} else if views := dev.subject.Partitions(); views != nil && !slices.ContainsFunc(views, m.Holds) && disk.FSType == "" {
+		r.warn(pos, "the role %s takes %s, although on its partitions %s; to select blank disks, match content: empty", role, dev.name, m.Explain(views[0]))
+	}
+}
