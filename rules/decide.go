@@ -39,7 +39,7 @@ func (f *Fleet) evaluate(facts *inspect.Facts) *evaluation {
 	}
 	e.Installed, e.fleetProblems = f.installed(m), f.problemsFor(row)
 
-	if f.own != nil {
+	if f.own != nil && !f.machinesUnreadable {
 		m.subject = m.subject.WithVars(newResolver(m, f.defaults[:1]).varValues)
 		matched, doubts := f.matchRules(m.subject)
 		e.layers = f.stack(matched)

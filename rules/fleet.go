@@ -23,14 +23,16 @@ type Fleet struct {
 	Name     string
 	Problems Problems
 
-	own           *repository
-	defaults      []*layer             // the fleet's own first
-	rules         []*layer             // by name
-	index         *match.Index         // of the rules' matches
-	groups        []group              // by name
-	inventory     *inventory.Inventory // nil without a usable machines.csv
-	allowUnlisted bool
-	slow          slowFacts
+	own       *repository
+	defaults  []*layer             // the fleet's own first
+	rules     []*layer             // by name
+	index     *match.Index         // of the rules' matches
+	groups    []group              // by name
+	inventory *inventory.Inventory // nil without a usable machines.csv
+	// machinesUnreadable is set if machines.csv exists but has no usable header. Errors about missing vars would then mislead.
+	machinesUnreadable bool
+	allowUnlisted      bool
+	slow               slowFacts
 }
 
 // Unreachable returns a stand-in for a fleet that could not be fetched. It still keeps the

@@ -106,7 +106,7 @@ func (l *loader) includeFailed(spec *includeSpec, err error) {
 	p := problem.New(problem.Failed, spec.Source.pos, "%v", err)
 	if errors.Is(err, fs.ErrNotExist) {
 		if spec.Optional.or(false) {
-			l.skippedInclude = true
+			l.rulesMissing = true
 			return
 		}
 		p.Kind = problem.Invalid

@@ -138,7 +138,7 @@ func (l *loader) findOverridden(rule *layer, target literal[text], byName map[st
 		l.Problems.Add(problem.Invalid, target.pos, "several repositories have a rule %s; write one of %s", scalar.Quote(name), scalar.List(names(found)))
 	case slices.Contains(byName[name], rule) && owner == "":
 		l.Problems.Add(problem.Invalid, target.pos, "a rule cannot override itself; name the other rule")
-	case !l.skippedInclude: // the rule may be in an optional include that is absent
+	case !l.rulesMissing: // otherwise it may be one of those
 		l.Problems.Add(problem.Invalid, target.pos, "no rule is named %s; %s", scalar.Quote(string(target.val)), problem.Suggest(name, names(l.rules)))
 	}
 	return nil

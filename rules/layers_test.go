@@ -184,3 +184,18 @@ func TestKernelArgumentsKeepTheirMeaning(t *testing.T) {
 - {name: b, install: {kargs: [hugepagesz=1G, hugepages=8, quiet]}}`, server())
 	expect(t, d.Settings.Kargs, "[quiet hugepagesz=1G hugepages=4 hugepagesz=2M hugepages=512 hugepagesz=1G hugepages=8]")
 }
+
+func TestOneMistakeGivesOneProblem(t *testing.T) {
+	const rule = "name: a\nmatch: {vars.rack: r4}\nlabels: {host: '{{ .hostname }}'}\n"
+	const rows = "-- machines.csv --\nserial,rack,hostname\n7XK2P93,r4,"
+	for fleet, file := range map[string]string{
+		rule + rows + "db_1\n":    "machines.csv",
+		rule + rows + "db\x001\n": "machines.csv",
+		rule + "overrides: b\n" + rows + "db1\n-- rules/b.yaml --\nname: [b\n": "rules/b.yaml",
+		rule + "overrides: b\n" + rows + "db1\n-- rules/b.yaml --\ngroup: b\n": "rules/b.yaml",
+	} {
+		if problems := load(t, fleet).Decide(server()).Problems; len(problems) != 1 || problems[0].File != file {
+			t.Errorf("%q: got %v", fleet, problems)
+		}
+	}
+}

@@ -20,10 +20,10 @@ import (
 // A loader reads a fleet and its includes.
 type loader struct {
 	*Fleet
-	fetch          func(source string) (Checkout, error)
-	repositories   map[string]*repository // by folder or URL
-	skippedInclude bool                   // an optional include is absent
-	regexes        match.Budget
+	fetch        func(source string) (Checkout, error)
+	repositories map[string]*repository // by folder or URL
+	rulesMissing bool                   // an optional include is absent, or a rule's name could not be read
+	regexes      match.Budget
 }
 
 // Load reads a fleet. It never returns nil: a broken fleet has Problems, and
@@ -40,7 +40,9 @@ func Load(c Checkout, fetch func(source string) (Checkout, error)) *Fleet {
 	}
 	l.linkRules()
 	l.checkPermissions()
-	l.checkVarUses()
+	if !l.machinesUnreadable {
+		l.checkVarUses()
+	}
 	l.scanTemplates()
 	l.Problems = l.Problems.Sorted()
 	return l.Fleet
@@ -127,11 +129,13 @@ func (l *loader) loadRuleFolder(repo *repository, folder string) {
 
 func (l *loader) loadRuleFile(repo *repository, file string) {
 	d := l.decoder(repo, file)
-	documents, _ := l.documents(repo, file)
+	documents, ok := l.documents(repo, file)
+	l.rulesMissing = l.rulesMissing || !ok
 	for _, document := range documents {
 		for _, n := range nodes.Items(document) {
 			spec := &ruleSpec{}
 			d.decode(n, spec)
+			l.rulesMissing = l.rulesMissing || spec.Name.or("") == ""
 			// Release the nodes that are no longer needed.
 			spec.node, spec.Match.node, spec.Require.node = nil, nil, nil
 			l.rules = append(l.rules, newRule(repo, spec))

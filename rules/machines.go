@@ -25,6 +25,7 @@ func (l *loader) loadMachines(spec *fleetSpec) {
 		l.checkNoMachinesNeeded(spec)
 		return
 	}
+	defer func() { l.machinesUnreadable = l.inventory == nil }()
 	data, ok := l.read(l.own, file, table.MaxSize)
 	if !ok {
 		return

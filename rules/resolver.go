@@ -169,8 +169,8 @@ func (r *resolver) resolveHostname() bool {
 	v := mergeValue(r, "hostname", func(l *layer) *value[hostname] { return l.Hostname }).value
 	host, ok := hostname(""), true
 	switch {
-	case r.row != nil && r.row.Hostname != "":
-		host = hostname(r.row.Hostname)
+	case r.row != nil && (r.row.Hostname != "" || r.row.InvalidHostname):
+		host, ok = hostname(r.row.Hostname), !r.row.InvalidHostname
 	case v == nil:
 		return true
 	default:

@@ -122,7 +122,7 @@ type (
 )
 
 var (
-	namePattern    = regexp.MustCompile(`^[\pL\pN][\pL\pN_.+ -]*$`)
+	namePattern    = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_.+ -]*$`)
 	labelPattern   = regexp.MustCompile(`^([A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?)?$`)
 	kargPattern    = regexp.MustCompile(`^[!#%&(-\[\]-_a-~]+$`) // GRUB would expand $ and strip quotes
 	consolePattern = regexp.MustCompile(`^(tty0|hvc0|ttysclp0|(ttyS|ttyAMA)\d{1,2}(,\d{1,7}([noe][5-8]?)?)?)$`)

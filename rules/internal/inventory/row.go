@@ -31,6 +31,8 @@ type Row struct {
 	Generation int
 	Was        string // the serial or UUID before a board swap
 
+	InvalidHostname bool // the cell is filled, but has been reported as invalid
+
 	inventory *Inventory
 	line      int
 	ids       ids
@@ -86,6 +88,7 @@ func (r *Row) set(column, cell string) (err error) {
 		err = scalar.Rounded(id)
 	case column == "hostname":
 		r.Hostname, err = scalar.Hostname(cell)
+		r.InvalidHostname = err != nil
 	case column == "was":
 		r.Was = id
 	case column == "serial":
