@@ -18,6 +18,7 @@ type Disk struct {
 	Written bool // the config writes to it
 	Wiped   bool // the config leaves nothing of what it holds
 
+	table      string // the type of its partition table now; the embedded facts keep the type that was inspected
 	whole      *device
 	partitions []*device
 	changed    []string // the kernel's names of the partitions that the config writes to
@@ -96,12 +97,12 @@ func (dev *device) stack() []*device {
 func disksAfterInstall(decision *rules.Decision, image []inspect.Partition, clears func(inspect.Disk) bool) []*Disk {
 	disks := make([]*Disk, len(decision.Facts.Disks))
 	for i, disk := range decision.Facts.Disks {
-		d := &Disk{Disk: disk, Target: disk.Name == decision.Disks[rules.OS].Disks[0].Name}
+		d := &Disk{Disk: disk, table: disk.Table, Target: disk.Name == decision.Disks[rules.OS].Disks[0].Name}
 		d.whole = &device{Partition: inspect.Partition{Name: disk.Name, Size: disk.Size, Volume: disk.Volume}, disk: d}
 		d.newTable = !d.Target && disk.Table == "" && len(disk.Partitions) == 0
 		var last inspect.Partition
 		if d.Target {
-			d.Table, d.whole.Volume, last = "gpt", inspect.Volume{}, image[len(image)-1]
+			d.table, d.whole.Volume, last = "gpt", inspect.Volume{}, image[len(image)-1]
 			for _, part := range image {
 				d.partitions = append(d.partitions, &device{Partition: part, disk: d, isNew: true, fromImage: true})
 			}

@@ -197,7 +197,7 @@ func (s *simulation) applyPartitions(ref reference, d *Disk, wanted []wantedPart
 	if deleted == nil && created == nil {
 		return
 	}
-	if d.Table == "dos" {
+	if d.table == "dos" {
 		s.fail(ref.pos, "%s has an MBR partition table, which Ignition cannot change; set wipe_table: true if erase allows it", d.Name)
 		return
 	}

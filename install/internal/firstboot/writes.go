@@ -46,7 +46,7 @@ func (s *simulation) wipe(ref reference, d *Disk, verb string) {
 	if d.Target || !s.Clears(d.Disk) {
 		d.leftovers = append(d.leftovers, d.partitions...)
 	}
-	d.Wiped, d.newTable, d.Table, d.partitions = true, true, "", nil
+	d.Wiped, d.newTable, d.table, d.partitions = true, true, "", nil
 	d.whole.setVolume(inspect.Volume{})
 }
 
