@@ -114,3 +114,13 @@ func TestNetworkInASecret(t *testing.T) {
 	_, notes := mustImport(t, hostWithSecret("stringData: {other: a}"))
 	contains(t, notes, "none of the keys nmstate, networkData, value")
 }
+
+func TestHostAddressKeepsItsGateway(t *testing.T) {
+	fleet, _ := mustImport(t, `hosts:
+- interfaces: [{name: a, macAddress: '02:00:00:00:00:01'}]
+  networkConfig:
+    interfaces: [{name: a, ipv4: {address: [{ip: 192.0.2.7, prefix-length: 32}]}}]
+    routes: {config: [{destination: 0.0.0.0/0, next-hop-address: 198.51.100.1, next-hop-interface: a}]}`)
+	_, config := mustRender(t, fleet, machine("02:00:00:00:00:01", twoDisks[0]))
+	contains(t, profiles(config), "192.0.2.7/32", "198.51.100.1")
+}

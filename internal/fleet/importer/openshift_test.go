@@ -93,3 +93,8 @@ spec:
 	fleet, _ := mustImport(t, config+host("in-use", "02", "externallyProvisioned: true")+host("new", "03", ""))
 	assert.Equal(t, rules.Refuse, fleet.Decide(machine("02:00:00:00:00:02", twoDisks[0])).Action)
 }
+
+func TestHostsWithOnlyABMCGetRows(t *testing.T) {
+	fleet, _ := mustImport(t, "kind: BareMetalHost\nmetadata: {name: node-1}\nspec: {bmc: {address: 'redfish://192.0.2.101'}}")
+	assert.Equal(t, "hostname,bmc,imported\nnode-1,redfish://192.0.2.101,metal3-node-1\n", readAll(t, fleet, "machines.csv"))
+}

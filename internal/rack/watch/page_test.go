@@ -284,6 +284,8 @@ func TestPage(t *testing.T) {
 		p.gives(`document.querySelector("#detail").hidden`, "true")
 	})
 	step("phone", func(p tab) {
+		s.record(p.t, rackMachine(9), report.Status{State: report.Installing, Stage: "write", Percent: 40}, 0)
+		p.shows(row(9)+" td:nth-child(5)", "write 40%")
 		p.MustSetViewport(360, 740, 1, true)
 		p.isLegible()
 		p.gives(`["`+strings.ReplaceAll(row(8), `"`, "'")+` td:nth-child(5)", "progress:not([hidden])"].every((selector) => {
