@@ -15,6 +15,8 @@ unlisted: refuse
 #   hostname,serial,rack
 #   node-1,7XK2P93,a4
 [[ end ]]
+# To boot machines with "piezo bmc", put their BMC addresses in a column named bmc.
+
 # Settings for every machine that a rule matches. Rules can override them.
 defaults:
   templates: [templates/base.bu]
