@@ -23,7 +23,9 @@ type row struct {
 func suggestRow(t report.Table, m Machine, others []hardwareIDs) *row {
 	ids := uniqueIDs(m, others)
 	// Escaping a formula would change the serial, so another ID is used instead.
-	usable := func(column string) bool { return ids[column] != "" && !isFormula(ids[column]) }
+	usable := func(column string) bool {
+		return ids[column] != "" && !isFormula(ids[column]) && !roundedNumber.MatchString(ids[column])
+	}
 
 	r := &row{}
 	columns := slices.Clone(t.Columns)
@@ -46,9 +48,13 @@ func suggestRow(t report.Table, m Machine, others []hardwareIDs) *row {
 	return r
 }
 
-// needsApostrophe matches the start of an ID that machines.csv would read as a
-// comment, as marked text or as a rounded number. An apostrophe marks it as text.
-var needsApostrophe = regexp.MustCompile(`^([#']|\d([.,]\d+[eE]|[eE]\+))`)
+var (
+	// needsApostrophe matches the start of an ID that machines.csv would read as a
+	// comment, or without its first character. An apostrophe marks it as text.
+	needsApostrophe = regexp.MustCompile(`^[#']`)
+	// roundedNumber is what machines.csv rejects as an ID that a spreadsheet has damaged.
+	roundedNumber = regexp.MustCompile(`^\d([.,]\d+[eE]\+?|[eE]\+)\d+$`)
+)
 
 // uniqueIDs returns, by column, the machine's IDs that no other machine has.
 func uniqueIDs(m Machine, others []hardwareIDs) map[string]string {
