@@ -42,7 +42,7 @@ func describeChange(written, before, now []inspect.Disk) string {
 		case diskIdentity(now[i]) != diskIdentity(planned):
 			return planned.Name + " has become a different disk"
 		case !reflect.DeepEqual(diskState(now[i]), diskState(planned)):
-			return "the contents or users of " + planned.Name + " have changed"
+			return "the content or use of " + planned.Name + " has changed"
 		}
 	}
 	for _, disk := range now {

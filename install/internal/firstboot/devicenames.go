@@ -17,8 +17,8 @@ import (
 const bootDisk = "/dev/disk/by-id/coreos-boot-disk"
 
 var (
-	partLink    = regexp.MustCompile(`^(.+)-part([0-9]+)$`)
-	mapPartLink = regexp.MustCompile(`^(/dev/disk/by-id/dm-uuid-)part([0-9]+)-(mpath-.+)$`)
+	partLink    = regexp.MustCompile(`^(.+)-part([1-9][0-9]*)$`)
+	mapPartLink = regexp.MustCompile(`^(/dev/disk/by-id/dm-uuid-)part([1-9][0-9]*)-(mpath-.+)$`)
 	udevEscape  = regexp.MustCompile(`\\x[0-9a-fA-F]{2}`)
 	// Kernel names: the driver's prefix, then the disk, then maybe a partition.
 	letteredName = regexp.MustCompile(`^(sd|vd|xvd|hd|dasd)([a-z]+)([0-9]*)$`)
