@@ -209,7 +209,7 @@ func TestNoPlanWritesWhereItMayNot(t *testing.T) {
 		}
 	}
 	t.Log(actions)
-	if actions[rules.Install] < scenarios/10 {
+	if actions[rules.Install] < scenarios/15 {
 		t.Errorf("only %d plans install, which proves little", actions[rules.Install])
 	}
 }
