@@ -22,8 +22,8 @@ func TestRecheckDisks(t *testing.T) {
 		"":                           {os, disk("sdc", "STICK", whole(xfs("x")))},
 		"sda has disappeared":        {other},
 		"sda has become a different": {disk("sda", "OTHER"), disk("sdb", "OS")},
-		"content or use of sda":   {disk("sda", "OS", whole(xfs("new"))), other},
-		"of sda has changed":        {disk("sda", "OS", func(d *inspect.Disk) { d.Busy = true }), other},
+		"content or use of sda":      {disk("sda", "OS", whole(xfs("new"))), other},
+		"of sda has changed":         {disk("sda", "OS", func(d *inspect.Disk) { d.Busy = true }), other},
 		"has appeared on sdb3":       {os, disk("sdb", "OTHER", coreOS)},
 	} {
 		if got := describeChange([]inspect.Disk{os}, before, now); !strings.Contains(got, want) || want == "" && got != "" {
