@@ -1,6 +1,7 @@
 package images
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,10 +51,8 @@ func (l *Live) WriteISO(ctx context.Context, in, out string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(l.embedConfig(file, c, in, work), file.Chmod(l.mode()), file.Close()); err != nil {
-		return err
-	}
-	if err := ctx.Err(); err != nil {
+	err = errors.Join(l.embedConfig(ctx, file, c, in, work), file.Chmod(l.mode()), file.Close())
+	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return err
 	}
 	return os.Rename(iso, out)
@@ -80,7 +79,7 @@ func (l *Live) copyISO(ctx context.Context, in, out, work string) error {
 }
 
 // embedConfig fills the embed area of iso, which is a copy of the file in.
-func (l *Live) embedConfig(iso *os.File, c *config, in, work string) error {
+func (l *Live) embedConfig(ctx context.Context, iso *os.File, c *config, in, work string) error {
 	info, err := iso.Stat()
 	if err != nil {
 		return err
@@ -100,6 +99,7 @@ func (l *Live) embedConfig(iso *os.File, c *config, in, work string) error {
 		return err
 	}
 	defer func() { _ = initrd.Close() }()
+	defer context.AfterFunc(ctx, func() { _ = initrd.Close() })() // compressing may take a minute
 	if err := l.writeInitrd(initrd, c); err != nil {
 		return err
 	}
