@@ -39,7 +39,11 @@ func (d *Decision) MayPreInstall() error {
 				return fmt.Errorf("the protect entry at %s cannot be resolved for this machine", l.Protect[i].pos)
 			}
 			for j, subject := range m.subject.Devices("disks") {
-				if disk := m.facts.Disks[j]; ok && !disk.Live && protect.Holds(subject) {
+				disk, dev := m.facts.Disks[j], device{subject: subject}
+				if !ok || disk.Live {
+					continue
+				}
+				if dev.protect(protect, l.Protect[i].pos); dev.excluded != "" || dev.almostProtected != nil || dev.maybeProtected != "" {
 					return fmt.Errorf("%s is protected at %s", diskName(disk), l.Protect[i].pos)
 				}
 			}

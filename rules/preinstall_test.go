@@ -34,6 +34,10 @@ func TestMayPreInstall(t *testing.T) {
 		{"a takeover", rule + "install: {take_over: [old]}\n" + row, []inspect.Disk{stamp("old")}, "stamp"},
 		{"an unprobed disk", rule + row, []inspect.Disk{os, with(data, func(d *inspect.Disk) { d.Unprobed = true })}, "could not be probed"},
 		{"a protected disk", rule + "protect: [{serial: '{{ .vars.keep }}'}]\n" + row, []inspect.Disk{os, data}, "is protected"},
+		{"a damaged serial in protect", rule + "protect: [{serial: \"'SDB\"}]\n" + row, []inspect.Disk{os, data}, "is protected"},
+		{"a protected partition", rule + "protect: [{fs_type: zfs_member}]\n" + row, []inspect.Disk{os, with(data, func(d *inspect.Disk) {
+			d.Partitions = []inspect.Partition{{Name: "sdb1", Volume: inspect.Volume{FSType: "zfs_member"}}}
+		})}, "is protected"},
 		{"protected by a rule that does not match", rule + "match: {system.product: other}\nprotect: [{serial: SDB}]\n" + row, []inspect.Disk{os, data}, "is protected"},
 	} {
 		err := load(t, c.fleet).Decide(server(c.disks...)).MayPreInstall()

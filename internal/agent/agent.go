@@ -64,7 +64,7 @@ type machine struct {
 	run          func(context.Context, *install.Plan, install.Options) (install.Result, error)
 	sleep        func(context.Context, time.Duration) error
 	fleetTimeout time.Duration
-	script       func() *exec.Cmd
+	script       func() (*exec.Cmd, error)
 }
 
 // New returns the agent a, ready to act on this machine.

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"example.com/piezo/install"
+	"example.com/piezo/internal/host"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
 )
@@ -74,6 +75,10 @@ func (a *Agent) preInstall(ctx context.Context, plan *install.Plan) (ran bool, e
 		}
 		return false, nil
 	}
+	cmd, err := a.machine.script()
+	if err != nil {
+		return false, err
+	}
 	if err := a.Host.saveScript(a.PreInstall); err != nil {
 		return false, fmt.Errorf("cannot copy the pre-install script to the host: %w", err)
 	}
@@ -81,7 +86,7 @@ func (a *Agent) preInstall(ctx context.Context, plan *install.Plan) (ran bool, e
 	a.setNotice("")
 	a.Log.Info().Msg("running the pre-install script")
 	var last []string
-	err = runScript(ctx, a.machine.script(), func(line string) {
+	err = runScript(ctx, cmd, func(line string) {
 		a.Log.Info().Msgf("pre-install: %s", line)
 		last = append(last[max(0, len(last)-2):], line)
 	})
@@ -120,18 +125,18 @@ func (h Host) saveScript(script []byte) error {
 	return errors.Join(err, file.Close())
 }
 
-func (h Host) scriptCommand() *exec.Cmd {
-	cmd := exec.Command(scriptCopy)
+// scriptCommand takes no context, because a cancelled one would kill the script.
+func (h Host) scriptCommand() (*exec.Cmd, error) {
+	argv := []string{scriptCopy}
 	if _, err := os.Stat("/run/.containerenv"); err == nil && h.Root != "/" {
 		// In a chroot alone, the script could not mount a filesystem or run podman.
-		cmd = exec.Command("/usr/bin/nsenter", "--target=1", "--mount", "--uts", "--ipc", "--cgroup", scriptCopy)
+		argv = []string{"nsenter", "--target=1", "--mount", "--uts", "--ipc", "--cgroup", scriptCopy}
 	}
-	cmd.Dir, cmd.Env = "/", append(os.Environ(), "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "SYSTEMD_IGNORE_CHROOT=1")
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if h.Root != "/" {
-		cmd.SysProcAttr.Chroot = h.Root
+	cmd, err := (&host.Host{Root: h.Root}).Command(context.Background(), argv[0], argv[1:]...)
+	if err == nil {
+		cmd.Env = append(os.Environ(), cmd.Env...) // with the proxy settings
 	}
-	return cmd
+	return cmd, err
 }
 
 // runScript has no time limit, and never kills the script: it may be writing firmware.

@@ -16,10 +16,10 @@ import (
 // It returns a function that counts the script's runs.
 func (b *testAgent) withScript(text string) (runs func() int) {
 	b.PreInstall = []byte("#!/bin/sh\necho >> runs\n" + text)
-	b.machine.script = func() *exec.Cmd {
+	b.machine.script = func() (*exec.Cmd, error) {
 		cmd := exec.Command("sh", b.Host.path(scriptCopy))
 		cmd.Dir = b.Host.Root
-		return cmd
+		return cmd, nil
 	}
 	return func() int {
 		lines, _ := os.ReadFile(b.Host.path("runs"))
