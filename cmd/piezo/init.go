@@ -22,9 +22,12 @@ func (a *app) initCommand() *cobra.Command {
 		Long: `Create a small, commented fleet and a CI workflow in DIR or the current folder.
 With --facts, also propose a rule for each kind of machine and a row in
 machines.csv for each machine. Existing files are never overwritten, and the
-proposed rules install only to empty disks.`,
+proposed rules install only to empty disks.
+
+If DIR is inside a git repository, the workflow is written to the top of that
+repository, because CI does not look for it anywhere else.`,
 		Example: `  piezo init
-  piezo init dc1 --ssh-key ~/.ssh/id_ed25519.pub
+  piezo init dc1 --ci gitlab --ssh-key ~/.ssh/id_ed25519.pub
   piezo init dc1 --facts node-1.json node-2.json`,
 		Args: cobra.ArbitraryArgs,
 	}
@@ -32,6 +35,7 @@ proposed rules install only to empty disks.`,
 	cmd.Flags().StringArrayVar(&options.Facts, "facts", nil, "facts `file` from \"piezo inspect\"; more files may follow")
 	cmd.Flags().StringVar(&options.Name, "name", "", "the fleet's `name`, which is written to each installed disk (default: the folder's name)")
 	cmd.Flags().StringArrayVar(&options.KeyFiles, "ssh-key", nil, "`file` with SSH public keys for the user core; repeatable")
+	ci := choiceFlag(cmd, cmd.Flags(), "ci", "", "the CI `system` to write a workflow for", starter.AutoCI, starter.GitHub, starter.GitLab, starter.NoCI)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		dir := ""
 		for _, arg := range args {
@@ -47,7 +51,7 @@ proposed rules install only to empty disks.`,
 				dir = arg
 			}
 		}
-		options.Dir = cmp.Or(dir, ".")
+		options.Dir, options.CI = cmp.Or(dir, "."), ci.String()
 		return a.initFleet(cmd.Context(), options)
 	}
 	return cmd
@@ -65,7 +69,7 @@ func (a *app) initFleet(ctx context.Context, options starter.Options) error {
 	if err := a.printWritten(options.Dir, written); err != nil {
 		return err
 	}
-	text := options.NextSteps()
+	text := fleet.NextSteps
 	if options.Facts != nil {
 		renderer, err := render.New(render.Options{Sealed: true})
 		if err != nil {

@@ -12,6 +12,7 @@ import (
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/fleet/draft"
 	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/yamldoc"
 )
 
 // A machine is a recorded machine and the row proposed for it.
@@ -26,7 +27,8 @@ func readMachines(d *draft.Draft, paths []string) (machines []*machine) {
 	names, stems := map[string]bool{"localhost": true}, map[string]bool{}
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		pos := problem.Pos{File: path}
-		facts, err := inspect.ReadFile(path)
+		// The file is read only once, so that it can be a pipe.
+		data, facts, err := readFacts(path)
 		if err != nil {
 			d.Problems = append(d.Problems, problem.From(err)...)
 			continue
@@ -36,7 +38,6 @@ func readMachines(d *draft.Draft, paths []string) (machines []*machine) {
 		names[name] = true
 
 		// Copy JSON unchanged, so that a file which is already in facts/ is not a conflict.
-		data, _ := os.ReadFile(path)
 		if !json.Valid(data) {
 			data, _ = json.MarshalIndent(facts, "", "  ") // Facts hold nothing that cannot be marshalled.
 			data = append(data, '\n')
@@ -52,6 +53,20 @@ func readMachines(d *draft.Draft, paths []string) (machines []*machine) {
 
 	identify(d, machines)
 	return machines
+}
+
+func readFacts(path string) ([]byte, *inspect.Facts, error) {
+	file, err := os.Open(path)
+	var data []byte
+	if err == nil {
+		defer file.Close() //nolint:errcheck // only read
+		data, err = yamldoc.Read(file)
+	}
+	if err != nil {
+		return nil, nil, problem.New(problem.Invalid, problem.Pos{File: path}, "cannot read these facts: %v", problem.Cause(err))
+	}
+	facts, err := inspect.Parse(path, data)
+	return data, facts, err
 }
 
 // identify puts in each machine's row the first of its ids that no other machine has.

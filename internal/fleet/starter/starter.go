@@ -31,6 +31,7 @@ type Options struct {
 	Name     string   // the folder's name if empty
 	KeyFiles []string // SSH public keys for the user core
 	Facts    []string // facts files of recorded machines
+	CI       string   // AutoCI if empty
 }
 
 // templateData is what the templates in files/ can use.
@@ -38,14 +39,22 @@ type templateData struct {
 	Name    string
 	Keys    []string
 	HasRows bool
+	Dir     string
+	CI      *workflow // nil with NoCI
+}
+
+// A Fleet is a new fleet that has not been written yet.
+type Fleet struct {
+	*draft.Draft
+	NextSteps string // tells the user what to do with it
 }
 
 // New drafts a fleet, with rules and rows for any recorded machines. It writes nothing.
-func New(options Options) (*draft.Draft, error) {
+func New(options Options) (*Fleet, error) {
 	if file := draft.FindFleet(options.Dir); file != "" {
 		return nil, invalid("%s exists, and init never overwrites a file; choose another folder", filepath.Join(options.Dir, file))
 	}
-	data := templateData{Name: cmp.Or(options.Name, draft.FleetName(options.Dir)), HasRows: len(options.Facts) > 0}
+	data := templateData{Dir: options.Dir, Name: cmp.Or(options.Name, draft.FleetName(options.Dir)), HasRows: len(options.Facts) > 0}
 	if !validName.MatchString(data.Name) {
 		return nil, invalid("%q is not a valid fleet name; use letters, digits, dots, dashes and underscores", data.Name)
 	}
@@ -68,18 +77,21 @@ func New(options Options) (*draft.Draft, error) {
 	}
 	add("fleet.yaml", "fleet.yaml")
 	add("templates/base.bu", "base.bu")
-	add(".github/workflows/fleet.yml", "workflow.yml")
+	if options.CI != NoCI {
+		var err error
+		if data.CI, err = newWorkflow(options.CI, options.Dir, data.Name); err != nil {
+			return nil, err
+		}
+		d.Files = append(d.Files, draft.File{Path: data.CI.path, Data: execute(data.CI.System+".yml", data.CI)})
+	}
 	if data.HasRows {
 		proposeRules(d, readMachines(d, options.Facts))
 	} else {
 		add("rules/all.yaml", "all.yaml")
 		add("facts/README.md", "facts.md")
 	}
-	return d, nil
+	return &Fleet{d, string(execute("next-steps.txt", data))}, nil
 }
-
-// NextSteps tells the user what to do with the new fleet.
-func (o Options) NextSteps() string { return string(execute("next-steps.txt", o)) }
 
 func execute(name string, data any) []byte {
 	var text bytes.Buffer
