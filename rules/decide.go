@@ -44,6 +44,9 @@ func (f *Fleet) evaluate(facts *inspect.Facts) *evaluation {
 		matched, doubts := f.matchRules(m.subject)
 		e.layers = f.stack(matched)
 		e.Rules = names(e.layers[len(e.layers)-len(matched):])
+		if m.facts.Assumed() {
+			e.doubtRules(m, matched)
+		}
 		if !problems.Fatal() {
 			problems = slices.Concat(problems, doubts, f.checkMatches(m, matched))
 		}
@@ -66,6 +69,7 @@ func (f *Fleet) evaluate(facts *inspect.Facts) *evaluation {
 	} else if !e.Complete {
 		e.Data = nil
 	}
+	e.doubts.devices = e.resolver.guessed
 	e.Add(problems...)
 	return e
 }
@@ -145,7 +149,7 @@ func (e *evaluation) checkRequired() {
 	r := e.resolver
 	subject := r.subject.WithVars(r.varValues)
 	for _, l := range r.layers {
-		if m := l.Require; !m.Holds(subject) {
+		if m := l.Require; !m.Holds(subject) && !r.excuseRequirement(l, subject) {
 			r.unsafe(l.Require.pos, "a requirement of %s is not met: %s", l, strings.Join(m.Reasons(subject), "; "))
 		} else if !m.Empty() && !m.Holds(subject.Repaired()) {
 			r.unsafe(l.Require.pos, "a requirement of %s almost excludes this machine: %s; %s", l, m.Explain(subject.Repaired()), damagedValue)

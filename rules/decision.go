@@ -57,6 +57,7 @@ type Decision struct {
 	Problems Problems
 
 	writeRefusals map[string]error // by disk name; nil for a disk that may be written
+	doubts        doubts
 }
 
 // Erase says what a role's disks may hold and still be overwritten.
@@ -176,6 +177,9 @@ type Image struct {
 // An installed machine is kept instead, and its problems become warnings.
 func (d *Decision) Add(problems ...Problem) {
 	d.Problems = append(d.Problems, problems...)
+	if d.Facts != nil && d.Facts.Assumed() {
+		d.excuseDoubtful()
+	}
 	if !d.Problems.Fatal() {
 		return
 	}

@@ -32,6 +32,7 @@ type Fleet struct {
 	// machinesUnreadable is set if machines.csv exists but has no usable header. Errors about missing vars would then mislead.
 	machinesUnreadable bool
 	allowUnlisted      bool
+	samples            *value[fleetPath]
 	slow               slowFacts
 }
 

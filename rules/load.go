@@ -33,7 +33,7 @@ func Load(c Checkout, fetch func(source string) (Checkout, error)) *Fleet {
 	own := &repository{Checkout: c, top: c.Dir}
 	l := &loader{Fleet: &Fleet{Checkout: c, own: own}, fetch: fetch, repositories: map[string]*repository{realPath(c.Dir): own}}
 	spec := l.loadRepository(own, 0)
-	l.Name = string(spec.Name.or(""))
+	l.Name, l.samples = string(spec.Name.or("")), spec.Samples
 	l.loadMachines(spec)
 	for _, p := range l.repositories {
 		p.findDenials()

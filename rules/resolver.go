@@ -33,6 +33,7 @@ type resolver struct {
 	problems problem.List
 	progress map[string]progress
 	tally    expand.Tally // all settings share the limits of one template
+	guessed  bool         // a role has devices that assumed facts cannot confirm
 	failures int          // the number of values that could not be resolved
 
 	varSetters map[string][]setter[*variable]

@@ -63,6 +63,9 @@ func (r *resolver) assign(pool *devicePool, name string, spec *roleSpec, want *d
 	ok = ok && r.failures == before
 
 	fits := pool.candidates(name, m)
+	if ok && r.facts.Assumed() {
+		fits = r.guessDevices(pool, name, spec, m, n, how, fits)
+	}
 	chosen := slices.Clone(fits)
 	switch most := int(min(n.Max, math.MaxInt32)); {
 	case float64(len(fits)) < n.Min:

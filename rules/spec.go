@@ -9,6 +9,7 @@ type fleetSpec struct {
 	Name     *literal[name]            `key:"name" doc:"The fleet's name, which is written into the stamp of each install."`
 	Unlisted *literal[unlisted]        `key:"unlisted" doc:"What happens to a machine that has no row in machines.csv. Default: refuse."`
 	Columns  map[string]*literal[text] `key:"columns" doc:"The headings of machines.csv, by the name that piezo uses, as in serial: Serial number."`
+	Samples  *value[fleetPath]         `key:"samples" doc:"The facts file that check, diff and plan use for a row that has none. It may use the row's vars."`
 	Defaults settings                  `key:"defaults" doc:"Settings for every machine that some rule matches."`
 	Include  []includeSpec             `key:"include" doc:"Other folders or repositories whose rules are added to this fleet."`
 }

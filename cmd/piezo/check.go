@@ -16,9 +16,10 @@ import (
 func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
-		Short: "Validate the fleet and plan every recorded machine",
+		Short: "Validate the fleet and plan every machine",
 		Long: `Validate the fleet, plan and render every machine in facts/, and look for
-conflicts between machines, such as duplicate addresses.
+conflicts between machines, such as duplicate addresses. A row of machines.csv
+that has no facts file is planned on its sample, if fleet.yaml sets "samples".
 
 The exit code is that of the most serious error: 2, then 4, then 3. Warnings
 do not change the exit code.`,
@@ -41,7 +42,9 @@ do not change the exit code.`,
 			return err
 		}
 		defer done()
-		report, err := check.Fleet(cmd.Context(), fleet, renderer)
+		ctx, stopProgress := a.showProgress(cmd.Context())
+		report, err := check.Fleet(ctx, fleet, renderer)
+		stopProgress()
 		if err != nil {
 			return err
 		}

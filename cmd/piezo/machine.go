@@ -18,8 +18,8 @@ func addMachineFlags(cmd *cobra.Command) *machineFlags {
 	cmd.MarkFlagsMutuallyExclusive("facts", "root")
 	// An unset shell variable must not quietly mean this machine.
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		for _, name := range []string{"facts", "root"} {
-			if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+		for _, name := range []string{"facts", "root", "machine"} {
+			if flag := cmd.Flag(name); flag != nil && flag.Changed && flag.Value.String() == "" {
 				return usage("--%s is empty; give it a value, or leave it out to use this machine", name)
 			}
 		}

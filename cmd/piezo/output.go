@@ -1,15 +1,18 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"example.com/piezo/internal/pipeline/inventory"
 	"example.com/piezo/internal/text/problem"
 )
 
@@ -46,6 +49,15 @@ func choiceFlag(cmd *cobra.Command, flags *pflag.FlagSet, name, short, help stri
 // outputFlag adds -o. The first format is the default.
 func outputFlag(cmd *cobra.Command, formats ...string) *choice {
 	return choiceFlag(cmd, cmd.Flags(), "output", "o", "`format`", formats...)
+}
+
+// showProgress shows how many machines have been planned, if stderr is a terminal.
+func (a *app) showProgress(ctx context.Context) (_ context.Context, stop func()) {
+	file, _ := a.stderr.(*os.File)
+	if info, err := file.Stat(); err != nil || info.Mode()&os.ModeCharDevice == 0 {
+		return ctx, func() {}
+	}
+	return inventory.ShowProgress(ctx, file)
 }
 
 // printJSON writes a command's result for programs.

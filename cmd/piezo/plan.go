@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
 	"example.com/piezo/internal/pipeline/explain"
+	"example.com/piezo/internal/pipeline/inventory"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
@@ -25,6 +27,7 @@ not match, and why each disk is used or not. Nothing is written. If an install
 would be refused, plan exits with the same code as the install.`,
 		Example: `  piezo plan
   piezo plan --facts facts/node1.json
+  piezo plan --machine node1
   piezo plan --fleet https://git.example.com/fleet.git#main -o json`,
 	}
 	planner := addPlanFlags(cmd)
@@ -32,7 +35,7 @@ would be refused, plan exits with the same code as the install.`,
 	all := cmd.Flags().Bool("all", false, "list every rule that does not match, even if there are many")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		plan, err := a.plan(cmd.Context(), planner, sealed(*planner.ageKeys))
-		if problems := problem.From(err); output.String() == "json" && problems.ExitCode() == int(problem.Invalid) {
+		if problems := problem.From(err); output.String() == "json" && problems.ExitCode() > int(problem.Failed) {
 			plan, err = refusedPlan(problems), nil
 		}
 		if err != nil {
@@ -47,12 +50,15 @@ would be refused, plan exits with the same code as the install.`,
 type planFlags struct {
 	source  sourceFlags
 	machine *machineFlags
+	name    string // of a machine in the fleet
 	ageKeys *[]string
 }
 
 func addPlanFlags(cmd *cobra.Command) *planFlags {
 	p := &planFlags{machine: addMachineFlags(cmd), ageKeys: ageKeyFlag(cmd)}
 	p.source.flags(cmd)
+	cmd.Flags().StringVar(&p.name, "machine", "", "use the machine of the fleet with this `name`: a hostname, serial, UUID or MAC address")
+	cmd.MarkFlagsMutuallyExclusive("machine", "facts", "root")
 	return p
 }
 
@@ -75,14 +81,30 @@ func (a *app) plan(ctx context.Context, flags *planFlags, options render.Options
 		return nil, err
 	}
 	defer done()
-	facts, err := flags.machine.read(ctx, inspect.Options{LLDP: fleet.NeedsLLDP(), Links: fleet.NeedsLinks()})
+	facts, err := flags.facts(ctx, fleet)
 	if err != nil {
 		return nil, err
 	}
 	return install.NewPlan(fleet, renderer, facts), nil
 }
 
-// refusedPlan is the JSON output when the facts or a key cannot be read.
+func (p *planFlags) facts(ctx context.Context, fleet *rules.Fleet) (*inspect.Facts, error) {
+	if p.name != "" {
+		m, err := inventory.Find(ctx, fleet, p.name)
+		if err == nil && m.Facts == nil {
+			err = cmp.Or(m.Problems.Err(), error(problem.New(problem.Invalid, m.Row.Pos,
+				`no file in facts/ belongs to this row; record the machine, or set "samples" in fleet.yaml`)))
+		}
+		return m.Facts, err
+	}
+	facts, err := p.machine.read(ctx, inspect.Options{LLDP: fleet.NeedsLLDP(), Links: fleet.NeedsLinks()})
+	if err == nil && p.machine.facts != "" {
+		facts = inventory.AtNextBoot(facts)
+	}
+	return facts, err
+}
+
+// refusedPlan is the JSON output when the machine is not found, or its facts or a key cannot be read.
 func refusedPlan(problems problem.List) *install.Plan {
 	return &install.Plan{
 		Version: 1, Action: rules.Refuse, Problems: problems,

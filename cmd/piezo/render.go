@@ -19,9 +19,10 @@ func (a *app) renderCommand() *cobra.Command {
 		Short: "Print a machine's Ignition config",
 		Long: `Print the Ignition config that a machine would be installed with. The config
 contains the fleet's secrets, decrypted. If the machine would be refused, render
-prints the errors instead.`,
+prints the errors instead. It needs real facts, and refuses a sample or facts
+from a BMC.`,
 		Example: `  piezo render --facts facts/node1.json
-  piezo render --facts facts/node1.json --age-key key.txt --out node1`,
+  piezo render --machine node1 --age-key key.txt --out node1`,
 	}
 	planner := addPlanFlags(cmd)
 	out := cmd.Flags().String("out", "", "write config.ign, network/ and manifests/ to this `folder`")
@@ -33,6 +34,10 @@ prints the errors instead.`,
 		plan, err := a.plan(cmd.Context(), planner, render.Options{AgeKeys: *planner.ageKeys})
 		if err != nil {
 			return err
+		}
+		if facts := plan.Decision.Facts; facts.Assumed() {
+			return problem.New(problem.Unsafe, plan.Decision.Row, "the facts of this machine are assumed (source: %s), so its config could name disks and ports "+
+				`that it does not have; record it with "piezo inspect -o json"`, facts.Source)
 		}
 		// On an installed machine, errors become warnings so that it still boots.
 		// Here they are errors again, because the config could not be installed.

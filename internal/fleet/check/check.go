@@ -17,16 +17,20 @@ import (
 
 // A Report is the outcome of a check.
 type Report struct {
-	Version  int       `json:"version"`
-	Fleet    string    `json:"fleet"`
-	ExitCode int       `json:"exit_code"`
-	Machines []Machine `json:"machines"`
-	Problems []Finding `json:"problems"`
+	Version  int    `json:"version"`
+	Fleet    string `json:"fleet"`
+	ExitCode int    `json:"exit_code"`
+	// UncheckedRows counts the rows of machines.csv that have neither facts nor a sample.
+	UncheckedRows int       `json:"unchecked_rows"`
+	Machines      []Machine `json:"machines"`
+	Problems      []Finding `json:"problems"`
 }
 
-// A Machine is what would happen to one recorded machine.
+// A Machine is what would happen to a recorded machine, or to a row's sample.
 type Machine struct {
 	File        string       `json:"file"`
+	Sample      bool         `json:"sample,omitempty"`
+	Row         string       `json:"row,omitempty"` // as in machines.csv:7
 	Action      rules.Action `json:"action"`
 	Hostname    string       `json:"hostname,omitempty"`
 	InstallDisk string       `json:"install_disk,omitempty"`
@@ -34,90 +38,68 @@ type Machine struct {
 	ExitCode    int          `json:"exit_code"`
 }
 
-// A Finding is a problem and the facts files of the machines that have it.
-// Machines is empty for a problem of the whole fleet.
+// key identifies the machine in a finding. Many rows share one sample file.
+func (m Machine) key() string {
+	if m.Sample {
+		return m.Row
+	}
+	return m.File
+}
+
+// A Finding is a problem and the machines that have it: their facts files, or their
+// rows if they are planned on a sample. Machines is empty for a problem of the whole fleet.
 type Finding struct {
 	problem.Problem
 	Machines []string `json:"machines,omitempty"`
 }
 
-// A result summarizes one plan. Keeping every plan and its config would take too much memory.
-type result struct {
-	Machine
-	readable    bool
-	row         problem.Pos
-	fingerprint string
-	uuid        string // as recorded, for messages; ids has the normalized form
-	ids         []inventory.ID
-	problems    problem.List
-}
-
-// Fleet checks a fleet and the machines recorded in it. It fails only if ctx is cancelled.
+// Fleet checks a fleet, its recorded machines, and the samples for its other rows.
+// It fails only if ctx is cancelled.
 func Fleet(ctx context.Context, fleet *rules.Fleet, r *render.Renderer) (*Report, error) {
-	found := findings{machines: map[problem.Problem][]string{}, fleet: map[problemKey]bool{}}
-	found.addFleet(fleet.Problems...)
-	found.addFleet(r.Check(fleet)...)
-
-	var files []string
-	if fleet.Dir != "" {
-		var problems problem.List
-		files, problems = inventory.FactsFiles(fleet.Dir)
-		found.addFleet(problems...)
-	}
-	results, err := inventory.Map(ctx, files, func(file string) result {
-		res := planMachine(fleet, r, file)
-		// Every machine of a broken fleet repeats the fleet's problems.
-		res.problems = slices.Clone(slices.DeleteFunc(res.problems, found.isFleetProblem))
-		return res
-	})
+	files, problems := inventory.FactsFiles(fleet.Dir)
+	found := newFindings(slices.Concat(fleet.Problems, r.Check(fleet), problems))
+	summaries, err := inventory.Map(ctx, files, func(file string) Summary { return checkMachine(fleet, r, inventory.Read(fleet, file)) })
 	if err != nil {
 		return nil, err
 	}
-
-	report := &Report{Version: 1, Fleet: fleet.Name, Machines: make([]Machine, len(results))}
-	for i, res := range results {
-		report.Machines[i] = res.Machine
-		for _, one := range res.problems {
-			found.add(one, res.File)
-		}
+	recorded := map[problem.Pos]bool{}
+	for _, s := range summaries {
+		recorded[s.row] = true
 	}
-	found.addDuplicates(results)
+	unchecked := inventory.RowsExcept(fleet, recorded)
+	if fleet.HasSamples() {
+		samples := inventory.NewSamples(fleet)
+		sampled, err := inventory.Map(ctx, unchecked, func(row rules.Pos) Summary { return checkMachine(fleet, r, samples.Machine(row)) })
+		if err != nil {
+			return nil, err
+		}
+		summaries, unchecked = append(summaries, sampled...), nil
+	}
+
+	found.addMachines(summaries)
 	if !fleet.Problems.Fatal() {
-		found.addUntested(fleet, results)
+		found.addUntested(fleet, summaries, unchecked)
 		found.addFleet(unlistedEraseWarnings(fleet)...)
+	}
+	report := &Report{Version: 1, Fleet: fleet.Name, UncheckedRows: len(unchecked), Machines: make([]Machine, len(summaries))}
+	for i, s := range summaries {
+		report.Machines[i] = s.Machine
 	}
 	report.Problems, report.ExitCode = found.sorted()
 	return report, nil
 }
 
-func planMachine(fleet *rules.Fleet, r *render.Renderer, file string) result {
-	facts, problems := inventory.ReadFacts(fleet.Dir, file)
-	if facts == nil {
-		return result{Machine: Machine{File: file, Action: rules.Refuse, ExitCode: int(problem.Invalid)}, problems: problems}
+func checkMachine(fleet *rules.Fleet, r *render.Renderer, m inventory.Machine) Summary {
+	if m.Facts == nil {
+		return Summarize(m, nil)
 	}
-	plan := install.NewPlan(fleet, r, facts)
-	d := plan.Decision
-	res := result{
-		Machine:     Machine{File: file, Action: d.Action, Hostname: d.Hostname, Rules: d.Rules},
-		readable:    true,
-		row:         d.Row,
-		fingerprint: inventory.Fingerprint(facts),
-		uuid:        facts.System.UUID,
-		ids:         uniqueIDs(d),
-		problems:    slices.Clone(plan.Problems),
+	plan := install.NewPlan(fleet, r, m.Facts)
+	s := Summarize(m, plan)
+	if disk := systemDisk(plan.Decision); disk != nil {
+		s.InstallDisk = disk.Name
+		s.problems = append(s.problems, diskLossWarnings(plan, r)...)
 	}
-	for i, one := range res.problems {
-		// An installed machine gets these as warnings so that it still boots. In CI they are errors.
-		if one.Kind == problem.Invalid || one.Kind == problem.Failed {
-			res.problems[i].Warning = false
-		}
-	}
-	if disk := systemDisk(d); disk != nil {
-		res.InstallDisk = disk.Name
-		res.problems = append(res.problems, diskLossWarnings(plan, r)...)
-	}
-	res.ExitCode = res.problems.ExitCode()
-	return res
+	return s
 }
 
 // systemDisk returns the disk that has or will get CoreOS, or nil for a refused machine.

@@ -36,55 +36,64 @@ func isInternalBridge(link rules.Interface, network []rules.Interface) bool {
 }
 
 // addDuplicates reports ids, hostnames, addresses and rows that several machines share.
-func (f *findings) addDuplicates(results []result) {
-	recordings := map[string][]string{}
-	rows := map[problem.Pos][]string{}
-	owners := map[inventory.ID][]string{}
-	uuids := map[string]string{}
-	for _, res := range results {
-		if res.fingerprint != "" {
-			recordings[res.fingerprint] = append(recordings[res.fingerprint], res.File)
-			if len(recordings[res.fingerprint]) > 1 {
+func (f *findings) addDuplicates(summaries []Summary) {
+	recordings := map[string][]*Summary{}
+	rows := map[problem.Pos][]*Summary{}
+	owners := map[inventory.ID][]*Summary{}
+	for i := range summaries {
+		s := &summaries[i]
+		if s.fingerprint != "" {
+			recordings[s.fingerprint] = append(recordings[s.fingerprint], s)
+			if len(recordings[s.fingerprint]) > 1 {
 				continue // a second file of the same machine is reported only once
 			}
 		}
-		uuids[res.File] = res.uuid
-		if res.row.File != "" {
-			rows[res.row] = append(rows[res.row], res.File)
+		if s.row.File != "" {
+			rows[s.row] = append(rows[s.row], s)
 		}
-		for _, id := range res.ids {
-			owners[id] = append(owners[id], res.File)
+		for _, id := range s.ids {
+			owners[id] = append(owners[id], s)
 		}
 	}
 
-	report := func(kind problem.Kind, pos problem.Pos, files []string, format string, args ...any) {
-		f.add(problem.New(kind, pos, format, args...), files...)
-	}
-	second := func(files []string) problem.Pos { return problem.Pos{File: files[1]} }
-	for _, files := range recordings {
-		if len(files) > 1 {
-			report(problem.Invalid, second(files), files, "this file has the same serials, UUID and MACs as %s; keep only one file for each machine", files[0])
+	report := func(kind problem.Kind, pos problem.Pos, machines []*Summary, format string, args ...any) {
+		one := problem.New(kind, pos, format, args...)
+		for _, s := range machines {
+			f.add(one, s.key())
 		}
 	}
-	for row, files := range rows {
-		if len(files) > 1 {
-			report(problem.Invalid, row, files, "%d machines match this row; give each machine its own row, with a mac or uuid", len(files))
+	for _, same := range recordings {
+		if len(same) > 1 {
+			report(problem.Invalid, same[1].pos(), same, "this file has the same serials, UUID and MACs as %s; keep only one file for each machine", same[0].File)
 		}
 	}
-	for id, files := range owners {
-		if len(files) < 2 {
+	for row, same := range rows {
+		if len(same) > 1 {
+			report(problem.Invalid, row, same, "%d machines match this row; give each machine its own row, with a mac or uuid", len(same))
+		}
+	}
+	for id, same := range owners {
+		if len(same) < 2 {
 			continue
 		}
 		if id.Kind == "UUID" {
-			id.Value = uuids[files[1]]
+			id.Value = same[1].uuid
 		}
-		shared := fmt.Sprintf("%d machines have the %s %s", len(files), id.Kind, id.Value)
+		shared := fmt.Sprintf("%d machines have the %s %s", len(same), id.Kind, id.Value)
 		switch id.Kind {
 		case "hostname", "address":
-			report(problem.Invalid, second(files), files, "%s; it must be different for each machine", shared)
+			report(problem.Invalid, same[1].pos(), same, "%s; it must be different for each machine", shared)
 		default:
 			// Sleds in one chassis can share an id. Their other ids tell them apart.
-			report(problem.Advice, second(files), files, "%s; use a different id for them in machines.csv and in rules", shared)
+			report(problem.Advice, same[1].pos(), same, "%s; use a different id for them in machines.csv and in rules", shared)
 		}
 	}
+}
+
+// pos is where a problem of this machine is reported.
+func (s *Summary) pos() problem.Pos {
+	if s.Sample {
+		return s.row
+	}
+	return problem.Pos{File: s.File}
 }

@@ -14,6 +14,12 @@ type problemKey struct {
 	message string
 }
 
+func newFindings(ofFleet problem.List) *findings {
+	f := &findings{machines: map[problem.Problem][]string{}, fleet: map[problemKey]bool{}}
+	f.addFleet(ofFleet...)
+	return f
+}
+
 func (f *findings) addFleet(problems ...problem.Problem) {
 	for _, one := range problems {
 		f.fleet[problemKey{one.Pos, one.Message}] = true
@@ -21,12 +27,20 @@ func (f *findings) addFleet(problems ...problem.Problem) {
 	}
 }
 
-func (f *findings) isFleetProblem(one problem.Problem) bool {
-	return f.fleet[problemKey{one.Pos, one.Message}]
+// addMachines adds each machine's own problems, and the conflicts between the machines.
+func (f *findings) addMachines(summaries []Summary) {
+	for _, s := range summaries {
+		for _, one := range s.problems {
+			if !f.fleet[problemKey{one.Pos, one.Message}] {
+				f.add(one, s.key())
+			}
+		}
+	}
+	f.addDuplicates(summaries)
 }
 
-func (f *findings) add(one problem.Problem, files ...string) {
-	f.machines[one] = append(f.machines[one], files...)
+func (f *findings) add(one problem.Problem, machines ...string) {
+	f.machines[one] = append(f.machines[one], machines...)
 }
 
 // sorted returns the warnings and then the errors, each in file order, and the exit code.
@@ -48,17 +62,17 @@ func (f *findings) sorted() ([]Finding, int) {
 
 // Errors returns the report's first errors, for a log.
 func (r *Report) Errors() problem.List {
-	return r.first(func(problem.Kind) bool { return true })
+	return firstErrors(r.Problems, func(problem.Kind) bool { return true })
 }
 
 // Invalid returns the first of the errors that make the fleet invalid.
 func (r *Report) Invalid() problem.List {
-	return r.first(func(kind problem.Kind) bool { return kind == problem.Invalid })
+	return firstErrors(r.Problems, func(kind problem.Kind) bool { return kind == problem.Invalid })
 }
 
-func (r *Report) first(wanted func(problem.Kind) bool) problem.List {
+func firstErrors(all []Finding, wanted func(problem.Kind) bool) problem.List {
 	var errors problem.List
-	for _, f := range r.Problems {
+	for _, f := range all {
 		if !f.Warning && wanted(f.Kind) && len(errors) < maxListed {
 			errors = append(errors, f.Problem)
 		}

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"strings"
@@ -19,12 +20,16 @@ const (
 // Table formats the report for a terminal. Unless all is set, it shortens long lists.
 func (r *Report) Table(all bool) string {
 	var p explain.Page
+	if r.UncheckedRows > 0 {
+		p.Paragraph("%s", r.uncheckedNotice())
+	}
 	if all || len(r.Machines) <= maxListed {
 		r.machineTable(&p)
 	}
 	if len(r.Problems) > 0 {
 		p.Gap()
 	}
+	names := r.names()
 	seen, omitted := map[string]int{}, 0
 	for _, f := range r.Problems {
 		key := f.Message
@@ -40,9 +45,9 @@ func (r *Report) Table(all bool) string {
 		switch {
 		case len(f.Machines) == 0 || len(f.Machines) == 1 && f.Machines[0] == f.File:
 		case all:
-			p.Line("    affects ", machineNames(f.Machines, len(f.Machines)))
+			p.Line("    affects ", names.list(f.Machines, len(f.Machines)))
 		default:
-			p.Line("    affects ", machineNames(f.Machines, 5))
+			p.Line("    affects ", names.list(f.Machines, 5))
 		}
 	}
 	if omitted > 0 {
@@ -56,17 +61,25 @@ func (r *Report) machineTable(p *explain.Page) {
 	if len(r.Machines) == 0 {
 		return
 	}
+	p.Gap()
 	rows := [][]string{{"MACHINE", "ACTION", "HOSTNAME", "DISK", "RULES"}}
 	for _, m := range r.Machines {
-		rows = append(rows, []string{inventory.Name(m.File), string(m.Action), m.Hostname, m.InstallDisk, strings.Join(m.Rules, ", ")})
+		name := inventory.Name(m.File)
+		if m.Sample {
+			name = m.Row + " (sample)"
+		}
+		rows = append(rows, []string{name, string(m.Action), m.Hostname, m.InstallDisk, strings.Join(m.Rules, ", ")})
 	}
 	p.Table(rows)
 }
 
 func (r *Report) summary() string {
-	actions, warnings := map[rules.Action]int{}, 0
+	actions, warnings, samples := map[rules.Action]int{}, 0, 0
 	for _, m := range r.Machines {
 		actions[m.Action]++
+		if m.Sample {
+			samples++
+		}
 	}
 	for _, f := range r.Problems {
 		if f.Warning {
@@ -77,15 +90,38 @@ func (r *Report) summary() string {
 	if r.ExitCode != 0 {
 		verdict = "FAILED"
 	}
-	return fmt.Sprintf("%s: %s (%d install, %d keep, %d refuse), %s, %s", verdict,
-		explain.Count(len(r.Machines), "machine"), actions[rules.Install], actions[rules.Keep], actions[rules.Refuse],
+	onSamples := ""
+	if samples > 0 {
+		onSamples = fmt.Sprintf("; %d on samples", samples)
+	}
+	return fmt.Sprintf("%s: %s (%d install, %d keep, %d refuse%s), %s, %s", verdict,
+		explain.Count(len(r.Machines), "machine"), actions[rules.Install], actions[rules.Keep], actions[rules.Refuse], onSamples,
 		explain.Count(len(r.Problems)-warnings, "error"), explain.Count(warnings, "warning"))
 }
 
-func machineNames(files []string, limit int) string {
-	names := make([]string, len(files))
-	for i, file := range files {
-		names[i] = inventory.Name(file)
+func (r *Report) uncheckedNotice() string {
+	return fmt.Sprintf(`NOT CHECKED: %s of machines.csv without a facts file. To check rows before their machines are recorded, set "samples" in fleet.yaml.`,
+		explain.Count(r.UncheckedRows, "row"))
+}
+
+// machineNames has a report's machines by their key in a finding.
+type machineNames map[string]Machine
+
+func (r *Report) names() machineNames {
+	names := machineNames{}
+	for _, m := range r.Machines {
+		names[m.key()] = m
+	}
+	return names
+}
+
+func (n machineNames) list(keys []string, limit int) string {
+	names := make([]string, len(keys))
+	for i, key := range keys {
+		names[i] = inventory.Name(key)
+		if m := n[key]; m.Sample {
+			names[i] = fmt.Sprintf("%s (%s)", cmp.Or(m.Hostname, "sample"), m.Row)
+		}
 	}
 	return explain.List(names, limit)
 }
@@ -100,15 +136,19 @@ var (
 // the fleet's path in its repository.
 func (r *Report) Annotations(folder string) string {
 	var out strings.Builder
+	if r.UncheckedRows > 0 {
+		fmt.Fprintf(&out, "::warning title=piezo check::%s\n", r.uncheckedNotice())
+	}
+	names := r.names()
 	for _, f := range r.Problems {
 		level, message, file := "error", f.Message, f.File
 		if f.Warning {
 			level = "warning"
 		}
 		if len(f.Machines) > 0 {
-			message += "\naffects " + machineNames(f.Machines, maxSimilar)
+			message += "\naffects " + names.list(f.Machines, maxSimilar)
 			if file == "" {
-				file = f.Machines[0]
+				file = names[f.Machines[0]].File
 			}
 		}
 		properties := "title=piezo check"

@@ -55,6 +55,9 @@ func (p *Page) machine(d *rules.Decision) {
 	if text := join(", ", hardware...); text != "" {
 		p.Line("         ", text)
 	}
+	if d.Facts.Assumed() {
+		p.Line("         ", "ASSUMED facts (source: "+d.Facts.Source+"); the real disks may hold data")
+	}
 	fleet := d.Fleet
 	source := fleet.Source
 	if source == "." && fleet.Name != "" {
@@ -126,7 +129,11 @@ func (p *Page) verdict(plan *install.Plan) {
 		}
 		os, place := d.Disks[rules.OS].Disks, "on "
 		for _, disk := range os {
-			p.Line(margin, place+identifyDisk(disk)+eraseNotice(disk, d.Settings))
+			notice := eraseNotice(disk, d.Settings)
+			if d.Facts.Assumed() {
+				notice = ", which is assumed to be empty"
+			}
+			p.Line(margin, place+identifyDisk(disk)+notice)
 			place = "mirrored to "
 		}
 		var others []string
@@ -147,8 +154,18 @@ func (p *Page) verdict(plan *install.Plan) {
 		}
 		p.Line("KEEP  ", cmp.Or(name, "this machine")+" is already installed; nothing is written")
 		p.Line("      ", "on "+identifyDisk(*d.Installed))
+		if reasons := plan.ReinstallRefused; len(reasons) > 0 {
+			p.Line("      ", fmt.Sprintf("the REINSTALL for generation %d is REFUSED: %v", d.Settings.Generation, reasons[0]))
+			if len(reasons) > 1 {
+				p.Line("      ", `the other reasons are under "Problems"`)
+			}
+		}
 	default:
 		code := plan.Problems.ExitCode()
+		if code == 0 {
+			p.Line("UNDECIDED  ", "the assumed facts are not enough for a plan; see the warnings")
+			return
+		}
 		p.Line("REFUSE  ", fmt.Sprintf("%s; nothing is written (exit %d)", refusals[problem.Kind(code)], code))
 	}
 }

@@ -1,56 +1,133 @@
 // Package inventory lists the machines that a fleet knows, for the commands that
-// work on all of them. A fleet's folder goes in, and each machine's facts come
-// out. Start with [FactsFiles] and [ReadFacts].
+// work at a desk. A fleet goes in. Each machine comes out with its facts, from a
+// file in facts/ or from the sample for its row. Start with [List] or [Find].
 package inventory
 
 import (
-	"errors"
-	"io/fs"
-	"os"
-	"path"
+	"cmp"
+	"context"
 	"slices"
 	"strings"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/internal/text/ident"
 	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/rules"
 )
 
-const factsFolder = "facts"
-
-// FactsFiles lists the facts files of the fleet in dir, as paths relative to dir.
-func FactsFiles(dir string) ([]string, problem.List) {
-	var (
-		files    []string
-		problems problem.List
-	)
-	_ = fs.WalkDir(os.DirFS(dir), factsFolder, func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-		case err != nil:
-			problems.Add(problem.Invalid, problem.Pos{File: name}, "cannot list this folder: %v", problem.Cause(err))
-		case strings.HasPrefix(entry.Name(), "."): // left by an editor or a file manager
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-		case !entry.IsDir() && slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(path.Ext(name))):
-			files = append(files, name)
-		}
-		return nil
-	})
-	return files, problems
+// A Machine is a file in facts/, or a row of machines.csv that has no such file.
+type Machine struct {
+	File     string         // the facts file or the sample; empty if the row has neither
+	Sample   bool           // the row has no facts file, and the fleet has samples
+	Facts    *inspect.Facts // nil if there are none, or if Problems says why they cannot be used
+	Problems problem.List
+	Row      rules.Row // zero for a machine without a row
+	Hostname string
 }
 
-// ReadFacts reads one of the files that FactsFiles lists.
-func ReadFacts(dir, file string) (*inspect.Facts, problem.List) {
-	facts, err := inspect.ReadFile(path.Join(dir, file))
-	problems := problem.From(err)
-	for i := range problems {
-		problems[i].File = file
+// Recorded reports whether the machine has a file in facts/.
+func (m Machine) Recorded() bool { return m.File != "" && !m.Sample }
+
+// Where is the machine's facts file, or the position of its row if it has none.
+func (m Machine) Where() string {
+	if m.Recorded() {
+		return m.File
 	}
-	return facts, problems
+	return m.Row.Pos.String()
 }
 
-// Name is the short name of a facts file in lists: facts/a4/node1.json is a4/node1.
-func Name(file string) string {
-	return strings.TrimSuffix(strings.TrimPrefix(file, factsFolder+"/"), path.Ext(file))
+// Read returns the machine in one of the files that FactsFiles lists. It does not
+// set Row and Hostname, which only a decision can tell.
+func Read(fleet *rules.Fleet, file string) Machine {
+	facts, problems := ReadFacts(fleet.Dir, file)
+	return Machine{File: file, Facts: facts, Problems: problems}
+}
+
+// List returns the recorded machines, and then the rows that have no facts file.
+func List(ctx context.Context, fleet *rules.Fleet) ([]Machine, error) {
+	files, problems := FactsFiles(fleet.Dir)
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	identify := func(m Machine) Machine {
+		if m.Facts != nil {
+			d := fleet.Decide(m.Facts)
+			if m.Recorded() {
+				m.Row = fleet.Row(d.Row)
+			}
+			m.Hostname = cmp.Or(d.Hostname, m.Row.Hostname)
+			if m.Hostname == "" && d.Installed != nil {
+				m.Hostname = d.Installed.Stamp.Hostname
+			}
+		}
+		return m
+	}
+	machines, err := Map(ctx, files, func(file string) Machine { return identify(Read(fleet, file)) })
+	if err != nil {
+		return nil, err
+	}
+	recorded, samples := map[rules.Pos]bool{}, NewSamples(fleet)
+	for _, m := range machines {
+		recorded[m.Row.Pos] = true
+	}
+	others, err := Map(ctx, RowsExcept(fleet, recorded), func(row rules.Pos) Machine { return identify(samples.Machine(row)) })
+	return append(machines, others...), err
+}
+
+// RowsExcept returns the fleet's rows that are not in a set.
+func RowsExcept(fleet *rules.Fleet, set map[rules.Pos]bool) []rules.Pos {
+	return slices.DeleteFunc(fleet.Rows(), func(row rules.Pos) bool { return set[row] })
+}
+
+// Find returns the one machine of the fleet with this hostname, serial, UUID or MAC address.
+func Find(ctx context.Context, fleet *rules.Fleet, name string) (Machine, error) {
+	machines, err := List(ctx, fleet)
+	if err != nil {
+		return Machine{}, err
+	}
+	m, err := Select(machines, name)
+	if err != nil && fleet.Problems.Fatal() {
+		return m, fleet.Problems.Errors() // probably the reason why it was not found
+	}
+	return m, err
+}
+
+// Select is [Find] for machines that are already listed.
+func Select(machines []Machine, name string) (Machine, error) {
+	var found []Machine
+	var hostnames, places []string
+	var problems problem.List
+	for _, m := range machines {
+		switch {
+		case m.isCalled(strings.TrimSpace(name)):
+			found, places = append(found, m), append(places, m.Where())
+		case m.Hostname != "":
+			hostnames = append(hostnames, m.Hostname)
+		}
+		if m.Recorded() {
+			problems = append(problems, m.Problems...)
+		}
+	}
+	switch {
+	case len(found) > 1:
+		return Machine{}, problem.New(problem.Unsafe, problem.Pos{}, "%q names %d machines (%s); use an id that only one of them has",
+			name, len(found), strings.Join(places[:min(len(places), 5)], ", "))
+	case problems.Fatal() && (len(found) == 0 || !found[0].Recorded()):
+		return Machine{}, problems // the unreadable file could be this machine's
+	case len(found) == 0:
+		return Machine{}, problem.New(problem.Unknown, problem.Pos{}, "no machine in facts/ or machines.csv has the hostname or id %q; %s", name, problem.Suggest(name, hostnames))
+	}
+	return found[0], nil
+}
+
+func (m Machine) isCalled(name string) bool {
+	among := func(key func(string) string, values ...string) bool {
+		wanted := key(name)
+		return wanted != "" && slices.ContainsFunc(values, func(value string) bool { return key(value) == wanted })
+	}
+	facts := cmp.Or(m.Facts, &inspect.Facts{})
+	return among(strings.ToLower, m.Hostname) ||
+		among(ident.SerialKey, m.Row.Serial, facts.Serial()) ||
+		among(ident.UUIDKey, m.Row.UUID, facts.System.UUID) ||
+		among(ident.MACKey, slices.Concat(m.Row.MACs, facts.MACs())...)
 }

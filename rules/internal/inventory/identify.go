@@ -25,6 +25,9 @@ func idsOf(facts *inspect.Facts) ids {
 
 // Identify finds the machine's row. Having no row is a problem unless allowUnlisted is set.
 func (inv *Inventory) Identify(facts *inspect.Facts, allowUnlisted bool) (*Row, problem.List) {
+	if row := inv.bySampleUUID[facts.System.UUID]; row != nil && facts.Source == inspect.SourceSample {
+		return row, nil
+	}
 	have := idsOf(facts)
 	var fits, shared []*Row
 	var foundBy []string

@@ -29,6 +29,7 @@ type Inventory struct {
 	byHostname map[string]*Row // the first row with each name, in lower case
 	byWas      map[string]int  // how many rows have each value, in lower case
 
+	bySampleUUID    map[string]*Row     // the rows that have no id
 	invalidSettings map[problem.Pos]int // the row's line for each invalid hostname or generation cell
 }
 
@@ -64,6 +65,9 @@ func Load(file string, data []byte, renames table.Headings) (*Inventory, problem
 
 func (inv *Inventory) add(row *Row, problems *problem.List) {
 	inv.Rows = append(inv.Rows, row)
+	if len(slices.Concat(row.ids[:]...)) == 0 {
+		inv.addUnidentified(row)
+	}
 	for kind, keys := range row.ids {
 		for _, key := range keys {
 			inv.byID[kind][key] = append(inv.byID[kind][key], row)

@@ -37,6 +37,7 @@ type Row struct {
 	line      int
 	ids       ids
 	cells     []string
+	sampleKey string // tells apart the rows that have no id
 }
 
 // Pos returns the position of the row.
