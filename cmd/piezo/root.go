@@ -31,7 +31,7 @@ Exit codes:
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.AddCommand(
-		a.inspectCommand(), a.schemaCommand(), a.planCommand(), a.renderCommand(), a.checkCommand(), a.diffCommand(),
+		readOnly(a.inspectCommand()), a.schemaCommand(), readOnly(a.planCommand()), a.renderCommand(), readOnly(a.checkCommand()), readOnly(a.diffCommand()),
 		a.initCommand(), a.importCommand(), a.watchCommand(), a.rehearseCommand(), a.installCommand(), a.liveCommand(), a.versionCommand(),
 	)
 	root.InitDefaultCompletionCmd()

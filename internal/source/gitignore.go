@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-git/go-billy/v5"
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
@@ -19,8 +20,18 @@ func (w *workTree) ignorePatterns() ([]gitignore.Pattern, error) {
 		user = readPatterns(filepath.Join(config, "git", "ignore"))
 	}
 	_, common := gitFolders(w.top)
-	checkout, err := gitignore.ReadPatterns(osfs.New(w.top), nil)
+	checkout, err := gitignore.ReadPatterns(regularFiles{osfs.New(w.top)}, nil)
 	return slices.Concat(user, readPatterns(filepath.Join(common, "info", "exclude")), checkout), err
+}
+
+// regularFiles hides named pipes and devices from go-git, because reading one can block forever.
+type regularFiles struct{ billy.Filesystem }
+
+func (r regularFiles) Open(name string) (billy.File, error) {
+	if info, err := r.Stat(name); err == nil && !info.Mode().IsRegular() {
+		return nil, os.ErrNotExist
+	}
+	return r.Filesystem.Open(name)
 }
 
 func readPatterns(file string) (patterns []gitignore.Pattern) {
@@ -58,7 +69,7 @@ func newGitView(dir string) (*gitView, error) {
 			return view, err
 		}
 	}
-	patterns, err := gitignore.ReadPatterns(osfs.New(dir), nil)
+	patterns, err := gitignore.ReadPatterns(regularFiles{osfs.New(dir)}, nil)
 	return &gitView{subdir: ".", matcher: gitignore.NewMatcher(patterns)}, err
 }
 

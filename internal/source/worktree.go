@@ -21,7 +21,7 @@ func openRepository(top string) (*git.Repository, error) {
 	files := dotgit.NewRepositoryFilesystem(osfs.New(own), osfs.New(common))
 	objects := filesystem.NewStorageWithOptions(files, cache.NewObjectLRU(8*cache.MiByte),
 		filesystem.Options{AlternatesFS: osfs.New("/"), LargeObjectThreshold: maxListing})
-	return git.Open(readOnly{objects}, osfs.New(top))
+	return git.Open(readOnly{objects}, regularFiles{osfs.New(top)})
 }
 
 // gitFolders returns where git keeps a checkout's own files, and those that linked checkouts share.
