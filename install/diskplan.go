@@ -18,6 +18,7 @@ import (
 
 // A diskPlan is what an install does to the machine's disks.
 type diskPlan struct {
+	disks  []*firstboot.Disk // as the first boot leaves them
 	target inspect.Disk
 	saved  []inspect.Partition // on the target
 	// written has every disk that the installer or the config writes to.
@@ -46,7 +47,6 @@ type diskPlanner struct {
 	diskPlan
 	decision *rules.Decision
 	role     rules.DiskRole
-	disks    []*firstboot.Disk
 	problems problem.List
 }
 

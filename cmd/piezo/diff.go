@@ -72,7 +72,9 @@ where it branched from A. Without B, both forms use the working tree.`,
 				return err
 			}
 		}
+		ctx, stopProgress := a.showProgress(ctx)
 		report, invalid := diff.Fleets(ctx, revision, before, after)
+		stopProgress()
 		if report == nil {
 			return invalid
 		}

@@ -60,6 +60,7 @@ type run struct {
 	output string
 	code   int
 	wall   time.Duration
+	cpu    time.Duration
 	peakMB float64
 }
 
@@ -73,7 +74,7 @@ func measure(t testing.TB, dir string, argv ...string) run {
 		t.Fatal(err)
 	}
 	peakKiB := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
-	return run{output.String(), cmd.ProcessState.ExitCode(), time.Since(start), float64(peakKiB) * 1024 / megabyte}
+	return run{output.String(), cmd.ProcessState.ExitCode(), time.Since(start), cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), float64(peakKiB) * 1024 / megabyte}
 }
 
 // bestOfThree has the least time and the most memory of three successful runs.
@@ -86,7 +87,7 @@ func bestOfThree(t testing.TB, dir string, argv ...string) run {
 			t.Fatalf("%v: exit code %d\n%.2000s", argv[1:], r.code, r.output)
 		}
 		if i > 0 {
-			r.wall, r.peakMB = min(r.wall, best.wall), max(r.peakMB, best.peakMB)
+			r.wall, r.cpu, r.peakMB = min(r.wall, best.wall), min(r.cpu, best.cpu), max(r.peakMB, best.peakMB)
 		}
 		best = r
 	}

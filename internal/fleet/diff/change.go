@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"example.com/piezo/install"
 )
 
 // A Change is what happens to one setting, role, keyfile or entry of the config.
@@ -18,6 +20,12 @@ type Change struct {
 }
 
 const contextLines = 2
+
+// changes compares two plans that both have a config.
+func (c *comparison) changes(old, now *install.Plan) []Change {
+	settings := compare(describeSettings(old, now.Decision.Disks), describeSettings(now, old.Decision.Disks))
+	return sortChanges(append(settings, c.configs.compare(old.Config.Ignition, now.Config.Ignition)...))
+}
 
 func compare(before, after description) []Change {
 	items := maps.Clone(before)
@@ -38,6 +46,10 @@ func compare(before, after description) []Change {
 		change.Diff = lineDiff(old, now)
 		changes = append(changes, change)
 	}
+	return sortChanges(changes)
+}
+
+func sortChanges(changes []Change) []Change {
 	slices.SortFunc(changes, func(a, b Change) int {
 		return cmp.Or(cmp.Compare(itemOrder(a.Item), itemOrder(b.Item)), cmp.Compare(a.Item, b.Item))
 	})

@@ -3,10 +3,12 @@ package diff
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
 	"example.com/piezo/internal/pipeline/explain"
+	"example.com/piezo/rules"
 )
 
 // A description is everything that an install would put on a machine, as text by
@@ -18,11 +20,23 @@ func (d description) line(item, format string, args ...any) {
 }
 
 func describe(plan *install.Plan) description {
+	d := describeSettings(plan, nil)
+	// Manifests are left out: they only repeat the config and the image.
+	d.ignition("", plan.Config.Ignition)
+	return d
+}
+
+// describeSettings describes everything but the Ignition config. To save time, it
+// leaves out the disk roles that are the same in other.
+func describeSettings(plan *install.Plan, other map[string]rules.DiskRole) description {
 	d, decision := description{}, plan.Decision
 	if decision.Hostname != "" {
 		d.line("hostname", "%s", decision.Hostname)
 	}
 	for name, role := range decision.Disks {
+		if same, ok := other[name]; ok && same.Erase == role.Erase && slices.EqualFunc(same.Disks, role.Disks, sameDisk) {
+			continue
+		}
 		for _, disk := range role.Disks {
 			d.line("disk role "+name, "%s (%s)", diskID(disk), explain.DiskKind(disk))
 		}
@@ -57,9 +71,11 @@ func describe(plan *install.Plan) description {
 	for _, keyfile := range plan.Config.Network {
 		d["network "+keyfile.Name] = string(keyfile.Data)
 	}
-	// Manifests are left out: they only repeat the config and the image.
-	d.ignition("", plan.Config.Ignition)
 	return d
+}
+
+func sameDisk(a, b inspect.Disk) bool {
+	return diskID(a) == diskID(b) && a.Size == b.Size && a.Transport == b.Transport && a.Model == b.Model
 }
 
 func diskID(disk inspect.Disk) string {

@@ -10,7 +10,6 @@ import (
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
 	"example.com/piezo/internal/fleet/check"
-	"example.com/piezo/internal/pipeline/explain"
 	"example.com/piezo/internal/pipeline/inventory"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render"
@@ -25,10 +24,10 @@ const (
 	Reinstall    Effect = "reinstall"     // installed again at its next boot of the live system
 	MayReinstall Effect = "may_reinstall" // the same if it is installed, which the revision cannot tell
 	Install      Effect = "install"       // was refused, and now installs
-	Refuse       Effect = "refuse"        // was accepted, and could not be installed now
+	Refuse       Effect = "refuse"        // an install, or the reinstall that the fleet asks for, is refused
 	Wait         Effect = "wait"          // stays as it is until something reinstalls it
-	Added        Effect = "added"         // its facts file is new
-	Removed      Effect = "removed"       // its facts file is gone
+	Added        Effect = "added"         // its facts file, or its row, is new
+	Removed      Effect = "removed"       // its facts file, or its row, is gone
 )
 
 // effects lists the effects in the order of a report.
@@ -44,9 +43,10 @@ type Report struct {
 	Unchanged int     `json:"unchanged"`
 }
 
-// A Note says what the report cannot tell, and why.
+// A Note is something that the reader must know, and that belongs to no group.
 type Note struct {
 	Text     string       `json:"text"`
+	Machines []string     `json:"machines,omitempty"`
 	Problems problem.List `json:"problems,omitempty"`
 }
 
@@ -62,9 +62,11 @@ type Group struct {
 	writes string
 }
 
-// A Machine is a recorded machine, and what it does at its next boot of the live system.
+// A Machine is a recorded machine or a row's sample, and what it does at its next boot of the live system.
 type Machine struct {
 	File     string       `json:"file"`
+	Sample   bool         `json:"sample,omitempty"` // File is the sample for a row without facts
+	Row      string       `json:"row,omitempty"`
 	Hostname string       `json:"hostname,omitempty"`
 	Action   rules.Action `json:"action,omitempty"`
 	// Writes has the disks that its install writes to; if it waits, only those written differently now.
@@ -89,43 +91,30 @@ func Fleets(ctx context.Context, revision string, before, after Side) (*Report, 
 	if err := slices.Concat(problems, after.Fleet.Problems, after.Renderer.Check(after.Fleet)).Sorted().Err(); err != nil {
 		return nil, err
 	}
-	checked, err := check.Fleet(ctx, after.Fleet, after.Renderer)
-	if err != nil {
+	c := &comparison{before: before, after: after, oldRows: map[problem.Pos]bool{}, rows: map[problem.Pos]bool{}}
+	if err := inventory.Each(ctx, pairs, c.comparePair, c.collect); err != nil {
 		return nil, err
 	}
-	invalid := checked.Invalid()
-	report := &Report{Version: 1, Revision: revision, Commit: before.Fleet.Commit}
-	if len(invalid) > 0 {
-		report.Notes = append(report.Notes, Note{Text: `The fleet is INVALID, and fixing it may change this report. Run "piezo check" for details.`})
-	}
-	if before.Fleet.Problems.Fatal() {
-		report.Notes = append(report.Notes, Note{
-			"The fleet CANNOT BE LOADED at that revision, so only machines recorded with a stamp are known to be installed.",
-			before.Fleet.Problems.Errors(),
-		})
-	}
-	compared := map[problem.Pos]bool{}
-	var groups grouper
-	// In batches, so that a change shared by thousands of machines is not held thousands of times.
-	for batch := range slices.Chunk(pairs, 256) {
-		outcomes, err := inventory.Map(ctx, batch, func(p pair) outcome { return p.outcome(before, after) })
-		if err != nil {
+	uncompared := inventory.RowsExcept(after.Fleet, c.rows)
+	if after.Fleet.HasSamples() {
+		samples := inventory.NewSamples(after.Fleet)
+		if err := inventory.Each(ctx, uncompared, func(row rules.Pos) outcome { return c.compareRow(samples.Machine(row)) }, c.collect); err != nil {
 			return nil, err
 		}
-		for _, o := range outcomes {
-			compared[o.row] = true
-			if o.effect != "" {
-				groups.add(o)
-			} else if !o.unreadable {
-				report.Unchanged++
-			}
+		uncompared = nil
+	}
+	if before.Fleet.HasSamples() {
+		samples, gone := inventory.NewSamples(before.Fleet), inventory.RowsExcept(before.Fleet, c.oldRows)
+		if err := inventory.Each(ctx, gone, func(row rules.Pos) outcome { return c.compareGone(samples.Machine(row)) }, c.collect); err != nil {
+			return nil, err
 		}
 	}
-	if rows := slices.DeleteFunc(after.Fleet.Rows(), func(row problem.Pos) bool { return compared[row] }); len(rows) > 0 {
-		report.Notes = append(report.Notes, Note{Text: "NOT COMPARED: " + explain.Count(len(rows), "row") +
-			" of machines.csv without a facts file. The change may install or reinstall such a machine."})
+
+	invalid := check.Invalid(c.summaries)
+	report := &Report{
+		Version: 1, Revision: revision, Commit: before.Fleet.Commit, Unchanged: c.unchanged,
+		Notes: c.notes(len(invalid) > 0, len(uncompared)), Groups: c.groups.finish(),
 	}
-	report.Groups = groups.finish()
 	// Erasing comes first, since a long report is cut from its end.
 	harmless := map[bool]int{false: 1}
 	slices.SortStableFunc(report.Groups, func(a, b Group) int {
@@ -133,4 +122,37 @@ func Fleets(ctx context.Context, revision string, before, after Side) (*Report, 
 			slices.Index(effects, a.Effect)-slices.Index(effects, b.Effect), len(b.Machines)-len(a.Machines))
 	})
 	return report, invalid.Err()
+}
+
+// A comparison is a diff in progress. Machines are compared in parallel, and
+// collect gathers the outcomes one at a time.
+type comparison struct {
+	before, after Side
+	configs       configComparer
+
+	groups        grouper
+	unchanged     int
+	summaries     []check.Summary
+	oldRows, rows map[problem.Pos]bool // that have been compared
+	stillDue      []string             // unchanged machines whose stamp is older than their generation
+	stillRefused  problem.List         // why the reinstall of other unchanged machines is refused
+	newWarnings   problem.List
+}
+
+func (c *comparison) collect(o outcome) {
+	c.oldRows[o.oldRow], c.rows[o.row] = true, true
+	c.newWarnings = append(c.newWarnings, o.newWarnings...)
+	if o.summary != nil {
+		c.summaries = append(c.summaries, *o.summary)
+	}
+	switch {
+	case o.effect != "":
+		c.groups.add(o)
+	case !o.skipped:
+		c.unchanged++
+		if o.machine.Action == rules.Install {
+			c.stillDue = append(c.stillDue, o.machine.name())
+		}
+		c.stillRefused = append(c.stillRefused, o.stillRefused...)
+	}
 }

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"example.com/piezo/inspect"
 	"example.com/piezo/install"
+	"example.com/piezo/internal/fleet/check"
 	"example.com/piezo/internal/pipeline/inventory"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
@@ -16,113 +16,143 @@ type outcome struct {
 	machine        Machine
 	effect         Effect
 	exact, generic details
-	row            problem.Pos
-	unreadable     bool
+	skipped        bool // it is neither changed nor unchanged
+	oldRow, row    problem.Pos
+	summary        *check.Summary // nil for a machine that is no longer in the fleet
+	newWarnings    problem.List
+	stillRefused   problem.List
 }
 
-func (p pair) outcome(before, after Side) outcome {
-	var oldFacts *inspect.Facts
-	if p.before != "" {
-		oldFacts, _ = inventory.ReadFacts(before.Fleet.Dir, p.before) // if unreadable, the current facts are used
-	}
-	removed := outcome{machine: Machine{File: p.before}, effect: Removed}
-	facts := oldFacts // deleting the facts file does not remove the machine
-	if p.after != "" {
-		if facts, _ = inventory.ReadFacts(after.Fleet.Dir, p.after); facts == nil {
-			return outcome{unreadable: true}
-		}
-	} else if facts == nil {
-		return removed
-	}
+// presence says in which of the two revisions a machine is.
+type presence int
 
-	old := before.plan(cmp.Or(oldFacts, facts))
-	now := after.nextBoot(facts, old.Decision)
-	if p.after == "" && now.Action != rules.Install {
-		removed.machine.Hostname = old.Decision.Hostname
-		return removed
-	}
-	o := outcome{row: now.Decision.Row, machine: Machine{
-		File: cmp.Or(p.after, p.before), Hostname: cmp.Or(now.Decision.Hostname, old.Decision.Hostname), Action: now.Action,
-	}}
-	var changes []Change
-	if old.Config != nil && now.Config != nil {
-		changes = compare(describe(old), describe(now))
-	}
-	errors, next := newErrors(old, now), now
-	if len(changes) > 0 && len(errors) == 0 && now.Action == rules.Keep {
-		// The config is checked against the disks only in a plan that installs.
-		next = after.plan(withOlderStamp(now.Decision))
-		errors = newErrors(old, next)
-	}
+const (
+	inBoth presence = iota
+	onlyNow
+	onlyBefore
+)
 
-	wasRefused, installs := old.Action == rules.Refuse, now.Action == rules.Install
+func (c *comparison) comparePair(p pair) outcome {
+	if p.after == "" {
+		// Deleting the facts file does not remove the machine.
+		return c.compareGone(inventory.Read(c.before.Fleet, p.before))
+	}
+	m := inventory.Read(c.after.Fleet, p.after)
 	switch {
-	case installs && (!wasRefused || now.Decision.Installed != nil):
-		// This includes a machine whose facts file is new, because it may already be running.
-		o.effect, o.machine.Writes = Reinstall, writes(now, old.Decision)
-	case installs && mayReinstall(old, now):
-		o.effect, o.machine.Writes = MayReinstall, writes(now, now.Decision)
-		errors = slices.DeleteFunc(old.Problems.Errors(), func(one problem.Problem) bool { return slices.Contains(before.Fleet.Problems, one) })
-		for i := range errors {
-			errors[i].Message = "at the revision: " + errors[i].Message
-		}
+	case m.Facts == nil:
+		return unreadable(m)
 	case p.before == "":
+		return c.compare(m, c.before.planInstall(m.Facts), onlyNow)
+	}
+	oldFacts := m.Facts // also if the old file cannot be read
+	if !p.identical(c.before.Fleet.Dir, c.after.Fleet.Dir) {
+		oldFacts = cmp.Or(inventory.Read(c.before.Fleet, p.before).Facts, m.Facts)
+	}
+	return c.compare(m, c.before.planInstall(oldFacts), inBoth)
+}
+
+// compareRow uses today's sample for both revisions, since it stands for one machine.
+func (c *comparison) compareRow(m inventory.Machine) outcome {
+	if m.Facts == nil {
+		return unreadable(m)
+	}
+	old := c.before.planInstall(m.Facts)
+	if old.Decision.Row.File == "" {
+		return c.compare(m, old, onlyNow)
+	}
+	return c.compare(m, old, inBoth)
+}
+
+// compareGone is for a machine of the old revision that the fleet no longer has.
+func (c *comparison) compareGone(m inventory.Machine) outcome {
+	if m.Facts == nil {
+		return outcome{machine: reportedMachine(m), effect: Removed}
+	}
+	return c.compare(m, c.before.planInstall(m.Facts), onlyBefore)
+}
+
+func unreadable(m inventory.Machine) outcome {
+	return outcome{skipped: true, oldRow: m.Row.Pos, summary: new(check.Summarize(m, nil))}
+}
+
+func reportedMachine(m inventory.Machine) Machine {
+	return Machine{File: m.File, Sample: m.Sample, Row: m.Row.Pos.String(), Hostname: m.Hostname}
+}
+
+// compare finds the effect of the change on a machine. old is the install that the
+// old revision would give it.
+func (c *comparison) compare(m inventory.Machine, old *install.Plan, presence presence) outcome {
+	boot := c.predict(m.Facts, old)
+	next := boot.install
+	o := outcome{machine: reportedMachine(m), oldRow: old.Decision.Row, row: next.Decision.Row}
+	o.machine.Hostname = cmp.Or(next.Decision.Hostname, old.Decision.Hostname, m.Hostname)
+	if presence == onlyBefore && boot.action != rules.Install {
+		// If its row is still there, the row is compared in its place.
+		o.effect, o.row = Removed, problem.Pos{}
+		return o
+	}
+	o.machine.Action = boot.action
+	if presence != onlyBefore {
+		o.summary = new(check.Summarize(m, next))
+	}
+	if presence == inBoth && old.Config != nil {
+		o.newWarnings = newProblems(old, next, func(one problem.Problem) bool { return one.Kind == problem.Advice })
+	}
+	var changes []Change
+	if old.Config != nil && next.Config != nil {
+		changes = c.changes(old, next)
+	}
+	errors := newErrors(old, next)
+
+	wasRefused, installs := old.Action == rules.Refuse, boot.action == rules.Install
+	wasDue := boot.recordedStamp && old.Decision.Settings.Generation > boot.generation
+	switch {
+	case wasDue && boot.due && presence == inBoth && len(changes)+len(errors) == 0 && old.Action == next.Action:
+		o.stillRefused = next.ReinstallRefused
+		return o
+	case installs && (!wasRefused || next.Decision.Installed != nil):
+		// This includes a machine whose facts file is new, because it may already be running.
+		o.effect, o.machine.Writes = Reinstall, writes(next, inUse)
+	case boot.due:
+		o.effect, errors = Refuse, withPrefix("the reinstall is refused: ", next.ReinstallRefused)
+	case installs && mayReinstall(old, next):
+		o.effect, o.machine.Writes = MayReinstall, writes(next, inUse)
+		errors = withPrefix("at the revision: ",
+			slices.DeleteFunc(old.Problems.Errors(), func(one problem.Problem) bool { return slices.Contains(c.before.Fleet.Problems, one) }))
+	case presence == onlyNow:
 		// It is as likely to be new as installed, so show what its first install does.
-		first := after.plan(facts)
+		first := next
+		if !installs {
+			first = c.after.plan(m.Facts)
+		}
 		o.effect, changes, errors = Added, nil, newErrors(&install.Plan{}, first)
-		o.machine.Action, o.machine.Writes = first.Action, writes(first, nil)
-	case wasRefused && now.Action == rules.Refuse:
+		o.machine.Action, o.machine.Writes = first.Action, writes(first, asRecorded)
+	case wasRefused && boot.action == rules.Refuse:
 		return o
 	case wasRefused && installs:
-		o.effect, o.machine.Writes = Install, writes(now, nil)
+		o.effect, o.machine.Writes = Install, writes(next, asRecorded)
 	case len(errors) > 0:
 		o.effect = Refuse
-	case len(changes) > 0 || wasRefused || old.Config == nil && now.Config != nil:
-		if old.Config == nil && now.Action == rules.Keep {
-			next = after.plan(withOlderStamp(now.Decision))
-		}
-		o.effect, o.machine.Writes = Wait, newWrites(before.nextWrites(old), writes(next, old.Decision))
+	case len(changes) > 0 || wasRefused || old.Config == nil && next.Config != nil:
+		o.effect, o.machine.Writes = Wait, writes(newlyWritten(old, next), inUse)
 	default:
 		return o
 	}
 	known := old.Decision
 	if old.Config == nil && installs && o.effect != Added {
-		changes, known = compare(description{}, describe(now)), now.Decision
+		changes, known = compare(description{}, describe(next)), next.Decision
 	}
 	o.exact = newDetails(o.machine.Writes, changes, errors, nil)
-	o.generic = newDetails(o.machine.Writes, changes, errors, placeholders(known, now.Decision))
+	o.generic = newDetails(o.machine.Writes, changes, errors, placeholders(known, next.Decision))
 	return o
 }
 
-// nextBoot plans for the machine as it is after d has been carried out.
-func (s Side) nextBoot(facts *inspect.Facts, d *rules.Decision) *install.Plan {
-	installed := asInstalled(facts, d)
-	plan := s.plan(installed)
-	if d.Action != rules.Install || plan.Action == rules.Install {
-		return plan
+func withPrefix(prefix string, problems problem.List) problem.List {
+	problems = slices.Clone(problems)
+	for i := range problems {
+		problems[i].Message = prefix + problems[i].Message
 	}
-	// A rule that matches only what the install left on the disk can reinstall too.
-	running := *installed
-	running.Disks = slices.Clone(installed.Disks)
-	for i, disk := range running.Disks {
-		if disk.Stamp != nil {
-			running.Disks[i].Content = inspect.CoreOS
-		}
-	}
-	if s.Fleet.Decide(&running).Action == rules.Install {
-		if again := s.plan(&running); again.Action == rules.Install {
-			return again
-		}
-	}
-	return plan
-}
-
-// nextWrites lists what the next install under plan's settings writes to.
-func (s Side) nextWrites(plan *install.Plan) []Write {
-	if plan.Action == rules.Keep {
-		plan = s.plan(withOlderStamp(plan.Decision))
-	}
-	return writes(plan, nil)
+	return problems
 }
 
 // mayReinstall reports whether a machine that old refuses may run a lower
@@ -142,47 +172,22 @@ func mayReinstall(old, now *install.Plan) bool {
 // newErrors lists the new problems that would stop an install, even those that
 // are only warnings because the machine is installed.
 func newErrors(old, now *install.Plan) problem.List {
-	var errors problem.List
-	for _, one := range now.Problems {
-		known := slices.ContainsFunc(old.Problems, func(was problem.Problem) bool { return was.Message == one.Message })
-		if one.Kind != problem.Advice && !known {
-			one.Warning = false
-			errors = append(errors, one)
-		}
+	errors := newProblems(old, now, func(one problem.Problem) bool { return one.Kind != problem.Advice })
+	for i := range errors {
+		errors[i].Warning = false
 	}
 	return errors
 }
 
-// asInstalled returns the facts with the stamp that d would write. Everything else stays
-// as recorded. Otherwise an unchanged rule that matches an empty disk would show as a change.
-func asInstalled(facts *inspect.Facts, d *rules.Decision) *inspect.Facts {
-	if d.Action != rules.Install {
-		return facts
+// newProblems compares only messages, because any edit can move a line. It leaves out
+// the problems of the whole fleet, which are not about this machine.
+func newProblems(old, now *install.Plan, wanted func(problem.Problem) bool) problem.List {
+	known := map[string]bool{}
+	for _, one := range old.Problems {
+		known[one.Message] = true
 	}
-	stamp := d.Stamp()
-	installed := *facts
-	installed.Disks = slices.Clone(facts.Disks)
-	for i := range installed.Disks {
-		disk := &installed.Disks[i]
-		if slices.ContainsFunc(d.Disks[rules.OS].Disks, func(os inspect.Disk) bool { return diskID(os) == diskID(*disk) }) {
-			disk.Stamp = &stamp
-		} else if d.Installed != nil && diskID(*d.Installed) == diskID(*disk) {
-			disk.Stamp = nil // the reinstall moved to another disk
-		}
+	for _, one := range now.Decision.Fleet.Problems {
+		known[one.Message] = true
 	}
-	return &installed
-}
-
-// withOlderStamp returns a kept machine's facts with a generation that causes a reinstall.
-func withOlderStamp(d *rules.Decision) *inspect.Facts {
-	facts := *d.Facts
-	facts.Disks = slices.Clone(facts.Disks)
-	for i, disk := range facts.Disks {
-		if disk.Stamp != nil {
-			stamp := *disk.Stamp
-			stamp.Generation = d.Settings.Generation - 1
-			facts.Disks[i].Stamp = &stamp
-		}
-	}
-	return &facts
+	return slices.DeleteFunc(slices.Clone(now.Problems), func(one problem.Problem) bool { return known[one.Message] || !wanted(one) })
 }

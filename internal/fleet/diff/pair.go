@@ -1,14 +1,24 @@
 package diff
 
 import (
+	"bytes"
+	"path"
 	"slices"
 
 	"example.com/piezo/internal/pipeline/inventory"
 	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/yamldoc"
 )
 
 // A pair is one machine's facts file at the revision and now. Either may be empty.
 type pair struct{ before, after string }
+
+// identical reports whether the two files have the same bytes, which is cheaper than parsing both.
+func (p pair) identical(beforeDir, afterDir string) bool {
+	old, oldErr := yamldoc.ReadFile(path.Join(beforeDir, p.before))
+	now, err := yamldoc.ReadFile(path.Join(afterDir, p.after))
+	return oldErr == nil && err == nil && bytes.Equal(old, now)
+}
 
 // pairFiles matches the facts files of two revisions by name, and renamed files by the machine's ids.
 func pairFiles(beforeDir, afterDir string) ([]pair, problem.List) {

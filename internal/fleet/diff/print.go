@@ -17,10 +17,10 @@ var wording = map[Effect]struct{ title, meaning, summary string }{
 	Reinstall:    {"Reinstalls", "erased and installed again at the next boot of the live system", "to reinstall"},
 	MayReinstall: {"May reinstall", "if it runs a lower generation, it is erased and reinstalled at the next boot", "may reinstall"},
 	Install:      {"Now installs", "refused before, installed at the next boot of the live system", "to install"},
-	Refuse:       {"Now refused", "stays as it is, but a new install would be refused", "now refused"},
+	Refuse:       {"Now refused", "stays as it is, because an install or reinstall would be refused", "now refused"},
 	Wait:         {"Waits for a reinstall", "nothing happens until the generation is raised", "waiting for a reinstall"},
-	Added:        {"Added", "newly recorded; this is the plan for its facts file", "added"},
-	Removed:      {"Removed", "no longer recorded, and not reinstalled by this change", "removed"},
+	Added:        {"Added", "new in the fleet; this is the plan for its facts", "added"},
+	Removed:      {"Removed", "no longer in the fleet, and not reinstalled by this change", "removed"},
 }
 
 // Text formats the report for a terminal.
@@ -28,7 +28,7 @@ func (r *Report) Text() string {
 	var p explain.Page
 	for _, note := range r.Notes {
 		p.Heading("%s", note.Text)
-		p.WriteString(problemLines(note.Problems))
+		p.WriteString(note.details())
 	}
 	for _, g := range r.Groups {
 		words := wording[g.Effect]
@@ -58,8 +58,8 @@ func (r *Report) Markdown() string {
 	fmt.Fprintf(&out, "## piezo diff\n\n**%s.**\n", r.summary())
 	for _, note := range r.Notes {
 		fmt.Fprintf(&out, "\n%s\n", note.Text)
-		if len(note.Problems) > 0 {
-			out.WriteString("\n" + fenced("diff", problemLines(note.Problems)))
+		if details := note.details(); details != "" {
+			out.WriteString("\n" + fenced("diff", details))
 		}
 	}
 	for i, g := range r.Groups {
@@ -117,9 +117,16 @@ func (r *Report) summary() string {
 func (g Group) names() []string {
 	names := make([]string, len(g.Machines))
 	for i, m := range g.Machines {
-		names[i] = cmp.Or(m.Hostname, inventory.Name(m.File))
+		names[i] = m.name()
 	}
 	return names
+}
+
+func (m Machine) name() string {
+	if m.Sample {
+		return cmp.Or(m.Hostname, m.Row) + " (sample)"
+	}
+	return cmp.Or(m.Hostname, inventory.Name(m.File))
 }
 
 func problemLines(problems problem.List) string {

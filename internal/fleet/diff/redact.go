@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"example.com/piezo/internal/pipeline/explain"
 )
@@ -25,6 +26,9 @@ func hideUsers(text string) string {
 
 // hideInURLs also hides the query. It is for settings; in a script it would hide too much.
 func hideInURLs(text string) string {
+	if !strings.Contains(text, "://") {
+		return text
+	}
 	return hideUsers(urlQuery.ReplaceAllStringFunc(text, func(url string) string {
 		parts := urlQuery.FindStringSubmatch(url)
 		return parts[1] + hidden(parts[2])

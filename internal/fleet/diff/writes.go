@@ -21,21 +21,34 @@ type Write struct {
 	Erases  bool     `json:"erases"`
 	Effects []string `json:"effects"`
 
-	holds string
+	holds   string
+	certain bool // that what the disk holds is lost
 }
 
-// writes lists the disks that plan writes to, the os role's first. A disk that
-// was recorded as empty has been in use since, if it had a role in installed.
-func writes(plan *install.Plan, installed *rules.Decision) []Write {
+// diskState says whether the facts still tell what a machine's disks hold.
+type diskState bool
+
+const (
+	asRecorded diskState = false
+	// inUse is for a machine that has been running. Any of its disks may have been
+	// filled since the facts were recorded, even a disk that has no role.
+	inUse diskState = true
+)
+
+// writes lists the disks that plan writes to, the os role's first.
+func writes(plan *install.Plan, state diskState) []Write {
 	var os, others []Write
 	for _, disk := range plan.Writes {
 		w := Write{Disk: diskID(disk), Kind: explain.DiskKind(disk), Role: roleOf(plan.Decision, disk), Erases: true}
+		w.certain = w.Role == rules.OS // a config can also write next to what is there
 		switch {
+		case plan.Decision.Facts.Assumed():
+			w.holds, w.certain = "any data on it, which the assumed facts cannot show", false
 		case disk.Stamp != nil || disk.Content == inspect.CoreOS:
 			w.holds = "the installed system"
 		case disk.Content != inspect.Empty:
 			w.holds = "the data"
-		case installed != nil && roleOf(installed, disk) != "":
+		case state == inUse:
 			w.holds = "any data stored since its facts were recorded"
 		default:
 			w.Erases = false
@@ -56,18 +69,30 @@ func writes(plan *install.Plan, installed *rules.Decision) []Write {
 
 func roleOf(d *rules.Decision, disk inspect.Disk) string {
 	for name, role := range d.Disks {
-		if slices.ContainsFunc(role.Disks, func(other inspect.Disk) bool { return diskID(other) == diskID(disk) }) {
+		if slices.ContainsFunc(role.Disks, func(other inspect.Disk) bool { return other.Name == disk.Name }) {
 			return name
 		}
 	}
 	return ""
 }
 
-// newWrites returns the writes that an install did not already do before the change.
-func newWrites(before, now []Write) []Write {
-	return slices.DeleteFunc(now, func(w Write) bool {
-		return slices.ContainsFunc(before, func(was Write) bool { return was.Disk == w.Disk && slices.Equal(was.Effects, w.Effects) })
-	})
+// newlyWritten returns next without the writes that old does too.
+func newlyWritten(old, next *install.Plan) *install.Plan {
+	before, now := effectsByDisk(old), effectsByDisk(next)
+	plan := *next
+	plan.Writes = slices.DeleteFunc(slices.Clone(next.Writes), func(disk inspect.Disk) bool { return before[diskID(disk)] == now[diskID(disk)] })
+	return &plan
+}
+
+func effectsByDisk(plan *install.Plan) map[string]string {
+	byName, byID := map[string]string{}, map[string]string{}
+	for _, effect := range plan.Effects {
+		byName[effect.Disk] += effect.Text + "\n"
+	}
+	for _, disk := range plan.Writes {
+		byID[diskID(disk)] = "written\n" + byName[disk.Name]
+	}
+	return byID
 }
 
 func erases(writes []Write) bool {
@@ -78,10 +103,10 @@ func erases(writes []Write) bool {
 func (w Write) text() string {
 	verdict := "writes to an empty disk"
 	switch {
-	case w.Erases && w.Role == rules.OS:
+	case w.Erases && w.certain:
 		verdict = "ERASES " + w.holds
 	case w.Erases:
-		verdict = "MAY ERASE " + w.holds // a config can also write beside what is there
+		verdict = "MAY ERASE " + w.holds
 	}
 	return fmt.Sprintf("! %s (role %s)\n!   %s (%s)\n!   %s\n",
 		verdict, cmp.Or(w.Role, "none"), escapeInvisible(w.Disk), escapeInvisible(w.Kind), escapeInvisible(strings.Join(w.Effects, "; ")))
