@@ -3,6 +3,7 @@ package install
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -211,5 +212,16 @@ func TestEveryStepOfAReinstallCanBeResumed(t *testing.T) {
 		{"mirror: second half cleared", mirror, "", machine(disk("sda", "A", coreOS, unbooted), disk("sdb", "B"))},
 	} {
 		t.Run(c.name, func(t *testing.T) { wantRefusal(t, planFor(t, c.facts, c.rule, c.storage), "") })
+	}
+}
+
+// The last inspection compares these disks with the machine's, so planning must not change them.
+func TestWritesAreTheDisksOfTheFacts(t *testing.T) {
+	facts := func() *inspect.Facts {
+		return machine(disk("nvme0n1", "OS"), disk("sda", "DATA", part("store", xfs("tank"))))
+	}
+	p := planFor(t, facts(), dataRole("any"), "disks: [{device: /dev/sda, wipe_table: true, partitions: [{label: new}]}]")
+	if want := facts().Disks; !reflect.DeepEqual(p.Writes, want) || !reflect.DeepEqual(p.Decision.Facts.Disks, want) {
+		t.Errorf("got  %+v\nwant %+v", p.Writes, want)
 	}
 }
