@@ -218,7 +218,7 @@ func TestEveryStepOfAReinstallCanBeResumed(t *testing.T) {
 // The last inspection compares these disks with the machine's, so planning must not change them.
 func TestWritesAreTheDisksOfTheFacts(t *testing.T) {
 	facts := func() *inspect.Facts {
-		return machine(disk("nvme0n1", "OS"), disk("sda", "DATA", part("store", xfs("tank"))))
+		return machine(disk("sda", "DATA", part("store", xfs("tank"))), disk("nvme0n1", "OS"))
 	}
 	p := planFor(t, facts(), dataRole("any"), "disks: [{device: /dev/sda, wipe_table: true, partitions: [{label: new}]}]")
 	if want := facts().Disks; !reflect.DeepEqual(p.Writes, want) || !reflect.DeepEqual(p.Decision.Facts.Disks, want) {
