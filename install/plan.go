@@ -9,6 +9,7 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/install/internal/firstboot"
+	"example.com/piezo/install/internal/firstboot/rootfs"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
@@ -69,6 +70,7 @@ func NewPlan(fleet *rules.Fleet, r *render.Renderer, facts *inspect.Facts) *Plan
 		} else {
 			config = reusing
 			disks, problems = planDisks(d, config)
+			problems = append(explainTemplateMirror(d, config, problems), rootfs.Check(d, config.FirstBoot, rootfs.StockImage())...)
 		}
 		d = withProblems(d, problems...)
 	}

@@ -164,6 +164,9 @@ func (r *run) prepare(ctx context.Context) error {
 		return err
 	}
 	r.args = slices.Insert(slices.Clone(p.InstallerArgs), len(p.InstallerArgs)-1, forwarded...)
+	if err := r.checkLiveRootfs(); err != nil {
+		return err
+	}
 	if err := stageConfig(r.host, p.Config); err != nil {
 		return err
 	}

@@ -43,7 +43,7 @@ type tang struct {
 	Advertisement string `json:"advertisement,omitempty"`
 }
 
-var butaneForSpec = map[string]string{"3.2.0": "1.3.0", "3.3.0": "1.4.0", "3.4.0": "1.5.0", "3.5.0": "1.6.0"}
+var butaneForSpec = map[string]string{"3.2.0": "1.3.0", "3.3.0": "1.4.0", "3.4.0": "1.5.0", "3.5.0": "1.6.0", "3.6.0": "1.6.0"}
 
 // bootDevice returns nil if the os role is one plain disk.
 func (j *job) bootDevice(d *rules.Decision, fragments []*fragment, spec string) *fragment {

@@ -37,7 +37,7 @@ func (j *job) checkTemplate(in rules.Input) {
 	}
 	if f := (&fragment{input: in, out: t.Outline()}); f.out != nil {
 		if doc := j.parseOutput(t, f); doc != nil {
-			j.addProblems(f, butane.Check(doc, folderOf(in)))
+			j.addProblems(f, butane.Check(doc, filesDirOf(in)))
 		}
 	}
 }

@@ -25,18 +25,24 @@ type cluster struct {
 var poolPath = regexp.MustCompile(`^/config/[a-z0-9-]+$`)
 
 // findCluster returns nil if no input merges a config from a Machine Config Server.
-func findCluster(fragments []*fragment) *cluster {
+func findCluster(fragments []*fragment, hasPool bool) *cluster {
 	for _, f := range fragments {
 		for _, r := range f.config.Ignition.Config.Merge {
 			if !strings.HasPrefix(r.Key(), "http") {
 				continue
 			}
-			if u, err := url.Parse(r.Key()); err == nil && (u.Port() == "22623" || poolPath.MatchString(u.Path)) {
+			if u, err := url.Parse(r.Key()); err == nil && isMachineConfigServer(u, hasPool) {
 				return &cluster{r.Key(), path.Base(u.Path)}
 			}
 		}
 	}
 	return nil
+}
+
+// isMachineConfigServer goes by the server's ports. The path alone proves nothing,
+// since any web server may have a folder named config.
+func isMachineConfigServer(u *url.URL, hasPool bool) bool {
+	return u.Port() == "22623" || u.Port() == "22624" || poolPath.MatchString(u.Path) && (hasPool || strings.HasPrefix(u.Hostname(), "api-int."))
 }
 
 // mergeLast moves the pool's config to the end, so that it wins at first boot.

@@ -14,13 +14,15 @@ import (
 
 // A Config is everything that is rendered for one machine.
 type Config struct {
-	Ignition  []byte   // JSON; only this field and Manifests may contain secrets
+	Ignition  []byte   // JSON; this field and Manifests may contain secrets
 	Kargs     []string // from install.kargs, MachineConfigs and the root filesystem's network, in that order
 	Network   []File   // NetworkManager keyfiles, by name
 	Manifests []File   // for the cluster, by name
 	// ManifestWarnings say what the manifests cannot carry. Show them where the manifests are written.
 	ManifestWarnings rules.Problems
 	Storage          []Storage
+	// FirstBoot is the Ignition config in parsed form. Like Ignition, it may contain secrets.
+	FirstBoot *FirstBoot
 }
 
 // A File is a keyfile or a manifest. Its name has no folder.

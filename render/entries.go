@@ -8,13 +8,20 @@ import (
 // fragmentWith returns the last fragment that has an entry of that name, or else the first fragment.
 func fragmentWith(fragments []*fragment, name string) *fragment {
 	for _, f := range slices.Backward(fragments) {
-		for c := range f.entries() {
-			if c.name == name {
-				return f
-			}
+		if f.hasEntry(name) {
+			return f
 		}
 	}
 	return fragments[0]
+}
+
+func (f *fragment) hasEntry(name string) bool {
+	for c := range f.entries() {
+		if c.name == name {
+			return true
+		}
+	}
+	return false
 }
 
 // An entry is something on the machine that a fragment writes or uses.

@@ -1,7 +1,9 @@
 package render
 
 import (
+	"maps"
 	"slices"
+	"sync"
 
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 	"go.yaml.in/yaml/v3"
@@ -26,6 +28,8 @@ type fragment struct {
 	values   map[*yaml.Node]string // for a template: the text of each scalar with an action
 	fixedPos problem.Pos           // the position to report when root is nil
 	secret   bool                  // it is an inline config that may come from a secret
+	// secretTexts has the scalars that contain a secret, and the names of the files and units around them.
+	secretTexts map[string]bool
 }
 
 // The kinds of fragment, spelled as in messages.
@@ -76,25 +80,47 @@ func (f *fragment) text(n *yaml.Node) string {
 }
 
 // find returns the line that names a path, unit, user or device. If there is none, it returns the file.
-func (f *fragment) find(name string) problem.Pos {
-	var otherMention *yaml.Node
+func (f *fragment) find(name string) problem.Pos { return f.pos(f.mentions()[name]) }
+
+// mentions returns the scalar at which to report each text: the first that defines an entry, or else the first of all.
+func (f *fragment) mentions() map[string]*yaml.Node {
+	first, defining := map[string]*yaml.Node{}, map[string]*yaml.Node{}
 	for field, n := range yamlpath.Scalars(f.root) {
-		if f.text(n) != name {
-			continue
-		}
+		into := first
 		switch field.Key {
 		case "path", "name", "device", "devices", "source":
-			return f.pos(n)
+			into = defining
 		}
-		if otherMention == nil {
-			otherMention = n
+		if text := f.text(n); into[text] == nil {
+			into[text] = n
 		}
 	}
-	return f.pos(otherMention)
+	maps.Copy(first, defining)
+	return first
 }
 
 // storageOf describes the storage that these fragments made.
 func storageOf(s types.Storage, fragments []*fragment) Storage {
-	return Storage{Disks: s.Disks, Raid: s.Raid, Luks: s.Luks, Filesystems: s.Filesystems,
-		Pos: func(device string) problem.Pos { return fragmentWith(fragments, device).find(device) }}
+	// The model of the first boot asks for the position of every device, so they are indexed.
+	positions := sync.OnceValue(func() map[string]problem.Pos {
+		all := map[string]problem.Pos{}
+		for _, f := range fragments {
+			if !changesDisks(f.config.Storage) {
+				continue
+			}
+			mentions := f.mentions()
+			for e := range f.entries() {
+				if e.path == "" {
+					all[e.name] = f.pos(mentions[e.name])
+				}
+			}
+		}
+		return all
+	})
+	return Storage{Disks: s.Disks, Raid: s.Raid, Luks: s.Luks, Filesystems: s.Filesystems, Pos: func(device string) problem.Pos {
+		if pos, ok := positions()[device]; ok {
+			return pos
+		}
+		return fragmentWith(fragments, device).find(device)
+	}}
 }

@@ -39,6 +39,8 @@ type Renderer struct {
 type fileKey struct {
 	fleet            weak.Pointer[rules.Fleet]
 	root, path, kind string
+	detail           string // the name of a secret or an included file, or a template's files_dir
+	raw              bool
 }
 
 // New reads the keys and returns a Renderer.
@@ -59,7 +61,7 @@ type job struct {
 }
 
 func (j *job) key(in rules.Input, kind string) fileKey {
-	return fileKey{j.fleet, in.Root, in.Path, kind}
+	return fileKey{fleet: j.fleet, root: in.Root, path: in.Path, kind: kind}
 }
 
 func (j *job) fail(pos problem.Pos, format string, args ...any) {
@@ -86,8 +88,9 @@ func (r *Renderer) Render(d *rules.Decision) (*Config, rules.Problems) {
 		pool = j.readStatic(*d.Pool, poolKind)
 	}
 
-	cluster := findCluster(fragments)
+	cluster := findCluster(fragments, d.Pool != nil)
 	spec := newestSpec(fragments)
+	dropSpecialModeBits(fragments, spec)
 	boot := j.bootDevice(d, fragments, spec)
 	fragments = append(fragments, j.generatedFiles(d, fragments, cluster != nil))
 	merged := j.merge(fragments)
@@ -123,6 +126,7 @@ func (r *Renderer) Render(d *rules.Decision) (*Config, rules.Problems) {
 		return nil, j.problems
 	}
 	c := &Config{Ignition: encoded, Kargs: append(kargs, networkKargs...), Network: keyfiles(d)}
+	c.FirstBoot = newFirstBoot(merged, fragments, inline, cluster != nil || d.Pool != nil)
 	c.Storage = append(c.Storage, storageOf(merged.Storage, fragments))
 	for _, f := range slices.Concat(inline, pool) {
 		c.Storage = append(c.Storage, storageOf(f.config.Storage, []*fragment{f}))

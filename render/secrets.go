@@ -50,7 +50,9 @@ type secret struct {
 
 // readSecret decrypts a file in the template's folder or, if it is not there, in the repository's root.
 func (j *job) readSecret(in rules.Input, name string) (string, error) {
-	s := j.secrets.Get(j.key(in, name), func() (s secret, size int) {
+	key := j.key(in, "secret")
+	key.detail = name
+	s := j.secrets.Get(key, func() (s secret, size int) {
 		data, err := folderOf(in).Read(name)
 		if errors.Is(err, repo.ErrNotExist) {
 			if top, errTop := (repo.Folder{Root: in.Root}).Read(name); errTop == nil {

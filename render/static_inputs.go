@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -23,6 +24,27 @@ func newestSpec(fragments []*fragment) string {
 		spec = max(spec, f.config.Ignition.Version) // each is 3.N.0 with one digit
 	}
 	return spec
+}
+
+// dropSpecialModeBits keeps the meaning of older inputs in a config of spec 3.6.0,
+// where the setuid, setgid and sticky bits would suddenly take effect.
+func dropSpecialModeBits(fragments []*fragment, spec string) {
+	drop := func(mode **int) {
+		if *mode != nil {
+			*mode = new(**mode & 0o777)
+		}
+	}
+	for _, f := range fragments {
+		if s := &f.config.Storage; spec == ignition.NewestSpec && f.config.Ignition.Version != spec && f.kind != templateKind {
+			s.Files, s.Directories = slices.Clone(s.Files), slices.Clone(s.Directories)
+			for i := range s.Files {
+				drop(&s.Files[i].Mode)
+			}
+			for i := range s.Directories {
+				drop(&s.Directories[i].Mode)
+			}
+		}
+	}
 }
 
 // A staticInput is a base, pool or MachineConfig file. Unlike a template, it has no actions.

@@ -1,11 +1,13 @@
 package render
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"example.com/piezo/internal/text/expand"
 	"example.com/piezo/internal/text/problem"
@@ -31,23 +33,54 @@ type documentKey struct {
 	text     string
 }
 
-// folderOf is the folder in which a template's relative file names start.
+// folderOf is the folder in which the names of a template's secrets and included files start.
 func folderOf(in rules.Input) repo.Folder { return repo.Folder{Root: in.Root, Path: path.Dir(in.Path)} }
 
+// filesDirOf is the folder in which the names of Butane's local files start.
+func filesDirOf(in rules.Input) repo.Folder {
+	return repo.Folder{Root: in.Root, Path: cmp.Or(in.FilesDir, path.Dir(in.Path))}
+}
+
+func readTemplate(folder repo.Folder, name string, raw bool) (*template, int) {
+	data, err := folder.Read(name)
+	t, parse := &template{err: err}, expand.Parse
+	if raw {
+		parse = expand.Raw
+	}
+	if err == nil {
+		t.Template, t.err = parse(string(yamldoc.Text(data)))
+	}
+	return t, 4 * len(data)
+}
+
 func (j *job) parseTemplate(in rules.Input) *template {
-	t := j.templates.Get(j.key(in, templateKind), func() (*template, int) {
-		data, err := repo.Folder{Root: in.Root}.Read(in.Path)
-		t := &template{err: err}
-		if err == nil {
-			t.Template, t.err = expand.Parse(string(yamldoc.Text(data)))
-		}
-		return t, 4 * len(data)
-	})
+	// Butane's results are cached by template, and they depend on files_dir.
+	key := j.key(in, templateKind)
+	key.raw, key.detail = in.Raw, in.FilesDir
+	t := j.templates.Get(key, func() (*template, int) { return readTemplate(repo.Folder{Root: in.Root}, in.Path, in.Raw) })
 	if t.err != nil {
 		j.failTemplate(in, t.err)
 		return nil
 	}
 	return t
+}
+
+// templateFiles reads the files that one template's actions name.
+type templateFiles struct {
+	*job
+	input rules.Input
+}
+
+func (f templateFiles) Secret(name string) (string, error) { return f.readSecret(f.input, name) }
+
+func (f templateFiles) Include(name string) (*expand.Template, error) {
+	key := f.key(f.input, "include")
+	key.detail = name
+	t := f.templates.Get(key, func() (*template, int) { return readTemplate(folderOf(f.input), name, false) })
+	if t.err != nil {
+		return nil, fmt.Errorf("cannot read %q: %w", name, t.err)
+	}
+	return t.Template, nil
 }
 
 func (j *job) failTemplate(in rules.Input, err error) {
@@ -56,7 +89,19 @@ func (j *job) failTemplate(in rules.Input, err error) {
 		j.fail(in.Pos, "cannot read the template %s: %v", in.Name, err)
 	}
 	for ; e != nil; e = e.Next {
-		j.fail(problem.Pos{File: in.Name, Line: e.Line, Column: e.Column}, "%s", e.Message)
+		pos, message := problem.Pos{File: in.Name, Line: e.Line, Column: e.Column}, e.Message
+		if e.Foreign {
+			if !strings.HasSuffix(message, "?") {
+				message, _, _ = strings.Cut(message, "; ")
+			}
+			message += `; if this action is meant for another program, such as podman, quote it like {{ "{{.Names}}" }}`
+		}
+		if e.Included != "" {
+			pos.File = strings.TrimSuffix(in.Name, in.Path) + path.Join(path.Dir(in.Path), e.Included)
+		} else if e.Foreign {
+			message += fmt.Sprintf(", or turn all actions off with {path: %s, raw: true} under templates", in.Path)
+		}
+		j.fail(pos, "%s", message)
 	}
 }
 
@@ -66,7 +111,7 @@ func (j *job) renderTemplate(in rules.Input, data expand.Data) *fragment {
 	if t == nil {
 		return nil
 	}
-	out, err := t.Run(data, func(name string) (string, error) { return j.readSecret(in, name) })
+	out, err := t.Run(data, templateFiles{j, in})
 	if err != nil {
 		j.failTemplate(in, err)
 		return nil
@@ -80,8 +125,8 @@ func (j *job) renderTemplate(in rules.Input, data expand.Data) *fragment {
 	if !ok {
 		return nil
 	}
-	result := j.translator.Translate(doc, values, folderOf(in))
-	if j.addProblems(f, result.Problems); len(result.Problems) > 0 {
+	result := j.translator.Translate(doc, values, filesDirOf(in))
+	if j.addProblems(f, result.Problems); result.Problems.Fatal() {
 		return nil
 	}
 	f.config, f.kargs, f.values = result.Config, result.Kargs, values.Text

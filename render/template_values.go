@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -41,7 +42,27 @@ func (j *job) fillValues(f *fragment, doc *butane.Document) (values butane.Value
 		}
 		values.Text[s.Node] = text
 	}
+	f.secretTexts = secretTexts(doc, values)
 	return values, ok
+}
+
+func secretTexts(doc *butane.Document, values butane.Values) map[string]bool {
+	if len(values.Secret) == 0 {
+		return nil
+	}
+	texts := map[string]bool{}
+	for _, s := range doc.Dynamic {
+		if !values.Secret[s.Node] {
+			continue
+		}
+		texts[values.Text[s.Node]] = true
+		for _, at := range s.Fields {
+			if name := cmp.Or(yamldoc.Get(at.Entry, "path"), yamldoc.Get(at.Entry, "name")); name != nil && !strings.HasPrefix(at.Path, "passwd.") {
+				texts[cmp.Or(values.Text[name], name.Value)] = true
+			}
+		}
+	}
+	return texts
 }
 
 var unitFilePath = regexp.MustCompile(`/systemd/(system|user)/`)

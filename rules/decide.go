@@ -123,7 +123,7 @@ func (e *evaluation) resolve() {
 	}
 	e.Hostname, e.Labels, e.Disks, e.NICs, e.Data = r.hostname, r.labels, r.diskRoles, r.nicRoles, r.data
 	e.Settings, e.Preflight = r.settings(), r.preflight()
-	e.Templates = r.inputs(func(l *layer) []value[fleetPath] { return l.Templates })
+	e.Templates = r.templates()
 	e.MachineConfigs = r.inputs(func(l *layer) []value[fleetPath] { return l.MachineConfigs })
 	e.Base = r.input(mergeValue(r, "base", func(l *layer) *value[fleetPath] { return l.Base }), nil)
 	e.Pool = r.input(mergeValue(r, "pool", func(l *layer) *value[fleetPath] { return l.Pool }), nil)

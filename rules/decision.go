@@ -150,6 +150,10 @@ type Input struct {
 	// Overrides has the layers whose inputs this one may replace entries of.
 	// Every rule overrides the defaults.
 	Overrides []string
+	// Raw is set for a template whose actions are not run.
+	Raw bool
+	// FilesDir is where a template's local files are, below Root. If it is empty, they are beside the template.
+	FilesDir string
 }
 
 // Settings are the values under install.

@@ -82,7 +82,9 @@ func (f *Fleet) Inputs() (templates, machineConfigs, bases, pools []Input) {
 			}
 		}
 		for i := range l.Templates {
-			add(&templates, &l.Templates[i])
+			if in, ok := l.Templates[i].fixedInput(l); ok {
+				templates = append(templates, in)
+			}
 		}
 		for i := range l.MachineConfigs {
 			add(&machineConfigs, &l.MachineConfigs[i])

@@ -33,9 +33,10 @@ type topology struct {
 
 // network resolves the interfaces, and reports whether it found no problem.
 func (r *resolver) network() ([]Interface, bool) {
-	specs := mergeMap(r, "the interface ", func(l *layer) map[string]*interfaceSpec { return l.Network })
-	if len(specs) == 0 {
-		return nil, true
+	failures := r.failures
+	specs := mergeMap(r, "the interface ", r.interfacesOf)
+	if named := r.failures == failures; !named || len(specs) == 0 {
+		return nil, named
 	}
 	before := len(r.problems)
 	t := topology{r, map[string]*link{}, map[string]string{}}

@@ -1,10 +1,6 @@
 package rules
 
-import (
-	"slices"
-
-	"example.com/piezo/internal/text/kargs"
-)
+import "example.com/piezo/internal/text/kargs"
 
 func (r *resolver) settings() Settings {
 	set := Settings{
@@ -62,7 +58,7 @@ func (r *resolver) inputs(get func(*layer) []value[fleetPath]) []Input {
 	for i, l := range r.layers {
 		for j := range get(l) {
 			if in := r.input(setter[*value[fleetPath]]{l, &get(l)[j]}, r.layers[:i]); in != nil {
-				all = append(slices.DeleteFunc(all, func(other Input) bool { return other.Path == in.Path && other.Root == in.Root }), *in)
+				all = appendInput(all, *in)
 			}
 		}
 	}

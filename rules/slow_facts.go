@@ -63,12 +63,16 @@ type templateScanner struct {
 func (f *Fleet) scanTemplates() {
 	s := templateScanner{&f.slow, map[[3]string]bool{}}
 	for _, l := range slices.Concat(f.defaults, f.rules) {
-		for _, v := range slices.Concat(l.Templates, l.MachineConfigs) {
+		for _, t := range l.Templates {
+			v := t.Path
+			if v == nil || t.Raw.or(false) {
+				continue
+			}
 			if v.template != nil {
 				prefix, suffix := v.template.parsed.Ends()
 				s.scanAll(l.repository.Dir, prefix, suffix)
 			} else if v.ok {
-				s.scan(l.repository.Dir, string(v.val))
+				s.scan(l.repository.Dir, path.Dir(string(v.val)), string(v.val))
 			}
 		}
 	}
@@ -80,8 +84,9 @@ func (s templateScanner) firstVisit(key [3]string) bool {
 	return first
 }
 
-func (s templateScanner) scan(root, file string) {
-	if !s.firstVisit([3]string{root, file, "\x00"}) {
+// scan reads a template or a file that it includes. All included names start in the template's folder.
+func (s templateScanner) scan(root, folder, file string) {
+	if !s.firstVisit([3]string{root, file, "\x00" + folder}) {
 		return
 	}
 	data, _ := yamldoc.ReadBelow(root, file, yamldoc.MaxSize)
@@ -96,7 +101,7 @@ func (s templateScanner) scan(root, file string) {
 	uses := parsed.Uses()
 	s.slow.addActions(uses)
 	for _, included := range uses.Includes {
-		s.scan(root, path.Join(path.Dir(file), included))
+		s.scan(root, folder, path.Join(folder, included))
 	}
 	if uses.ComputedInclude {
 		s.scanAll(root, "", "")
@@ -118,7 +123,7 @@ func (s templateScanner) scanAll(root, prefix, suffix string) {
 		case entry.Name() == ".git" && entry.IsDir():
 			return fs.SkipDir
 		case !entry.IsDir() && strings.HasPrefix(strings.TrimPrefix(file, folder+"/"), start) && strings.HasSuffix(file, strings.TrimSpace(end)):
-			s.scan(root, file)
+			s.scan(root, path.Dir(file), file)
 		}
 		return nil
 	})

@@ -40,7 +40,7 @@ type settings struct {
 	Protect        []diskMatch                  `key:"protect" doc:"Disks that no role may take."`
 	NICs           map[string]*nicRoleSpec      `key:"nics" doc:"Port roles."`
 	Network        map[string]*interfaceSpec    `key:"network" doc:"Interfaces, by name."`
-	Templates      []value[fleetPath]           `key:"templates" doc:"Butane files with Go template actions."`
+	Templates      []templateSpec               `key:"templates" doc:"Butane files with Go template actions."`
 	Base           *value[fleetPath]            `key:"base" doc:"An Ignition config to build on."`
 	MachineConfigs []value[fleetPath]           `key:"machine_configs" doc:"MachineConfig manifests for these machines alone."`
 	Pool           *value[fleetPath]            `key:"pool" doc:"The pool's rendered MachineConfig, to check against."`
@@ -82,6 +82,7 @@ type tangSpec struct {
 
 type interfaceSpec struct {
 	origin
+	name      value[interfaceName]
 	Type      *value[linkType]                   `key:"type" doc:"Default: vlan with a parent, bond with a mode, else ethernet."`
 	Ports     []value[text]                      `key:"ports" doc:"NIC roles; for a bridge, other interfaces too."`
 	Parent    *value[text]                       `key:"parent" doc:"The interface or NIC role under a VLAN."`

@@ -42,9 +42,7 @@ func (s *settings) validate(d *decoder) {
 		}
 	}
 	for key, link := range s.Network {
-		if !linkName.MatchString(key) {
-			d.Fail(link.node, "%s is not a valid interface name; use at most 15 letters, digits, dots, dashes and underscores", scalar.Quote(key))
-		}
+		link.readName(d, key)
 	}
 }
 

@@ -37,27 +37,30 @@ func TestText(t *testing.T) {
 		`{{ .vars.MTU }} {{ has .vars "MTU" }}`: "9000 true",
 		"{{`{{`}} x":                            "{{ x",
 		`{{ .vars.padded }} {{ .memory }}`:      "007 137438953472",
-		`{{ if .vars.off }}y{{ else }}n{{ end }}{{ if .vars.loud }}y{{ else }}n{{ end }}`:                              "nn",
-		`{{ if .vars.on }}y{{ end }}{{ if .vars.mtu }}y{{ end }}{{ if .vars.zero }}y{{ end }}`:                         "yy",
-		`{{ eq .vars.loud false }} {{ eq .vars.loud "false" }} {{ eq .vars.on true }}`:                                 "true true true",
-		`{{ eq .system.virtual "false" }} {{ not .vars.off }}`:                                                         "true true",
-		`{{ eq .vars.mtu 9000 }} {{ eq .vars.mtu "9000" }} {{ ne .vars.mtu 1500 }}`:                                    "true true true",
-		`{{ eq .vars.padded 7 }} {{ eq .vars.padded "7" }} {{ eq .hostname "x" "node-1" }}`:                            "true false true",
-		`{{ gt .vars.mtu 1500 }} {{ gt .vars.mtu "10000" }} {{ lt 1.5 2 }} {{ lt "a" "b" }}`:                           "true false true true",
-		`{{ ge .memory "128GiB" }} {{ gt .memory "128 GiB" }} {{ gt .memory "128GB" }}`:                                "true false true",
-		`{{ .vars.no | default 1500 }} {{ default "x" .vars.no.deeper }} {{ .vars.empty | default "e" }}`:              "1500 x e",
-		`{{ .vars.no | lower | default "d" }} {{ .vars.off | default true }} {{ index .vars "no" | default 1 }}`:       "d false 1",
-		`{{ has .vars.no }} {{ has .vars.off }} {{ has .vars "mtu" }} {{ has "b" .vars.dns }} {{ has .vars.dns "c" }}`: "false true true true false",
-		`{{ if and (has .vars.no) (eq .vars.no 1) }}y{{ else }}n{{ end }}`:                                             "n",
-		`{{ join "," .vars.dns }} {{ split "." "10.1.2.3" | last }} {{ index .vars "a-b" }} {{ len .vars.dns }}`:       "a,b 3 dash 2",
-		`{{ add .vars.padded 1 2 }} {{ sub 1 2 }} {{ div .memory "1GiB" }} {{ mod 7 4 }} {{ max 1 .vars.mtu }}`:        "10 -1 128 3 9000",
-		`{{ printf "%03d-%s-%x" .vars.site.row .hostname 255 }} {{ print "a" 1 }}`:                                     "002-node-1-ff a1",
-		`{{ slice .system.serial -3 }} {{ replace "-" "_" .hostname }} {{ trimPrefix "node-" .hostname }}`:             "P93 node_1 1",
-		`{{ shellquote "it's" }} {{ b64enc "a" }} {{ contains "ode" .hostname }}`:                                      `'it'\''s' YQ== true`,
-		`{{ range $k, $v := .vars.site }}{{ $k }}={{ $v }};{{ end }}`:                                                  "rack=r1;row=2;",
-		`{{ range $i := 5 }}{{ if eq $i 1 }}{{ continue }}{{ else if eq $i 3 }}{{ break }}{{ end }}{{ $i }}{{ end }}`:  "02",
-		`{{ $n := 0 }}{{ range .vars.dns }}{{ $n = add $n 1 }}{{ $.hostname }}{{ end }}{{ $n }}`:                       "node-1node-12",
-		`{{ define "x" }}<{{ .rack }}>{{ end }}{{ with .vars.site }}{{ template "x" . }}{{ end }}`:                     "<r1>",
+		`{{ if .vars.off }}y{{ else }}n{{ end }}{{ if .vars.loud }}y{{ else }}n{{ end }}`:                               "nn",
+		`{{ if .vars.on }}y{{ end }}{{ if .vars.mtu }}y{{ end }}{{ if .vars.zero }}y{{ end }}`:                          "yy",
+		`{{ eq .vars.loud false }} {{ eq .vars.loud "false" }} {{ eq .vars.on true }}`:                                  "true true true",
+		`{{ eq .system.virtual "false" }} {{ not .vars.off }}`:                                                          "true true",
+		`{{ eq .vars.mtu 9000 }} {{ eq .vars.mtu "9000" }} {{ ne .vars.mtu 1500 }}`:                                     "true true true",
+		`{{ eq .vars.padded 7 }} {{ eq .vars.padded "7" }} {{ eq .hostname "x" "node-1" }}`:                             "true false true",
+		`{{ gt .vars.mtu 1500 }} {{ gt .vars.mtu "10000" }} {{ lt 1.5 2 }} {{ lt "a" "b" }}`:                            "true false true true",
+		`{{ ge .memory "128GiB" }} {{ gt .memory "128 GiB" }} {{ gt .memory "128GB" }}`:                                 "true false true",
+		`{{ .vars.no | default 1500 }} {{ default "x" .vars.no.deeper }} {{ .vars.empty | default "e" }}`:               "1500 x e",
+		`{{ .vars.no | lower | default "d" }} {{ .vars.off | default true }} {{ index .vars "no" | default 1 }}`:        "d false 1",
+		`{{ has .vars.no }} {{ has .vars.off }} {{ has .vars "mtu" }} {{ has "b" .vars.dns }} {{ has .vars.dns "c" }}`:  "false true true true false",
+		`{{ if and (has .vars.no) (eq .vars.no 1) }}y{{ else }}n{{ end }}`:                                              "n",
+		`{{ join "," .vars.dns }} {{ split "." "10.1.2.3" | last }} {{ index .vars "a-b" }} {{ len .vars.dns }}`:        "a,b 3 dash 2",
+		`{{ add .vars.padded 1 2 }} {{ sub 1 2 }} {{ div .memory "1GiB" }} {{ mod 7 4 }} {{ max 1 .vars.mtu }}`:         "10 -1 128 3 9000",
+		`{{ printf "%03d-%s-%x" .vars.site.row .hostname 255 }} {{ print "a" 1 }}`:                                      "002-node-1-ff a1",
+		`{{ slice .system.serial -3 }} {{ replace "-" "_" .hostname }} {{ trimPrefix "node-" .hostname }}`:              "P93 node_1 1",
+		`{{ shellquote "it's" }} {{ b64enc "a" }} {{ contains "ode" .hostname }}`:                                       `'it'\''s' YQ== true`,
+		`{{ range $k, $v := .vars.site }}{{ $k }}={{ $v }};{{ end }}`:                                                   "rack=r1;row=2;",
+		`{{ range $i := 5 }}{{ if eq $i 1 }}{{ continue }}{{ else if eq $i 3 }}{{ break }}{{ end }}{{ $i }}{{ end }}`:   "02",
+		`{{ $n := 0 }}{{ range .vars.dns }}{{ $n = add $n 1 }}{{ $.hostname }}{{ end }}{{ $n }}`:                        "node-1node-12",
+		`{{ define "x" }}<{{ .rack }}>{{ end }}{{ with .vars.site }}{{ template "x" . }}{{ end }}`:                      "<r1>",
+		`{{ cidrhost "192.0.2.9/24" .vars.padded }} {{ cidrhost "10.12.112.0/20" 268 }} {{ cidrhost "10.0.0.0/8" -2 }}`: "192.0.2.7 10.12.113.12 10.255.255.254",
+		`{{ 34 | cidrhost "2001:db8::/64" }} {{ cidrhost "2001:db8::/64" -1 }}`:                                         "2001:db8::22 2001:db8::ffff:ffff:ffff:ffff",
+		`{{/* " */}}{{ len "` + strings.Repeat("$:", 1<<20) + `" }}`:                                                    "2097152",
 		`{{ .vars.note }}`:                         "one\r\ntwo",
 		`x {{ split "\n" .vars.note | join "," }}`: "x one,two",
 	} {
@@ -84,6 +87,10 @@ func TestErrors(t *testing.T) {
 		`{{ div 1 0 }}`:                       "division by zero",
 		`{{ mul .memory .memory }}`:           "64 bits",
 		`{{ printf "%s %s" 1 }}`:              "does not match",
+		`{{ cidrhost "192.0.2.0/24" 256 }}`:   "has no host number",
+		`{{ cidrhost "192.0.2.0/24" -257 }}`:  "has no host number",
+		`{{ cidrhost 7 "192.0.2.0/24" }}`:     "is not a network",
+		`{{ include "a" }}`:                   "only a template file",
 		`{{ secret "a.age" }}`:                "only a template file",
 		`x{{ .vars.note }}`:                   "line break",
 		`x{{ .vars.note | upper }}`:           "line break",
@@ -104,6 +111,21 @@ func TestErrors(t *testing.T) {
 	} {
 		if _, err := run(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80s\ngave %v\nwant %q", text, err, want)
+		}
+	}
+}
+
+func TestCostlyTemplatesAreRefusedBeforeParsing(t *testing.T) {
+	for _, text := range []string{
+		strings.Repeat("{{1}}", 3<<20),
+		strings.Repeat(`{{""}}`, 2<<20),
+		"{{ list" + strings.Repeat(" 1", 7<<20) + " }}",
+		strings.Repeat("{{$a:=1}}", 30_000) + "{{$b:=1}}" + strings.Repeat("{{$b}}", 100_000),
+	} {
+		var err error
+		allocations := testing.AllocsPerRun(1, func() { _, err = Parse(text) })
+		if err == nil || !strings.Contains(err.Error(), "limit") || allocations > 100 {
+			t.Errorf("%.30s gave %v after %.0f allocations", text, err, allocations)
 		}
 	}
 }
@@ -137,6 +159,7 @@ func FuzzTemplate(f *testing.F) {
 	f.Add(`{{ range $i, $v := .vars.dns }}{{ printf "%s%d" $v $i | upper }}{{ else }}x{{ end }}`)
 	f.Add(`{{ define "a" }}{{ . }}{{ end }}{{ with $x := .vars.site }}{{ template "a" (index $x "row") }}{{ end }}`)
 	f.Add(`{{ $a := slice .vars.note 1 -1 }}{{ $a = default 1 .no }}{{ (list 1 $a | first).b }}`)
+	f.Add(`{{ cidrhost "2001:db8::/126" -4 }}{{/* }} */}}{{ print '"' "\"" }}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		if _, err := run(text); err != nil {
 			if e, ok := errors.AsType[*Error](err); !ok || e == nil || e.Message == "" {

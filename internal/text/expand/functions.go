@@ -57,7 +57,15 @@ var functions = map[string]function{
 	"slice":    {2, 3, "TEXT FROM TO", slice},
 	"print":    {1, many, "A B", func(_ *state, a []value) (value, error) { return concat(value{v: ""}, a) }},
 	"printf":   {1, many, "FORMAT A B", printf},
+	"cidrhost": {2, 2, "PREFIX NUMBER", cidrhost},
 	"secret":   {1, 1, `"FILE.age"`, secret},
+	"include":  {1, 2, `"FILE"`, nil}, // set by init, since it runs templates, which use this table
+}
+
+func init() {
+	f := functions["include"]
+	f.call = include
+	functions["include"] = f
 }
 
 // functionNames is the table in the form that the parser asks for.
@@ -219,20 +227,4 @@ func list(_ *state, args []value) (value, error) {
 		}
 	}
 	return value{v: items, origin: origin}, nil
-}
-
-func secret(s *state, a []value) (value, error) {
-	name, err := a[0].text()
-	if err != nil {
-		return value{}, err
-	}
-	if s.secret == nil {
-		return value{}, errors.New("only a template file can read a secret, since plans show settings; move it to a template")
-	}
-	if a[0].origin&Secret != 0 {
-		return value{}, errors.New("a secret cannot be used as a file name")
-	}
-	s.steps += 1000 // it reads a file
-	text, err := s.secret(name)
-	return value{v: text, origin: Secret}, err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"text/template/parse"
+	"unicode"
 
 	"example.com/piezo/internal/text/problem"
 )
@@ -47,6 +48,12 @@ func (m *missingKey) offset() int {
 		return max(int(m.node.Position())-len(parts[0])-dot, 0)
 	}
 	return int(m.node.Position())
+}
+
+// isForeign reports whether the key looks like a Go field, as other programs' templates have them.
+func (m *missingKey) isForeign() bool {
+	_, name, _ := strings.Cut(m.node.String(), ".")
+	return name != "" && unicode.IsUpper(rune(name[0]))
 }
 
 func isMissing(err error) bool {
@@ -120,6 +127,9 @@ func (s *state) call(n parse.Node, name string, args []value) (value, error) {
 	if m, ok := errors.AsType[*missingKey](err); ok {
 		m.node = n
 		return value{}, m
+	}
+	if e, ok := errors.AsType[*Error](err); ok && e.Included != "" {
+		return value{}, e
 	}
 	if text, ok := v.v.(string); err == nil && ok && len(text) > maxOutput {
 		err = errTooLong

@@ -26,7 +26,8 @@ type variable struct {
 type state struct {
 	*Tally
 	template *Template
-	secret   func(string) (string, error)
+	files    Files
+	data     Data
 	vars     []variable
 	out      *Output
 	text     strings.Builder
@@ -40,6 +41,7 @@ func (s *state) record(err error) {
 	e, _ := errors.AsType[*Error](err)
 	if m, ok := errors.AsType[*missingKey](err); ok {
 		e = errorAt(s.template.source, m.offset(), "%s", m)
+		e.Foreign = m.isForeign()
 	}
 	if n := len(s.failures); n > 0 {
 		s.failures[n-1].Next = e
@@ -130,8 +132,16 @@ func (s *state) emit(n *parse.ActionNode, v value) error {
 		return s.errorf(n, "%s: %v", n.Pipe, err)
 	}
 	s.out.marks = append(s.out.marks, mark{out: s.text.Len(), in: int(n.Pos), token: true})
-	s.text.WriteString(tokenStart + strconv.Itoa(len(s.out.Values)) + tokenEnd)
-	s.out.Values = append(s.out.Values, Value{Text: text, Origin: v.origin, offset: int(n.Pos)})
+	parts := []Value{{Text: text, Origin: v.origin}}
+	if v.included != nil {
+		parts = *v.included
+	}
+	for _, part := range parts {
+		part.offset = int(n.Pos)
+		s.text.WriteString(tokenStart + strconv.Itoa(len(s.out.Values)) + tokenEnd)
+		s.out.Values = append(s.out.Values, part)
+	}
+	s.steps += len(parts) - 1
 	return s.countOutput(n, len(text))
 }
 

@@ -1,6 +1,7 @@
 package expand
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -13,13 +14,12 @@ const (
 	maxOutput = 16 << 20
 	maxSteps  = 1_000_000
 	maxDepth  = 64
-	// The parser recurses for each block, so their number is checked before it starts.
-	maxBlocks = 50_000
 )
 
 // A Template is parsed text with Go template actions. It is safe for concurrent use.
 type Template struct {
 	source string
+	raw    bool
 	root   *parse.ListNode
 	named  map[string]*parse.Tree
 }
@@ -28,7 +28,11 @@ type Template struct {
 type Error struct {
 	Message      string
 	Line, Column int
-	Next         *Error // a run continues after a missing key, to find the others
+	// Included is the name of the included file that the position is in, if any.
+	Included string
+	// Foreign is set if the action may be meant for another program, like podman's {{.Names}}.
+	Foreign bool
+	Next    *Error // a run continues after a missing key, to find the others
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -36,18 +40,14 @@ func (e *Error) Error() string { return e.Message }
 const rootName = "\x00"
 
 var (
-	blockStart      = regexp.MustCompile(`\{\{-?\s*(?:if|else|range|with|block)\b`)
 	syntaxError     = regexp.MustCompile(`(?s)^template: \x00:(\d+): (.*?)(?: started at \x00:(\d+))?$`)
 	unknownFunction = regexp.MustCompile(`^function "(.*)" not defined$`)
 )
 
 // Parse reads a template. Its errors, like all of this package's, are of type [*Error].
 func Parse(text string) (*Template, error) {
-	if i := strings.IndexAny(text, tokenStart+tokenEnd); i >= 0 {
-		return nil, errorAt(text, i, "the characters U+FDD0 and U+FDD1 are reserved; remove this one")
-	}
-	if strings.Count(text, "{{") > maxBlocks && len(blockStart.FindAllStringIndex(text, maxBlocks+1)) > maxBlocks {
-		return nil, errorAt(text, 0, "the template has more than the limit of %d blocks; split it", maxBlocks)
+	if err := cmp.Or(checkReserved(text), checkSize(text)); err != nil {
+		return nil, err
 	}
 	t := &Template{source: text, named: map[string]*parse.Tree{}}
 	if _, err := parse.New(rootName).Parse(text, "", "", t.named, functionNames); err != nil {
@@ -56,6 +56,23 @@ func Parse(text string) (*Template, error) {
 	t.root = t.named[rootName].Root
 	delete(t.named, rootName)
 	return t, nil
+}
+
+// Raw returns a template whose output is exactly the text, even if that contains {{.
+func Raw(text string) (*Template, error) {
+	if err := checkReserved(text); err != nil {
+		return nil, err
+	}
+	return &Template{source: text, raw: true, root: &parse.ListNode{Nodes: []parse.Node{&parse.TextNode{Text: []byte(text)}}}}, nil
+}
+
+func checkReserved(text string) error {
+	for _, reserved := range []string{tokenStart, tokenEnd} {
+		if i := strings.Index(text, reserved); i >= 0 {
+			return errorAt(text, i, "the characters U+FDD0 and U+FDD1 are reserved; remove this one")
+		}
+	}
+	return nil
 }
 
 func explainSyntax(err error) *Error {
@@ -76,7 +93,8 @@ func explainSyntax(err error) *Error {
 	case strings.Contains(m[2], "U+002D"):
 		message += `; write a name with a dash as index .vars "a-b"`
 	}
-	return &Error{Message: message, Line: line}
+	foreign := strings.HasPrefix(m[2], "undefined variable") || strings.HasPrefix(message, "unknown function") && !strings.HasSuffix(message, "?") && !strings.Contains(message, "leave it out")
+	return &Error{Message: message, Line: line, Foreign: foreign || strings.Contains(m[2], `"json"`)}
 }
 
 func errorAt(text string, offset int, format string, args ...any) *Error {
@@ -90,7 +108,7 @@ func locate(text string, offset int) (line, column int) {
 }
 
 // Static reports whether the template has no actions, so that data cannot change its result.
-func (t *Template) Static() bool { return !strings.Contains(t.source, "{{") }
+func (t *Template) Static() bool { return t.raw || !strings.Contains(t.source, "{{") }
 
 // A Tally lets several runs share the limits of one.
 type Tally struct{ steps, size int }
@@ -124,15 +142,26 @@ func (o Origin) Leaf(text string) any {
 	return text
 }
 
-// Run executes the template, leaving a token in place of each value. The
-// function secret implements the template function of that name; if it is nil, calls fail.
-func (t *Template) Run(data Data, secret func(name string) (string, error)) (*Output, error) {
-	return t.run(data, secret, &Tally{})
+// Files gives a template the files that it names.
+type Files interface {
+	Secret(name string) (string, error)
+	Include(name string) (*Template, error)
 }
 
-func (t *Template) run(data Data, secret func(name string) (string, error), tally *Tally) (*Output, error) {
-	root := value{v: data, root: true}
-	s := state{Tally: tally, template: t, secret: secret, vars: []variable{{"$", root}}, out: &Output{source: t.source}}
+// Run executes the template, leaving a token in place of each value.
+// If files is nil, the functions secret and include fail.
+func (t *Template) Run(data Data, files Files) (*Output, error) {
+	return t.run(data, files, &Tally{})
+}
+
+func (t *Template) run(data Data, files Files, tally *Tally) (*Output, error) {
+	s := state{Tally: tally, template: t, files: files, data: data}
+	return s.execute(value{v: data, root: true})
+}
+
+func (s *state) execute(root value) (*Output, error) {
+	t := s.template
+	s.vars, s.out = []variable{{"$", root}}, &Output{source: t.source}
 	s.text.Grow(min(len(t.source), 64<<10))
 	if err := s.list(root, t.root); err != nil {
 		s.record(err)

@@ -19,6 +19,8 @@ type value struct {
 	v      any
 	origin Origin
 	root   bool // the value is the whole of the data
+	// included has the parts of an included file's text. Each keeps its own origin, and so its own escaping.
+	included *[]Value
 }
 
 func (v value) child(key string, item any) value {

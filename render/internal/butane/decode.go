@@ -1,7 +1,9 @@
 package butane
 
 import (
+	"cmp"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,6 +13,7 @@ import (
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
 	"example.com/piezo/render/internal/ignition"
+	"example.com/piezo/render/internal/repo"
 )
 
 // A decoder fills Butane's own structs from a document. A value goes straight into
@@ -20,11 +23,12 @@ type decoder struct {
 	values   map[*yaml.Node]string // a dynamic scalar that is not here is skipped
 	secret   map[*yaml.Node]bool
 	files    *localFiles
+	newer    newerVersion // zero for a version that the library has
 	problems problem.List
 }
 
 func (d *decoder) fail(n *yaml.Node, format string, args ...any) {
-	if len(d.problems) < maxProblems {
+	if len(d.problems) < maxProblems || !d.problems.Fatal() {
 		d.problems.Add(problem.Invalid, yamldoc.Pos("", n), format, args...)
 	}
 }
@@ -55,7 +59,8 @@ func (d *decoder) document(root *yaml.Node) (reflect.Value, version) {
 	}
 	variant, variantKnown := d.text(variantNode)
 	number, versionKnown := d.text(versionNode)
-	chosen, ok := versions[variant][number]
+	d.newer = newerVersions[variant][number]
+	chosen, ok := versions[variant][cmp.Or(d.newer.readAs, number)]
 	switch {
 	case ok:
 		config := reflect.New(chosen.schema)
@@ -67,7 +72,7 @@ func (d *decoder) document(root *yaml.Node) (reflect.Value, version) {
 		d.fail(variantNode, "CoreOS does not support the Butane variant %q; use fcos or openshift", variant)
 	default:
 		d.fail(versionNode, "%q is not a stable version of %s that piezo knows; use %s", number, variant,
-			map[string]string{"fcos": "1.0.0 to 1.6.0", "openshift": "4.8.0 to 4.20.0"}[variant])
+			versionRanges[variant])
 	}
 	return reflect.Value{}, version{}
 }
@@ -79,8 +84,12 @@ func (d *decoder) visit(t yamldoc.Target) {
 	case t.IsContainer() && expand.HasToken(t.Node.Value):
 		d.fail(t.Node, "%s must be a list or a map, but an action gives a single value; write the structure out, and use range for a list", t.Key)
 	case t.IsContainer():
-		if d.Fill(t); t.Value.Kind() == reflect.Struct && (t.Key == "merge" || t.Key == "replace") {
+		switch d.Fill(t); {
+		case t.Value.Kind() != reflect.Struct:
+		case t.Key == "merge" || t.Key == "replace":
 			hideInlineConfig(t.Value)
+		case t.Key == "users" && t.Parent == "passwd":
+			d.readSSHKeyFiles(t)
 		}
 	case t.Node.Kind != yaml.ScalarNode:
 		d.fail(t.Node, "%s must be a single value; check the dashes and the indentation", t.Key)
@@ -90,7 +99,36 @@ func (d *decoder) visit(t yamldoc.Target) {
 }
 
 func (d *decoder) unknownKey(key *yaml.Node, known []string) {
+	if d.newer.readAs != "" && slices.Contains(newerTreeKeys, key.Value) && slices.Equal(known, []string{"local", "path"}) {
+		d.fail(key, "piezo does not support the key %s of a tree yet; set mode, user and group on entries under storage.files, which the tree then fills", key.Value)
+		return
+	}
 	d.fail(key, "unused key %s, which this version of Butane does not know here; %s", key.Value, problem.Suggest(key.Value, known))
+}
+
+// readSSHKeyFiles does what Butane does with ssh_authorized_keys_local, but reads each
+// file as text. Butane would make a byte order mark, or UTF-16, part of a key.
+func (d *decoder) readSSHKeyFiles(user yamldoc.Target) {
+	names, keys := user.Value.FieldByName("SSHAuthorizedKeysLocal"), user.Value.FieldByName("SSHAuthorizedKeys")
+	if !names.IsValid() {
+		return
+	}
+	for _, name := range names.Interface().([]string) {
+		if name == "" { // it has an action that was not run, or it has been reported
+			continue
+		}
+		data, err := repo.Folder{Root: d.files.folder.Root}.Read(name)
+		if err != nil {
+			d.fail(user.Node, "cannot read the local file %q: %v", name, err)
+		}
+		for line := range strings.SplitSeq(string(yamldoc.Text(data)), "\n") {
+			// Files that were joined with cat have a byte order mark on later lines too.
+			if line = strings.TrimPrefix(line, "\uFEFF"); line != "" {
+				keys.Set(reflect.Append(keys, reflect.ValueOf(line).Convert(keys.Type().Elem())))
+			}
+		}
+	}
+	names.SetZero()
 }
 
 // hideInlineConfig turns a resource's inline into the source that Butane would
@@ -114,9 +152,15 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value, key, parent string) {
 	case !known:
 	case v.Kind() == reflect.String:
 		if key == "local" || strings.HasSuffix(key, "_local") {
-			below, err := d.files.resolve(text, parent == "trees")
+			below, warnings, err := d.files.resolve(text, parent == "trees")
+			for _, warning := range warnings {
+				if key != "ssh_authorized_keys_local" {
+					d.problems.Add(problem.Advice, yamldoc.Pos("", n), "%s", warning)
+				}
+			}
 			if err != nil {
 				d.fail(n, "cannot read the local file %q: %v", text, err)
+				return
 			}
 			text = below
 		}

@@ -19,6 +19,7 @@ type Document struct {
 	Dynamic  []DynamicScalar
 	Problems problem.List
 
+	pieces              []*Document // see cutIntoPieces
 	size                int
 	literalDevices      map[string]bool // devices that are named without an action
 	containsPlaceholder bool            // the template's own text looks like a placeholder
@@ -41,6 +42,7 @@ func Parse(text string) *Document {
 		d.Root = roots[0]
 		dropEmptyItems(d.Root)
 		d.findDynamicScalars()
+		d.cutIntoPieces()
 	}
 	return d
 }

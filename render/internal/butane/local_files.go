@@ -1,9 +1,15 @@
 package butane
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 
 	"example.com/piezo/internal/text/yamldoc"
 	"example.com/piezo/render/internal/repo"
@@ -17,14 +23,15 @@ type localFiles struct {
 }
 
 // resolve returns the name to give Butane, relative to the repository's root.
-func (l *localFiles) resolve(name string, isTree bool) (string, error) {
+// It warns about files that cannot work on Linux as they were saved.
+func (l *localFiles) resolve(name string, isTree bool) (relative string, warnings []string, err error) {
 	root, relative, err := l.folder.Resolve(name)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	l.folder.Root = root
 	start := filepath.Join(root, relative)
-	return relative, repo.WithoutPath(filepath.Walk(start, func(path string, info fs.FileInfo, err error) error {
+	err = filepath.Walk(start, func(path string, info fs.FileInfo, err error) error {
 		switch {
 		case err != nil:
 			return err
@@ -36,6 +43,45 @@ func (l *localFiles) resolve(name string, isTree bool) (string, error) {
 		if l.size += info.Size(); l.size > yamldoc.MaxSize {
 			return errors.New("the template's local files exceed the limit of 16 MiB; give large files a source URL")
 		}
-		return nil
-	}))
+		if !info.Mode().IsRegular() {
+			return nil
+		}
+		head, err := readHead(path)
+		shown := filepath.ToSlash(relative + strings.TrimPrefix(path, start))
+		if repo.IsLFSPointer(head) {
+			return fmt.Errorf("%s: %w", shown, repo.ErrLFSPointer)
+		}
+		if fault := encodingFault(head); fault != "" && len(warnings) < 10 {
+			warnings = append(warnings, shown+" "+fault)
+		}
+		return err
+	})
+	return relative, warnings, repo.WithoutPath(err)
+}
+
+// readHead returns the start of a file.
+func readHead(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	return io.ReadAll(io.LimitReader(f, 256))
+}
+
+var sshKeyStart = regexp.MustCompile(`^(ssh|ecdsa|sk)-\S+ AAAA`)
+
+// encodingFault says why a script or a file of SSH keys that starts with head cannot work, or returns "".
+func encodingFault(head []byte) string {
+	text := yamldoc.Text(head)
+	firstLine, _, _ := bytes.Cut(head, []byte("\n"))
+	isScript := bytes.HasPrefix(text, []byte("#!"))
+	switch {
+	case !isScript && !sshKeyStart.Match(text):
+	case head[0] != text[0]:
+		return "starts with a byte order mark, so it will not work on Linux; save it as UTF-8 without a BOM"
+	case isScript && bytes.HasSuffix(firstLine, []byte("\r")):
+		return "is a script with Windows line endings (CRLF), so Linux cannot run it; save it with LF, and set eol=lf for it in .gitattributes"
+	}
+	return ""
 }

@@ -2,7 +2,6 @@ package butane
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,10 +70,13 @@ func (p *placeholders) insert(doc *Document, values map[*yaml.Node]string) map[*
 			devices[text] = text
 		}
 	}
-	values, p.originals = maps.Clone(values), make(map[string]original, len(values))
+	actual := values
+	values, p.originals = make(map[*yaml.Node]string, len(doc.Dynamic)), make(map[string]original, len(doc.Dynamic))
 	for i, s := range doc.Dynamic {
-		o, name := original{values[s.Node], s.Node}, placeholderPrefix+strconv.Itoa(i)+"x"
+		o, name := original{actual[s.Node], s.Node}, placeholderPrefix+strconv.Itoa(i)+"x"
 		switch s.placeholder {
+		case noPlaceholder:
+			values[s.Node] = o.text
 		case filePlaceholder:
 			values[s.Node], p.originals["data:,"+name] = name, o
 		case unitPlaceholder:

@@ -3,11 +3,14 @@
 //
 // Butane is the slowest part of rendering, so its results are cached. Values that
 // it would only copy are hidden behind placeholders, so that machines share a result.
+// Any other value costs a run of Butane for only the piece of the template that it is in.
 package butane
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,12 +39,14 @@ type Result struct {
 	Config   types.Config
 	Kargs    []string     // from the openshift variant
 	Problems problem.List // positions are in the document's text
+
+	localBytes int64
 }
 
 // A Translator runs Butane and caches its results. It is safe for concurrent use.
 type Translator struct {
-	NoPlaceholders bool // give Butane every real value; tests compare the two ways
-	results        cache.Cache[resultKey, Result]
+	NoShortcuts bool // give Butane the whole document with every real value; tests compare the two ways
+	results     cache.Cache[resultKey, Result]
 }
 
 type resultKey struct {
@@ -51,8 +56,17 @@ type resultKey struct {
 
 // Translate returns the Ignition config for a document. Local files are read from the folder.
 func (t *Translator) Translate(doc *Document, values Values, folder repo.Folder) Result {
+	if len(doc.pieces) > 0 && !t.NoShortcuts {
+		if result, ok := t.translatePieces(doc, values, folder); ok {
+			return result
+		}
+	}
+	return t.translateWhole(doc, values, folder)
+}
+
+func (t *Translator) translateWhole(doc *Document, values Values, folder repo.Folder) Result {
 	replaced := placeholders{secret: values.Secret}
-	if !t.NoPlaceholders {
+	if !t.NoShortcuts {
 		values.Text = replaced.insert(doc, values.Text)
 	}
 	var key []byte
@@ -63,10 +77,11 @@ func (t *Translator) Translate(doc *Document, values Values, folder repo.Folder)
 	result := t.results.Get(resultKey{doc, string(key)}, func() (Result, int) {
 		files := &localFiles{folder: folder}
 		result := translate(doc.Root, values, files)
+		result.localBytes = files.size
 		return result, 4*(doc.size+len(key)) + 2*int(files.size)
 	})
-	if len(result.Problems) == 0 && len(replaced.originals) > 0 {
-		result.Problems = replaced.restore(&result.Config)
+	if !result.Problems.Fatal() && len(replaced.originals) > 0 {
+		result.Problems = slices.Concat(result.Problems, replaced.restore(&result.Config))
 	}
 	return result
 }
@@ -81,10 +96,15 @@ func Check(doc *Document, folder repo.Folder) problem.List {
 func translate(root *yaml.Node, values Values, files *localFiles) (t Result) {
 	d := decoder{values: values.Text, secret: values.Secret, files: files}
 	source, version := d.document(root)
-	if len(d.problems) > 0 {
+	if d.problems.Fatal() {
 		return Result{Problems: d.problems}
 	}
 	result, entries, err := runButane(source.Interface().(util.Config), version.method, files.folder.Root)
+	if d.newer.spec != "" {
+		entries = ignition.AsNewestSpec(entries)
+	}
+	// The model of the first boot knows the disk's partitions, so it judges this better.
+	entries.Entries = slices.DeleteFunc(entries.Entries, func(e report.Entry) bool { return e.Message == common.ErrReuseByLabel.Error() })
 	if t.Problems = reportProblems(entries, root, values.Secret); len(t.Problems) > 0 {
 		return t
 	}
@@ -104,6 +124,7 @@ func translate(root *yaml.Node, values Values, files *localFiles) (t Result) {
 	if err != nil {
 		t.Problems.Add(problem.Invalid, yamldoc.Pos("", root), "Butane cannot translate the template: %v", err)
 	}
+	t.Config.Ignition.Version, t.Problems = cmp.Or(d.newer.spec, t.Config.Ignition.Version), append(t.Problems, d.problems...)
 	return t
 }
 

@@ -23,6 +23,8 @@ import (
 	openshift4_20 "github.com/coreos/butane/config/openshift/v4_20"
 	openshift4_8 "github.com/coreos/butane/config/openshift/v4_8"
 	openshift4_9 "github.com/coreos/butane/config/openshift/v4_9"
+
+	"example.com/piezo/render/internal/ignition"
 )
 
 // A version is one version of a Butane variant: its schema, and the method that translates it.
@@ -58,3 +60,20 @@ var versions = map[string]map[string]version{
 		"4.20.0": {reflect.TypeFor[openshift4_20.Config](), "ToMachineConfig4_20Unvalidated"},
 	},
 }
+
+// A newerVersion is a stable version that the Butane library does not have yet.
+// It is read as an older version in which every key has the same meaning.
+type newerVersion struct {
+	readAs string
+	spec   string // the Ignition spec that it gives, if that differs
+}
+
+var newerVersions = map[string]map[string]newerVersion{
+	"fcos":      {"1.7.0": {"1.6.0", ignition.NewestSpec}},
+	"openshift": {"4.21.0": {readAs: "4.20.0"}, "4.22.0": {readAs: "4.20.0"}, "5.0.0": {readAs: "4.20.0"}},
+}
+
+// newerTreeKeys are the keys that newer versions add to storage.trees.
+var newerTreeKeys = []string{"file_mode", "dir_mode", "user", "group"}
+
+var versionRanges = map[string]string{"fcos": "1.0.0 to 1.7.0", "openshift": "4.8.0 to 4.22.0, or 5.0.0"}

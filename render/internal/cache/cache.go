@@ -10,29 +10,46 @@ const maxSize = 32 << 20
 // the entries that many machines share are soon built again.
 type Cache[K comparable, V any] struct {
 	mu      sync.RWMutex
-	entries map[K]V
+	entries map[K]*entry[V]
 	size    int
 }
 
-// Get returns the key's value. If there is none, it calls build, which also estimates the value's size in bytes.
+type entry[V any] struct {
+	built sync.Once
+	value V
+}
+
+// Get returns the key's value. If there is none, it calls build, which also estimates the
+// value's size in bytes. Other callers with the same key wait for that result.
 func (c *Cache[K, V]) Get(key K, build func() (V, int)) V {
 	c.mu.RLock()
-	v, ok := c.entries[key]
+	e := c.entries[key]
 	c.mu.RUnlock()
-	if ok {
-		return v
+	if e == nil {
+		e = c.add(key)
 	}
-	v, size := build()
+	e.built.Do(func() {
+		var size int
+		e.value, size = build()
+		// One huge entry must not push out the others for every machine.
+		size = min(size+1024, maxSize/4)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.size += size; c.size > maxSize {
+			c.entries, c.size = map[K]*entry[V]{key: e}, size
+		}
+	})
+	return e.value
+}
+
+func (c *Cache[K, V]) add(key K) *entry[V] {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if first, ok := c.entries[key]; ok {
-		return first
+	if c.entries == nil {
+		c.entries = map[K]*entry[V]{}
 	}
-	// One huge entry must not push out the others for every machine.
-	size = min(size+1024, maxSize/4)
-	if c.size += size; c.size > maxSize || c.entries == nil {
-		c.entries, c.size = map[K]V{}, size
+	if c.entries[key] == nil {
+		c.entries[key] = &entry[V]{}
 	}
-	c.entries[key] = v
-	return v
+	return c.entries[key]
 }

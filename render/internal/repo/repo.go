@@ -3,6 +3,7 @@
 package repo
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +16,14 @@ import (
 
 // ErrNotExist means that a named file is missing.
 var ErrNotExist = errors.New("there is no such file; check the name")
+
+// ErrLFSPointer means that git has only a pointer to the file.
+var ErrLFSPointer = errors.New("it is a Git LFS pointer, and machines do not fetch from Git LFS; commit the file itself, or give it a source URL")
+
+// IsLFSPointer reports whether a file that starts with head stands for one in Git LFS.
+func IsLFSPointer(head []byte) bool {
+	return bytes.HasPrefix(head, []byte("version https://git-lfs.github.com/spec/")) && bytes.Contains(head, []byte("\noid sha256:"))
+}
 
 // A Folder is where relative names start. Path is relative to the repository's Root.
 type Folder struct{ Root, Path string }
@@ -52,6 +61,9 @@ func (f Folder) Read(name string) ([]byte, error) {
 		return nil, err
 	}
 	data, err := yamldoc.ReadFile(filepath.Join(root, relative))
+	if IsLFSPointer(data) {
+		return nil, ErrLFSPointer
+	}
 	return data, WithoutPath(err)
 }
 

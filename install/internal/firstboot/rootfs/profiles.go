@@ -1,0 +1,128 @@
+package rootfs
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/coreos/ignition/v2/config/v3_5/types"
+
+	"example.com/piezo/internal/text/problem"
+)
+
+const profileDirectory = "/etc/NetworkManager/system-connections/"
+
+// checkProfiles warns about keyfiles that NetworkManager ignores. The machine
+// still boots, but without the network that the profile describes.
+func (s *simulation) checkProfiles() {
+	for i, f := range s.config.Storage.Files {
+		if name, ok := strings.CutPrefix(f.Path, profileDirectory); !ok || strings.Contains(name, "/") || !isProfileName(name) {
+			continue
+		}
+		fault := accessFault(f)
+		if text, known := s.text(&s.config.Storage.Files[i]); fault == "" && known {
+			fault = profileFault(text)
+		}
+		if fault != "" {
+			s.warn(f.Path, "NetworkManager will not use the profile %s as written: %s", f.Path, fault)
+		}
+	}
+}
+
+// isProfileName is false for the certificates, keys and notes that may lie beside profiles.
+func isProfileName(name string) bool {
+	return !strings.HasPrefix(name, ".") && !slices.Contains([]string{".pem", ".der", ".crt", ".key", ".nmmeta"}, path.Ext(name))
+}
+
+func accessFault(f types.File) string {
+	switch {
+	case f.Mode == nil || *f.Mode&0o077 != 0:
+		return "other users can access it; set mode: 0600"
+	case value(f.User.ID) != 0 || cmp.Or(value(f.User.Name), "root") != "root":
+		return "root does not own it; remove user"
+	}
+	return ""
+}
+
+var (
+	uuidSyntax = regexp.MustCompile(`^[0-9a-fA-F-]{32,40}$`)
+	addressKey = regexp.MustCompile(`^address(es)?\d*$`)
+
+	ipMethods = map[string][]string{
+		"ipv4": {"auto", "manual", "disabled", "link-local", "shared"},
+		"ipv6": {"auto", "manual", "disabled", "link-local", "shared", "dhcp", "ignore"},
+	}
+	connectionTypes = strings.Fields(`ethernet 802-3-ethernet wifi 802-11-wireless 802-11-olpc-mesh 6lowpan adsl bluetooth bond
+		bridge cdma dummy generic geneve gsm hsr infiniband ip-tunnel ipvlan loopback macsec macvlan ovs-bridge ovs-interface
+		ovs-port pppoe team tun veth vlan vpn vrf vxlan wifi-p2p wimax wireguard wpan`)
+	bondModes = strings.Fields("balance-rr active-backup balance-xor broadcast 802.3ad balance-tlb balance-alb 0 1 2 3 4 5 6")
+)
+
+// profileFault returns the first reason why NetworkManager rejects a keyfile or drops a part of it, or "".
+func profileFault(text string) string {
+	if strings.HasPrefix(text, "\uFEFF") || !utf8.ValidString(text) {
+		return "it has a byte order mark, or is not UTF-8; save it as UTF-8 without a BOM"
+	}
+	all, badLine := parseSettings(text, nil)
+	if badLine > 0 {
+		return fmt.Sprintf("line %d is not key=value inside a section; correct it, and start comments with #", badLine)
+	}
+	kind, uuid, device := all.last("connection", "type"), all.last("connection", "uuid"), all.last("connection", "interface-name")
+	// Without a type, NetworkManager takes it from a section such as [ethernet].
+	if i := slices.IndexFunc(all, func(s setting) bool { return slices.Contains(connectionTypes, s.section) }); kind == "" && i >= 0 {
+		kind = all[i].section
+	}
+	switch mode := all.last("bond", "mode"); {
+	case kind == "":
+		return "it has no type; add one to [connection], such as type=ethernet"
+	case !slices.Contains(connectionTypes, kind):
+		return fmt.Sprintf("type=%.40s is unknown; %s", kind, problem.Suggest(kind, connectionTypes))
+	case uuid != "" && !uuidSyntax.MatchString(uuid):
+		return "uuid is not a UUID; remove it, and NetworkManager will generate one"
+	case len(device) > 15 && !strings.HasPrefix(kind, "ovs-"):
+		return "interface-name is longer than 15 characters; shorten it"
+	case device == "" && slices.Contains([]string{"bond", "team", "dummy", "vrf", "wireguard"}, kind):
+		return "a profile of type " + kind + " needs a name for its device; add interface-name to [connection]"
+	case kind == "bond" && mode != "" && !slices.Contains(bondModes, mode):
+		return fmt.Sprintf("mode=%.40s is not a bond mode; %s", mode, problem.Suggest(mode, bondModes[:7]))
+	case kind == "vlan" && all.last("vlan", "parent")+all.last("ethernet", "mac-address")+all.last("802-3-ethernet", "mac-address") == "":
+		return "the VLAN has no parent; add parent to [vlan]"
+	case kind == "vlan" && parseID(all.last("vlan", "id")) > 4094:
+		return "the VLAN's id is above 4094; correct it"
+	case all.last("connection", "master")+all.last("connection", "controller") != "":
+		return "" // a port's IP settings are dropped without being checked
+	}
+	return cmp.Or(ipFault(all, "ipv4"), ipFault(all, "ipv6"))
+}
+
+func ipFault(all settings, family string) string {
+	isOfFamily := func(text string) bool {
+		address, err := netip.ParseAddr(strings.TrimSpace(text))
+		return err == nil && address.Is4() == (family == "ipv4")
+	}
+	hasAddress := false
+	for _, s := range all {
+		if s.section != family || s.value == "" {
+			continue
+		}
+		isAddress := addressKey.MatchString(s.key)
+		if first := s.value[:strings.IndexAny(s.value+"/", "/,;")]; (isAddress || s.key == "gateway") && !isOfFamily(first) {
+			return fmt.Sprintf("%s in [%s] is not an %[2]s address; correct it", s.key, family)
+		}
+		hasAddress = hasAddress || isAddress
+	}
+	switch method := all.last(family, "method"); {
+	case method != "" && !slices.Contains(ipMethods[family], method):
+		return fmt.Sprintf("method=%.40s in [%s] is unknown; use manual for a static address, or auto for DHCP", method, family)
+	case method == "manual" && !hasAddress && !all.hasPrefix(family, "route"):
+		return fmt.Sprintf("[%s] has method=manual but no address; add address1", family)
+	case hasAddress && (method == "disabled" || method == "ignore" || method == "link-local"):
+		return fmt.Sprintf("[%s] has an address, which method=%s does not allow; use method=manual", family, method)
+	}
+	return ""
+}
