@@ -151,7 +151,7 @@ func (e *evaluation) checkRequired() {
 	for _, l := range r.layers {
 		if m := l.Require; !m.Holds(subject) && !r.excuseRequirement(l, subject) {
 			r.unsafe(l.Require.pos, "a requirement of %s is not met: %s", l, strings.Join(m.Reasons(subject), "; "))
-		} else if !m.Empty() && !m.Holds(subject.Repaired()) {
+		} else if m.AlmostExcludes(subject) {
 			r.unsafe(l.Require.pos, "a requirement of %s almost excludes this machine: %s; %s", l, m.Explain(subject.Repaired()), damagedValue)
 		}
 	}
@@ -165,7 +165,7 @@ func (f *Fleet) matchRules(machine *match.Subject) (matched []*layer, problems p
 		switch m := rule.spec.Match; {
 		case m.Holds(machine):
 			matched = append(matched, rule)
-			if !m.Holds(machine.Repaired()) {
+			if m.AlmostExcludes(machine) {
 				problems.Add(problem.Unsafe, m.pos, "%s almost excludes this machine: %s; %s", rule, m.Explain(machine.Repaired()), damagedValue)
 			}
 		case rule.hasGuard() && m.Holds(machine.Repaired()):

@@ -161,9 +161,10 @@ serial,rack
 
 func TestRegexLimit(t *testing.T) {
 	for name, regexes := range map[string]string{
-		"one":     `{regex: "` + strings.Repeat("[a-z]{1000}", 5000) + `"}`,
-		"many":    strings.Repeat(`{regex: "[a-z]{1000}"},`, 2500),
-		"unicode": `{regex: '` + strings.Repeat(`\pL`, 19000) + `'}`,
+		"one":              `{regex: "` + strings.Repeat("[a-z]{1000}", 5000) + `"}`,
+		"many":             strings.Repeat(`{regex: "[a-z]{1000}"},`, 2500),
+		"repeated unicode": strings.Repeat(`{regex: '^\pL{900}$'},`, 400),
+		"unicode":          `{regex: '` + strings.Repeat(`\pL`, 19000) + `'}`,
 	} {
 		problems := load(t, "name: a\nmatch: {system.serial: ["+regexes+"]}").Problems
 		if len(problems) != 1 || problems.ExitCode() != 2 || !strings.Contains(problems.Error(), "limit of 500,000") {

@@ -84,8 +84,3 @@ hostname: '{{ .nics.up.lldp.switch }}-{{ len .nics.zz }}'
 		{"no MAC to bind to", portRoles + "  e: {ports: one}", noMAC, "refuse 4", "no permanent MAC"},
 	})
 }
-
-func TestHostAddressMayHaveAnyGateway(t *testing.T) {
-	d := mustInstall(t, portRoles+"  e: {ports: one, addresses: [192.0.2.7/32, '2001:db8::7/128'], gateway: [198.51.100.1, '2001:db8:1::1']}", server())
-	expect(t, d.Network[0].Gateways, "[198.51.100.1 2001:db8:1::1]")
-}

@@ -58,8 +58,8 @@ func (dev *device) protect(m match.Match, pos problem.Pos) {
 
 // checkChosen looks for conditions that were meant to keep a role away from a disk that it took.
 func (r *resolver) checkChosen(role string, m match.Match, pos problem.Pos, disk inspect.Disk, dev *device) {
-	if repaired := dev.subject.Repaired(); !m.Holds(repaired) {
-		r.unsafe(pos, "the role %s almost excludes %s: %s; %s", role, dev.name, m.Explain(repaired), damagedValue)
+	if m.AlmostExcludes(dev.subject) {
+		r.unsafe(pos, "the role %s almost excludes %s: %s; %s", role, dev.name, m.Explain(dev.subject.Repaired()), damagedValue)
 	} else if views := dev.subject.Partitions(); views != nil && !slices.ContainsFunc(views, m.Holds) && disk.FSType == "" {
 		r.warn(pos, "the role %s takes %s, although on its partitions %s; to select blank disks, match content: empty", role, dev.name, m.Explain(views[0]))
 	}

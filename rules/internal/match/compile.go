@@ -1,6 +1,7 @@
 package match
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,18 +24,19 @@ func Compile(r nodes.Reader, of *Catalog, n *yaml.Node, budget *Budget, expand E
 	before := len(*r.Problems)
 	c := compiler{Reader: r, budget: budget, expand: expand}
 	all := c.conditions(of, "", n)
-	return Match{all, c.uses, c.ids, !budget.spend(0) || (*r.Problems)[before:].Fatal()}
+	return Match{all, c.excludes, c.uses, c.ids, !budget.spend(0) || (*r.Problems)[before:].Fatal()}
 }
 
 var atLeastOne, _ = ParseCount(">= 1")
 
 type compiler struct {
 	nodes.Reader
-	expand  Expander
-	budget  *Budget
-	uses    []Use
-	ids     []ID
-	negated bool // inside "not"
+	expand   Expander
+	budget   *Budget
+	uses     []Use
+	ids      []ID
+	excludes bool
+	negated  bool // inside "not"
 }
 
 func (c *compiler) conditions(of *Catalog, prefix string, n *yaml.Node) allOf {
@@ -110,6 +112,7 @@ func (c *compiler) countEntry(list *fact, n *yaml.Node) allOf {
 		case "count":
 			if count, ok := nodes.Literal(c.Reader, child, ParseCount); ok {
 				cond.count = count
+				c.excludes = c.excludes || count.negated || !math.IsInf(count.Max, 1)
 			}
 		default:
 			c.Fail(key, "unknown key %q; write %s: {match: {FACT: VALUE}, count: N}", key.Value, list.name)
@@ -149,7 +152,7 @@ func (c *compiler) matcher(f *fact, n *yaml.Node) matcher {
 func (c *compiler) operator(f *fact, key, n *yaml.Node) matcher {
 	switch nodes.FoldKey(key.Value) {
 	case "not":
-		c.negated = !c.negated
+		c.negated, c.excludes = !c.negated, true
 		defer func() { c.negated = !c.negated }()
 		if inner := c.matcher(f, n); inner != nil {
 			return negation{inner}

@@ -7,12 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/piezo/inspect"
 	"example.com/piezo/internal/text/problem"
 )
 
 // A Match is a compiled set of conditions. The zero value matches everything.
 type Match struct {
 	conditions allOf
+	excludes   bool // a value that fits can make it fail: it has a "not", or a count with an upper limit
 	Uses       []Use
 	IDs        []ID // those that are not under "not"
 	Broken     bool // an invalid condition was left out, so it may match too much
@@ -113,12 +115,14 @@ type countCondition struct {
 func (c countCondition) candidates(s *Subject) []*Subject {
 	var items []*Subject
 	for _, item := range s.read(c.list).items {
-		is := func(name, want string) bool {
-			f := c.list.items.facts[name]
-			return f != nil && slices.ContainsFunc(item.values(f), func(a value) bool { return a.text == want })
+		skip := false
+		switch device := item.data.Addr().Interface().(type) {
+		case *inspect.Disk:
+			skip = device.Size == 0 || device.Live && !c.where.tests("live")
+		case *inspect.NIC:
+			skip = device.BMC && !c.where.tests("bmc")
 		}
-		transient := is("live", "true") && !c.where.tests("live") || is("bmc", "true") && !c.where.tests("bmc")
-		if emptySlot := c.list.items == Disk && is("size", "0"); !transient && !emptySlot {
+		if !skip {
 			items = append(items, item)
 		}
 	}

@@ -55,6 +55,8 @@ func compiledSize(re *syntax.Regexp) int {
 	switch re.Op {
 	case syntax.OpLiteral:
 		return len(re.Rune)
+	case syntax.OpCharClass:
+		return 1 + len(re.Rune)/8 // each repeat may get its own copy of the table
 	case syntax.OpRepeat:
 		return size * max(re.Min, re.Max, 1)
 	}

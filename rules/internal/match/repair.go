@@ -28,6 +28,9 @@ func (s *Subject) Repaired() *Subject {
 	return s.repaired
 }
 
+// AlmostExcludes reports whether a match that holds would fail if damaged text were repaired.
+func (m Match) AlmostExcludes(s *Subject) bool { return m.excludes && !m.Holds(s.Repaired()) }
+
 // Cautious returns a disk for which "not" also holds on the hardware facts that it does not report.
 func (s *Subject) Cautious() *Subject { return s.as(cautious) }
 
