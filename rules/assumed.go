@@ -58,6 +58,8 @@ func (r *resolver) guessDevices(pool *devicePool, role string, spec *roleSpec, m
 	}
 	var unknown []string
 	switch {
+	case len(subjects) == 0 && r.facts.Source == inspect.SourceBMC:
+		r.guessed = true // a BMC may list nothing until the machine has been powered on
 	case float64(len(fits)) < n.Min:
 		var known match.Match
 		if known, unknown = m.Answerable(r.facts.Source, catalog, subjects...); len(unknown) > 0 {

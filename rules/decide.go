@@ -122,6 +122,7 @@ func (e *evaluation) resolve() {
 		complete = r.resolve("vars."+name) && complete
 	}
 	e.Hostname, e.Labels, e.Disks, e.NICs, e.Data = r.hostname, r.labels, r.diskRoles, r.nicRoles, r.data
+	e.Erase = r.erase
 	e.Settings, e.Preflight = r.settings(), r.preflight()
 	e.Templates = r.templates()
 	e.MachineConfigs = r.inputs(func(l *layer) []value[fleetPath] { return l.MachineConfigs })

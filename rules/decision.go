@@ -39,6 +39,7 @@ type Decision struct {
 	Hostname string
 	Labels   map[string]string
 	Disks    map[string]DiskRole
+	Erase    map[string]Erase // by disk role, also for a role that found no disk
 	NICs     map[string]NICRole
 	Network  []Interface // by name
 	// NetworkComplete is set when Network is resolved, even if other settings are not.

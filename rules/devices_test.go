@@ -67,3 +67,10 @@ func TestBondOptions(t *testing.T) {
 		{"no monitor", bondWith("1", "miimon: 0"), nil, installs, "will not notice a failed link"},
 	})
 }
+
+func TestABMCThatListsNoDisksGivesAWarning(t *testing.T) {
+	facts := server()
+	facts.Source, facts.Disks = inspect.SourceBMC, nil
+	d := load(t, "name: a\ndisks: {os: {erase: any}}").Decide(facts)
+	expect(t, []any{d.Problems.ExitCode(), len(d.Problems), d.Erase}, "[0 1 map[os:any]]")
+}

@@ -83,12 +83,13 @@ func (r *resolver) resolveDisks() bool {
 		spec.pos = r.defaultPos()
 		r.diskSpecs[OS] = setter[*diskRoleSpec]{r.layers[0], spec}
 	}
-	r.diskRoles = map[string]DiskRole{}
+	r.diskRoles, r.erase = map[string]DiskRole{}, map[string]Erase{}
 	others := slices.DeleteFunc(sortedKeys(r.diskSpecs), func(name string) bool { return name == OS })
 	for _, name := range append([]string{OS}, others...) {
 		spec := r.diskSpecs[name].value
 		chosen, ok := r.assign(&r.disks, name, &spec.roleSpec, &spec.Match.deviceMatch)
 		role := DiskRole{Erase: spec.Erase.getOr(r, EraseNever), LUKS: r.luks(spec.LUKS), Pos: spec.pos}
+		r.erase[name] = role.Erase
 		for _, i := range chosen {
 			role.Disks = append(role.Disks, r.facts.Disks[i])
 		}

@@ -40,6 +40,7 @@ type resolver struct {
 	hostname   string
 	labels     map[string]string
 	disks      devicePool
+	erase      map[string]Erase
 	diskRoles  map[string]DiskRole
 	diskSpecs  map[string]setter[*diskRoleSpec]
 	nics       devicePool
