@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -19,7 +18,6 @@ import (
 	"example.com/piezo/internal/pipeline/load"
 	"example.com/piezo/internal/pipeline/report"
 	"example.com/piezo/internal/source"
-	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
 
@@ -171,21 +169,5 @@ func (a *app) showAndAsk(ctx context.Context, f *installFlags, plan *install.Pla
 	for _, effect := range plan.Effects {
 		question += fmt.Sprintf("  %s: %s\n", effect.Disk, effect.Text)
 	}
-	_, _ = fmt.Fprint(a.stderr, question+`Type "yes" to continue: `)
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(a.stdin).ReadString('\n')
-		answers <- line
-	}()
-	select {
-	case <-ctx.Done():
-	case answer := <-answers:
-		if answer == "" {
-			return usage("\ncannot ask for confirmation because there is no input; nothing was written; add --yes to install without asking")
-		}
-		if strings.EqualFold(strings.TrimSpace(answer), "yes") {
-			return nil
-		}
-	}
-	return problem.New(problem.Failed, problem.Pos{}, "not confirmed; nothing was written")
+	return a.ask(ctx, question)
 }

@@ -32,7 +32,7 @@ Exit codes:
 	root.SetErr(a.stderr)
 	root.AddCommand(
 		readOnly(a.inspectCommand()), a.schemaCommand(), readOnly(a.planCommand()), a.renderCommand(), readOnly(a.checkCommand()), readOnly(a.diffCommand()),
-		a.initCommand(), a.importCommand(), a.watchCommand(), a.rehearseCommand(), a.installCommand(), a.liveCommand(), a.versionCommand(),
+		a.initCommand(), a.importCommand(), a.watchCommand(), a.bmcCommand(), a.rehearseCommand(), a.installCommand(), a.liveCommand(), a.versionCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 

@@ -1,0 +1,91 @@
+package bmc
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"example.com/piezo/inspect"
+	"example.com/piezo/install"
+	"example.com/piezo/internal/pipeline/inventory"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/rules"
+)
+
+// useReportedFacts replaces each machine's facts with those that it reported to watch, if these are newer.
+func (b *boot) useReportedFacts() error {
+	reported, err := b.reports.all()
+	if err != nil {
+		return problem.New(problem.Invalid, problem.Pos{}, "--reports: %v", err)
+	}
+	for i, m := range b.machines {
+		report, found := latest(reported, idsOfRow(m.Row))
+		if !found {
+			continue
+		}
+		if info, err := os.Stat(filepath.Join(b.fleet.Dir, m.File)); err == nil && m.Recorded() && !m.Facts.Assumed() && info.ModTime().After(report.Seen) {
+			continue
+		}
+		if facts, err := report.Facts(); err == nil {
+			b.machines[i].Facts = inventory.AtNextBoot(facts)
+		}
+	}
+	return nil
+}
+
+// pending reports whether a machine has not been seen yet, or its plan would write to a disk.
+func (b *boot) pending(m inventory.Machine) bool {
+	if m.Facts == nil || m.Facts.Source == inspect.SourceSample {
+		return true
+	}
+	plan := install.NewPlan(b.fleet, b.renderer, m.Facts)
+	if plan.Problems.Fatal() {
+		b.paragraph("%s is left out, because its plan is refused: %v", cmp.Or(m.Hostname, m.Where()), plan.Problems.Errors()[0])
+	}
+	// A refusal without an error means that the BMC's facts were not enough to make a plan.
+	return plan.Action != rules.Keep && !plan.Problems.Fatal()
+}
+
+// dueToReinstall reports whether the fleet asks to reinstall a machine.
+func (b *boot) dueToReinstall(t *target) bool {
+	if t.Facts == nil {
+		return false
+	}
+	plan := install.NewPlan(b.fleet, b.renderer, t.Facts)
+	return plan.Action == rules.Install && plan.Decision.Installed != nil
+}
+
+var mayErase = map[rules.Erase]string{
+	rules.EraseNever:  "takes only empty disks",
+	rules.EraseOwn:    "may erase this machine's own earlier install",
+	rules.EraseCoreOS: "may erase any CoreOS install",
+	rules.EraseAny:    "may erase a disk WHATEVER it contains",
+}
+
+// consequences says what the live system would do to a machine's disks.
+func (b *boot) consequences(facts *inspect.Facts) (lines []string) {
+	plan := install.NewPlan(b.fleet, b.renderer, facts)
+	switch {
+	case plan.Action == rules.Keep:
+		return []string{"keep: it is installed, and no disk is changed"}
+	case !facts.Assumed() && plan.Action == rules.Refuse:
+		return []string{"refuse: " + plan.Problems.Errors().Error()}
+	case !facts.Assumed():
+		for _, effect := range plan.Effects {
+			lines = append(lines, fmt.Sprintf("%s: %s: %s", plan.Action, effect.Disk, effect.Text))
+		}
+		return lines
+	}
+	lines = []string{"what its disks contain is unknown"}
+	for _, role := range slices.Sorted(maps.Keys(plan.Decision.Erase)) {
+		erase := plan.Decision.Erase[role]
+		lines = append(lines, fmt.Sprintf("the role %s has erase: %s, so it %s", role, erase, mayErase[erase]))
+	}
+	for _, p := range plan.Problems[:min(len(plan.Problems), 3)] {
+		lines = append(lines, p.Error())
+	}
+	return lines
+}
