@@ -160,6 +160,10 @@ func TestFleetSaysWhatToWaitFor(t *testing.T) {
 		"name: a\ntemplates: 't/{{ .vars.r }}.bu'\n-- t/a/b.bu --\nx: {{ .nics.up.lldp.switch }}\n":   "true true",
 		"name: a\ntemplates: '{{ .vars.r }}'\n-- t/b.bu --\nx: {{ .nics.up.speed }}\n":                "false true",
 		"name: a\ntemplates: 't/{{ .vars.r }}.bu'\n-- other/b.bu --\nx: {{ .nics.up.lldp.switch }}\n": "false false",
+
+		"name: a\ntemplates: t.bu\n-- t.bu --\nx: {{ include `p` .nics.up }}\n-- p --\n{{ .lldp.port }}\n": "true true",
+		"name: a\ntemplates: t.bu\n-- t.bu --\nx: {{ include .vars.f }}\n-- p --\n{{ .nics.up.speed }}\n":  "false true",
+		"name: a\ntemplates: {path: t.bu, raw: true}\n-- t.bu --\nx: {{ .nics.up.lldp.port }}\n":           "false false",
 	} {
 		f := load(t, fleet)
 		expect(t, fmt.Sprint(f.NeedsLLDP(), f.NeedsLinks()), want)

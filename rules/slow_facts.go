@@ -56,42 +56,48 @@ func (n *nicRoleSpec) validate(d *decoder) {
 // A templateScanner finds the slow facts in every template file that some machine could use.
 // It skips a file that cannot be read or parsed, which the renderer will report.
 type templateScanner struct {
-	slow *slowFacts
-	seen map[[3]string]bool
+	slow     *slowFacts
+	files    map[templateFile]bool
+	patterns map[templatePattern]bool
+}
+
+// A templateFile is a template, or a file that one includes.
+type templateFile struct {
+	root, path string
+	folder     string // the template's folder, where included names start
+	givenPorts bool   // the including file uses .nics, and may pass a port to this one
+}
+
+// A templatePattern stands for every file whose path has this start and end.
+type templatePattern struct {
+	root, prefix, suffix string
+	givenPorts           bool
 }
 
 func (f *Fleet) scanTemplates() {
-	s := templateScanner{&f.slow, map[[3]string]bool{}}
+	s := templateScanner{&f.slow, map[templateFile]bool{}, map[templatePattern]bool{}}
 	for _, l := range slices.Concat(f.defaults, f.rules) {
 		for _, t := range l.Templates {
-			v := t.Path
-			if v == nil || t.Raw.or(false) {
-				continue
-			}
-			if v.template != nil {
+			switch v := t.Path; {
+			case v == nil || bool(t.Raw.or(false)):
+			case v.template != nil:
 				prefix, suffix := v.template.parsed.Ends()
-				s.scanAll(l.repository.Dir, prefix, suffix)
-			} else if v.ok {
-				s.scan(l.repository.Dir, path.Dir(string(v.val)), string(v.val))
+				s.scanAll(templatePattern{root: l.repository.Dir, prefix: prefix, suffix: suffix})
+			case v.ok:
+				s.scan(templateFile{root: l.repository.Dir, path: string(v.val), folder: path.Dir(string(v.val))})
 			}
 		}
 	}
 }
 
-func (s templateScanner) firstVisit(key [3]string) bool {
-	first := !s.seen[key]
-	s.seen[key] = true
-	return first
-}
-
-// scan reads a template or a file that it includes. All included names start in the template's folder.
-func (s templateScanner) scan(root, folder, file string) {
-	if !s.firstVisit([3]string{root, file, "\x00" + folder}) {
+func (s templateScanner) scan(file templateFile) {
+	if s.files[file] {
 		return
 	}
-	data, _ := yamldoc.ReadBelow(root, file, yamldoc.MaxSize)
+	s.files[file] = true
+	data, _ := yamldoc.ReadBelow(file.root, file.path, yamldoc.MaxSize)
 	text := string(yamldoc.Text(data))
-	if !strings.Contains(text, "nics") && !strings.Contains(text, "include") {
+	if !file.givenPorts && !strings.Contains(text, "nics") && !strings.Contains(text, "include") {
 		return // most templates need not be parsed twice
 	}
 	parsed, err := expand.Parse(text)
@@ -99,31 +105,32 @@ func (s templateScanner) scan(root, folder, file string) {
 		return
 	}
 	uses := parsed.Uses()
+	uses.Keys["nics"] = uses.Keys["nics"] || file.givenPorts
 	s.slow.addActions(uses)
 	for _, included := range uses.Includes {
-		s.scan(root, folder, path.Join(folder, included))
+		s.scan(templateFile{file.root, path.Join(file.folder, included), file.folder, uses.Keys["nics"]})
 	}
 	if uses.ComputedInclude {
-		s.scanAll(root, "", "")
+		s.scanAll(templatePattern{root: file.root, givenPorts: uses.Keys["nics"]})
 	}
 }
 
-// scanAll scans every file whose path has this start and end.
-func (s templateScanner) scanAll(root, prefix, suffix string) {
-	if !s.firstVisit([3]string{root, prefix, suffix}) {
+func (s templateScanner) scanAll(p templatePattern) {
+	if s.patterns[p] {
 		return
 	}
-	folder, start := path.Split(strings.ReplaceAll(strings.TrimSpace(prefix), `\`, "/"))
-	end := suffix[strings.LastIndexAny(suffix, `/\`)+1:]
+	s.patterns[p] = true
+	folder, start := path.Split(strings.ReplaceAll(strings.TrimSpace(p.prefix), `\`, "/"))
+	end := p.suffix[strings.LastIndexAny(p.suffix, `/\`)+1:]
 	folder = path.Clean(folder)
 	// The function never returns an error, so the walk cannot fail.
-	_ = fs.WalkDir(os.DirFS(root), folder, func(file string, entry fs.DirEntry, err error) error {
+	_ = fs.WalkDir(os.DirFS(p.root), folder, func(file string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 		case entry.Name() == ".git" && entry.IsDir():
 			return fs.SkipDir
 		case !entry.IsDir() && strings.HasPrefix(strings.TrimPrefix(file, folder+"/"), start) && strings.HasSuffix(file, strings.TrimSpace(end)):
-			s.scan(root, path.Dir(file), file)
+			s.scan(templateFile{p.root, file, path.Dir(file), p.givenPorts})
 		}
 		return nil
 	})
