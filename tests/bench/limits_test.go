@@ -84,6 +84,7 @@ func TestLimitsRefuseQuickly(t *testing.T) {
 
 		{name: "template without end", files: one(template, inFile(forever)), want: `role.bu.*(million|1,?000,?000) steps`},
 		{name: "setting without end", files: one(rule, "name: x\nlabels: {a: \"a"+forever+"\"}\n"), want: `x.yaml.*(million|1,?000,?000) steps`},
+		{name: "15 MB of actions", files: one(template, inFile(strings.Repeat("{{1}}", 3<<20))), want: `role.bu.*1 MiB`},
 		{name: "template that floods", want: `role.bu.*16 MiB`,
 			files: one(template, inFile("{{ range 100000 }}"+strings.Repeat("x", 10_000)+"{{ end }}"))},
 		{name: "value that doubles", want: `role.bu.*16 MiB`,

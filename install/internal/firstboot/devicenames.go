@@ -136,14 +136,17 @@ func (s *simulation) lookUp(devicePath string) []*device {
 
 func (s *simulation) byLink(devicePath string) []*device {
 	link, digits := devicePath, ""
-	if m := mapPartLink.FindStringSubmatch(devicePath); m != nil {
-		link, digits = m[1]+m[3], m[2]
-	} else if m := partLink.FindStringSubmatch(devicePath); m != nil && m[1] != bootDisk && !strings.Contains(m[1], "/dm-uuid-") {
-		link, digits = m[1], m[2]
+	if strings.Contains(devicePath, "-part") { // the patterns are slow on a machine with many disks
+		if m := mapPartLink.FindStringSubmatch(devicePath); m != nil {
+			link, digits = m[1]+m[3], m[2]
+		} else if m := partLink.FindStringSubmatch(devicePath); m != nil && m[1] != bootDisk && !strings.Contains(m[1], "/dm-uuid-") {
+			link, digits = m[1], m[2]
+		}
 	}
+	isMap := strings.Contains(link, "mpath")
 	number, _ := strconv.Atoi(digits)
 	return devicesOf(s.disks, number, func(d *Disk) bool {
-		named := link == d.Path || link == blockdev.Name(d.Disk) || slices.Contains(d.Links, link)
+		named := link == d.Path || isMap && link == blockdev.Name(d.Disk) || slices.Contains(d.Links, link)
 		return d.Target && link == bootDisk || named && (!stackedName.MatchString(link) || s.multipathIsOn())
 	})
 }

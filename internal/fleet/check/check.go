@@ -97,7 +97,7 @@ func checkMachine(fleet *rules.Fleet, r *render.Renderer, m inventory.Machine) S
 	s := Summarize(m, plan)
 	if disk := systemDisk(plan.Decision); disk != nil {
 		s.InstallDisk = disk.Name
-		s.problems = append(s.problems, diskLossWarnings(plan, r)...)
+		s.problems = slices.Concat(s.problems, diskLossWarnings(plan, r), loginWarnings(plan))
 	}
 	return s
 }

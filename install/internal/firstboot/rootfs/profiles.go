@@ -60,7 +60,7 @@ var (
 	connectionTypes = strings.Fields(`ethernet 802-3-ethernet wifi 802-11-wireless 802-11-olpc-mesh 6lowpan adsl bluetooth bond
 		bridge cdma dummy generic geneve gsm hsr infiniband ip-tunnel ipvlan loopback macsec macvlan ovs-bridge ovs-interface
 		ovs-port pppoe team tun veth vlan vpn vrf vxlan wifi-p2p wimax wireguard wpan`)
-	bondModes = strings.Fields("balance-rr active-backup balance-xor broadcast 802.3ad balance-tlb balance-alb 0 1 2 3 4 5 6")
+	bondModes = strings.Fields("balance-rr active-backup balance-xor broadcast 802.3ad balance-tlb balance-alb")
 )
 
 // profileFault returns the first reason why NetworkManager rejects a keyfile or drops a part of it, or "".
@@ -77,7 +77,7 @@ func profileFault(text string) string {
 	if i := slices.IndexFunc(all, func(s setting) bool { return slices.Contains(connectionTypes, s.section) }); kind == "" && i >= 0 {
 		kind = all[i].section
 	}
-	switch mode := all.last("bond", "mode"); {
+	switch {
 	case kind == "":
 		return "it has no type; add one to [connection], such as type=ethernet"
 	case !slices.Contains(connectionTypes, kind):
@@ -86,18 +86,52 @@ func profileFault(text string) string {
 		return "uuid is not a UUID; remove it, and NetworkManager will generate one"
 	case len(device) > 15 && !strings.HasPrefix(kind, "ovs-"):
 		return "interface-name is longer than 15 characters; shorten it"
-	case device == "" && slices.Contains([]string{"bond", "team", "dummy", "vrf", "wireguard"}, kind):
+	case strings.ContainsAny(device, " /:") && !strings.HasPrefix(kind, "ovs-"):
+		return "interface-name contains a space, a slash or a colon; remove it"
+	case device == "" && slices.Contains([]string{"bond", "team", "dummy", "vrf", "wireguard"}, kind), device == "" && kind == "bridge" && !all.hasPrefix("bridge", "mac-address"):
 		return "a profile of type " + kind + " needs a name for its device; add interface-name to [connection]"
-	case kind == "bond" && mode != "" && !slices.Contains(bondModes, mode):
-		return fmt.Sprintf("mode=%.40s is not a bond mode; %s", mode, problem.Suggest(mode, bondModes[:7]))
 	case kind == "vlan" && all.last("vlan", "parent")+all.last("ethernet", "mac-address")+all.last("802-3-ethernet", "mac-address") == "":
 		return "the VLAN has no parent; add parent to [vlan]"
 	case kind == "vlan" && parseID(all.last("vlan", "id")) > 4094:
 		return "the VLAN's id is above 4094; correct it"
-	case all.last("connection", "master")+all.last("connection", "controller") != "":
-		return "" // a port's IP settings are dropped without being checked
+	case kind == "bond":
+		return cmp.Or(bondFault(all), portFault(all), ipFault(all, "ipv4"), ipFault(all, "ipv6"))
 	}
-	return cmp.Or(ipFault(all, "ipv4"), ipFault(all, "ipv6"))
+	return cmp.Or(portFault(all), ipFault(all, "ipv4"), ipFault(all, "ipv6"))
+}
+
+func bondFault(all settings) string {
+	mode := cmp.Or(all.last("bond", "mode"), bondModes[0])
+	if number := parseID(mode); number >= 0 && number < len(bondModes) {
+		mode = bondModes[number]
+	}
+	switch rate := all.last("bond", "lacp_rate"); {
+	case !slices.Contains(bondModes, mode):
+		return fmt.Sprintf("mode=%.40s is not a bond mode; %s", mode, problem.Suggest(mode, bondModes))
+	case (rate == "fast" || rate == "1") && mode != "802.3ad":
+		return "lacp_rate works only with mode=802.3ad; remove it, or change the mode"
+	case all.last("bond", "primary") != "" && !slices.Contains([]string{"active-backup", "balance-tlb", "balance-alb"}, mode):
+		return "primary does not work with mode=" + mode + "; remove it, or use mode=active-backup"
+	case parseID(all.last("bond", "arp_interval")) > 0 && !all.hasPrefix("bond", "arp_ip_target") && !all.hasPrefix("bond", "ns_ip6_target"):
+		return "arp_interval has nothing to monitor; add arp_ip_target"
+	}
+	return ""
+}
+
+// portFault checks a profile that is a port of a bond or a bridge. NetworkManager has two names for each key.
+func portFault(all settings) string {
+	controller := all.last("connection", "master") + all.last("connection", "controller")
+	kind := cmp.Or(all.last("connection", "slave-type"), all.last("connection", "port-type"))
+	hasPortSection := slices.ContainsFunc(all, func(s setting) bool { return strings.HasSuffix(s.section, "-port") || s.section == "ovs-interface" })
+	switch {
+	case controller == "" && kind != "":
+		return "it is a port of nothing; add master to [connection]"
+	case controller != "" && kind == "" && !hasPortSection:
+		return "it does not say what kind of port it is; add slave-type=bond or slave-type=bridge to [connection]"
+	case kind != "" && !slices.Contains([]string{"bond", "bridge", "team", "vrf", "ovs-bridge", "ovs-port"}, kind):
+		return fmt.Sprintf("the port type %.40q is unknown; use bond or bridge", kind)
+	}
+	return ""
 }
 
 func ipFault(all settings, family string) string {
@@ -121,8 +155,10 @@ func ipFault(all settings, family string) string {
 		return fmt.Sprintf("method=%.40s in [%s] is unknown; use manual for a static address, or auto for DHCP", method, family)
 	case method == "manual" && !hasAddress && !all.hasPrefix(family, "route"):
 		return fmt.Sprintf("[%s] has method=manual but no address; add address1", family)
-	case hasAddress && (method == "disabled" || method == "ignore" || method == "link-local"):
-		return fmt.Sprintf("[%s] has an address, which method=%s does not allow; use method=manual", family, method)
+	case (hasAddress || all.last(family, "dns") != "") && (method == "disabled" || method == "ignore" || method == "link-local"):
+		return fmt.Sprintf("[%s] has an address or a DNS server, which method=%s does not allow; use method=manual", family, method)
+	case !hasAddress && all.last(family, "gateway") != "" && !all.hasPrefix(family, "route"):
+		return fmt.Sprintf("[%s] has a gateway but no address; add address1, or remove gateway", family)
 	}
 	return ""
 }
