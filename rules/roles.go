@@ -89,6 +89,8 @@ func (r *resolver) assign(pool *devicePool, name string, spec *roleSpec, want *d
 			dev.note(name, func() string { return fmt.Sprintf("one of %d that match, and the role needs %s", len(fits), n.Text) })
 		case !slices.Contains(chosen, i):
 			dev.note(name, func() string { return "it matches, but pick: " + string(how) + " chose " + pool.list(chosen) })
+		case r.guessed && !m.Holds(dev.subject):
+			dev.role, dev.notes = name, []func() string{func() string { return "a guess, because the facts are assumed" }}
 		default:
 			dev.role, dev.notes = name, []func() string{func() string { return takenBecause(m, dev, how, len(fits), len(chosen)) }}
 			if pool == &r.disks {
