@@ -20,6 +20,11 @@ type Stamp struct {
 	Hostname   string                   `json:"hostname,omitempty"`
 	Disks      map[string][]StampedDisk `json:"disks,omitempty"` // by role
 	Generation int                      `json:"generation"`
+	// The next four are absent in the stamps of older releases.
+	ConfigDigest string `json:"config_digest,omitempty"`
+	Commit       string `json:"commit,omitempty"`    // of the fleet
+	OS           string `json:"os,omitempty"`        // the release or the image that was installed
+	Installed    string `json:"installed,omitempty"` // the time, in RFC 3339 form, by the machine's clock
 	// Unreadable says why a stamp, or the filesystem that may contain one, could not
 	// be read. The other fields are then empty: the disk has an owner, who is unknown.
 	Unreadable string `json:"unreadable,omitempty"`
@@ -62,7 +67,7 @@ func unreadableStamp(format string, args ...any) *Stamp {
 }
 
 func (s *Stamp) normalize() {
-	apply(ident.Printable, &s.Fleet, &s.Source, &s.Hostname, &s.Unreadable)
+	apply(ident.Printable, &s.Fleet, &s.Source, &s.Hostname, &s.ConfigDigest, &s.Commit, &s.OS, &s.Installed, &s.Unreadable)
 	apply(normalID, &s.Machine.Serial, &s.Machine.BoardSerial, &s.Machine.UUID)
 	if s.Fleet != "" {
 		s.Generation = max(s.Generation, 1) // below that, every fleet would reinstall it

@@ -82,7 +82,7 @@ func (r *run) finish(ctx context.Context, uefi bool) error {
 	if uefi {
 		entry, entryErr = firmware.AddBootEntry(ctx, r.host, blockdev.Name(target), true)
 	}
-	if err := writeStamp(ctx, r.host, blockdev.Name(target), r.plan.Decision.Stamp(), r.keyfilesForBoot(), r.bios.Remove); err != nil {
+	if err := writeStamp(ctx, r.host, blockdev.Name(target), r.plan.newStamp(r.host.Root, time.Now()), r.keyfilesForBoot(), r.bios.Remove); err != nil {
 		return fmt.Errorf("writing the stamp: %w", err)
 	}
 	r.bios.Close() // before the last wait for udev, which then rereads the table

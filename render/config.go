@@ -23,6 +23,8 @@ type Config struct {
 	Storage          []Storage
 	// FirstBoot is the Ignition config in parsed form. Like Ignition, it may contain secrets.
 	FirstBoot *FirstBoot
+
+	sealedIgnition []byte // for Digest
 }
 
 // A File is a keyfile or a manifest. Its name has no folder.

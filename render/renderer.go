@@ -26,6 +26,7 @@ type Options struct {
 type Renderer struct {
 	sealed     bool
 	identities []age.Identity
+	sealedTwin *Renderer // set if this one decrypts secrets
 
 	translator    butane.Translator
 	templates     cache.Cache[fileKey, *template]
@@ -49,7 +50,11 @@ func New(options Options) (*Renderer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Renderer{sealed: options.Sealed, identities: identities}, nil
+	r := &Renderer{sealed: options.Sealed, identities: identities}
+	if !r.sealed {
+		r.sealedTwin = &Renderer{sealed: true}
+	}
+	return r, nil
 }
 
 // A job is the rendering of one machine, or the checking of one fleet.
@@ -58,6 +63,7 @@ type job struct {
 	fleet      weak.Pointer[rules.Fleet]
 	problems   problem.List
 	inlineSize int // bytes of inline configs so far
+	usedSecret bool
 }
 
 func (j *job) key(in rules.Input, kind string) fileKey {
@@ -127,6 +133,7 @@ func (r *Renderer) Render(d *rules.Decision) (*Config, rules.Problems) {
 	}
 	c := &Config{Ignition: encoded, Kargs: append(kargs, networkKargs...), Network: keyfiles(d)}
 	c.FirstBoot = newFirstBoot(merged, fragments, inline, cluster != nil || d.Pool != nil)
+	c.sealedIgnition = j.sealedIgnition(d, encoded)
 	c.Storage = append(c.Storage, storageOf(merged.Storage, fragments))
 	for _, f := range slices.Concat(inline, pool) {
 		c.Storage = append(c.Storage, storageOf(f.config.Storage, []*fragment{f}))

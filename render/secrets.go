@@ -50,6 +50,7 @@ type secret struct {
 
 // readSecret decrypts a file in the template's folder or, if it is not there, in the repository's root.
 func (j *job) readSecret(in rules.Input, name string) (string, error) {
+	j.usedSecret = true
 	key := j.key(in, "secret")
 	key.detail = name
 	s := j.secrets.Get(key, func() (s secret, size int) {

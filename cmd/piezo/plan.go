@@ -116,7 +116,10 @@ func refusedPlan(problems problem.List) *install.Plan {
 func (a *app) printPlan(plan *install.Plan, format string, all bool) error {
 	var err error
 	if format == "json" {
-		err = a.printJSON(plan)
+		err = a.printJSON(struct {
+			*install.Plan
+			ConfigDigest string `json:"config_digest,omitempty"`
+		}{plan, plan.ConfigDigest()})
 	} else {
 		_, err = io.WriteString(a.stdout, explain.Text(plan, all))
 	}

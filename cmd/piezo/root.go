@@ -31,7 +31,7 @@ Exit codes:
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.AddCommand(
-		readOnly(a.inspectCommand()), a.schemaCommand(), readOnly(a.planCommand()), a.renderCommand(), readOnly(a.checkCommand()), readOnly(a.diffCommand()),
+		readOnly(a.inspectCommand()), a.schemaCommand(), readOnly(a.planCommand()), a.renderCommand(), readOnly(a.checkCommand()), readOnly(a.diffCommand()), readOnly(a.statusCommand()),
 		a.initCommand(), a.importCommand(), a.watchCommand(), a.bmcCommand(), a.rehearseCommand(), a.installCommand(), a.liveCommand(), a.versionCommand(),
 	)
 	root.InitDefaultCompletionCmd()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"example.com/piezo/inspect"
 	"example.com/piezo/install"
 )
 
@@ -20,6 +21,16 @@ type Change struct {
 }
 
 const contextLines = 2
+
+// Changes lists what differs between the configs that two revisions give a machine.
+// It is empty if one of them gives it none.
+func Changes(before, after Side, facts *inspect.Facts) []Change {
+	old, now := before.plan(facts), after.plan(facts)
+	if old.Config == nil || now.Config == nil {
+		return nil
+	}
+	return new(comparison).changes(old, now)
+}
 
 // changes compares two plans that both have a config.
 func (c *comparison) changes(old, now *install.Plan) []Change {

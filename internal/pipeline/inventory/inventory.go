@@ -37,7 +37,7 @@ func (m Machine) Where() string {
 }
 
 // Read returns the machine in one of the files that FactsFiles lists. It does not
-// set Row and Hostname, which only a decision can tell.
+// set Row and Hostname, which [Identify] finds.
 func Read(fleet *rules.Fleet, file string) Machine {
 	facts, problems := ReadFacts(fleet.Dir, file)
 	return Machine{File: file, Facts: facts, Problems: problems}
@@ -49,20 +49,7 @@ func List(ctx context.Context, fleet *rules.Fleet) ([]Machine, error) {
 	if err := problems.Err(); err != nil {
 		return nil, err
 	}
-	identify := func(m Machine) Machine {
-		if m.Facts != nil {
-			d := fleet.Decide(m.Facts)
-			if m.Recorded() {
-				m.Row = fleet.Row(d.Row)
-			}
-			m.Hostname = cmp.Or(d.Hostname, m.Row.Hostname)
-			if m.Hostname == "" && d.Installed != nil {
-				m.Hostname = d.Installed.Stamp.Hostname
-			}
-		}
-		return m
-	}
-	machines, err := Map(ctx, files, func(file string) Machine { return identify(Read(fleet, file)) })
+	machines, err := Map(ctx, files, func(file string) Machine { return Identify(fleet, Read(fleet, file)) })
 	if err != nil {
 		return nil, err
 	}
@@ -70,8 +57,23 @@ func List(ctx context.Context, fleet *rules.Fleet) ([]Machine, error) {
 	for _, m := range machines {
 		recorded[m.Row.Pos] = true
 	}
-	others, err := Map(ctx, RowsExcept(fleet, recorded), func(row rules.Pos) Machine { return identify(samples.Machine(row)) })
+	others, err := Map(ctx, RowsExcept(fleet, recorded), func(row rules.Pos) Machine { return Identify(fleet, samples.Machine(row)) })
 	return append(machines, others...), err
+}
+
+// Identify fills in the row and the hostname that the fleet has for a machine's facts.
+func Identify(fleet *rules.Fleet, m Machine) Machine {
+	if m.Facts != nil {
+		d := fleet.Decide(m.Facts)
+		if m.Recorded() {
+			m.Row = fleet.Row(d.Row)
+		}
+		m.Hostname = cmp.Or(d.Hostname, m.Row.Hostname)
+		if m.Hostname == "" && d.Installed != nil {
+			m.Hostname = d.Installed.Stamp.Hostname
+		}
+	}
+	return m
 }
 
 // RowsExcept returns the fleet's rows that are not in a set.

@@ -1,0 +1,65 @@
+package status
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"example.com/piezo/internal/pipeline/inventory"
+	"example.com/piezo/internal/source"
+	"example.com/piezo/rules"
+)
+
+// A Record is a machine's facts at one time.
+type Record struct {
+	inventory.Machine
+	Seen            time.Time // zero if it is unknown
+	ReportedInstall bool      // the machine told watch that it was installed
+}
+
+// newestRecords returns one record for each machine: its file in facts/ or its report,
+// whichever is newer. Rows come first, in the order of machines.csv.
+func newestRecords(ctx context.Context, fleet *rules.Fleet, reports []Record) ([]Record, error) {
+	machines, err := inventory.List(ctx, fleet)
+	if err != nil {
+		return nil, err
+	}
+	var times map[string]time.Time
+	if !fleet.Fetched { // the files of a fetched fleet are as new as the download
+		files, _ := inventory.FactsFiles(fleet.Dir)
+		times = source.FileTimes(fleet.Dir, files)
+	}
+	records, index := make([]Record, len(machines)), map[string]int{}
+	for i, m := range machines {
+		records[i] = Record{Machine: m}
+		if m.Recorded() {
+			records[i].Seen = times[m.File]
+		}
+		index[records[i].key()] = i
+	}
+	for _, report := range reports {
+		report.Facts = inventory.AtNextBoot(report.Facts)
+		report.Machine = inventory.Identify(fleet, report.Machine)
+		switch i, known := index[report.key()]; {
+		case !known:
+			index[report.key()], records = len(records), append(records, report)
+		case records[i].Facts == nil || records[i].Facts.Assumed() || report.Seen.After(records[i].Seen):
+			records[i] = report
+		}
+	}
+	last := map[bool]int{true: 1}
+	slices.SortStableFunc(records, func(a, b Record) int {
+		return cmp.Or(last[a.Row.Pos.Line == 0]-last[b.Row.Pos.Line == 0], a.Row.Pos.Line-b.Row.Pos.Line)
+	})
+	return records, nil
+}
+
+// key is the same for two records of one machine.
+func (r Record) key() string {
+	key := r.Row.Pos.String()
+	if key == "" && r.Facts != nil {
+		key = inventory.Fingerprint(r.Facts)
+	}
+	return cmp.Or(key, r.File)
+}

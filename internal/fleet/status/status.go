@@ -1,0 +1,161 @@
+// Package status implements "piezo status". A fleet and the machines' latest facts go
+// in, and a [Report] of how each machine differs from the fleet comes out. Start with [Fleet].
+package status
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/piezo/inspect"
+	"example.com/piezo/install"
+	"example.com/piezo/internal/fleet/diff"
+	"example.com/piezo/internal/pipeline/inventory"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/render"
+	"example.com/piezo/rules"
+)
+
+// A State says where a machine is in its life.
+type State string
+
+// The states.
+const (
+	Unseen    State = "unseen"    // a row without facts
+	Pending   State = "pending"   // it would be installed
+	Current   State = "current"   // installed with the config that it would get today
+	Drifted   State = "drifted"   // installed with another config
+	Installed State = "installed" // installed, with a config that cannot be compared
+	Reinstall State = "reinstall" // at its next boot of the live system
+	Refused   State = "refused"
+)
+
+var states = []State{Unseen, Pending, Current, Drifted, Installed, Reinstall, Refused}
+
+// A Report has every row and every recorded machine.
+type Report struct {
+	Version  int       `json:"version"`
+	Fleet    string    `json:"fleet"`
+	Machines []Machine `json:"machines"`
+}
+
+// A Machine is the state of one machine, and where that knowledge comes from.
+type Machine struct {
+	Hostname string    `json:"hostname"`
+	State    State     `json:"state"`
+	Reason   string    `json:"reason,omitempty"`
+	Serial   string    `json:"serial,omitempty"`
+	Row      string    `json:"row,omitempty"`
+	File     string    `json:"file,omitempty"` // the facts that were used
+	Seen     time.Time `json:"seen,omitzero"`  // when they were recorded
+	// These four are from the stamp.
+	Generation int    `json:"generation,omitempty"`
+	Commit     string `json:"commit,omitempty"`
+	OS         string `json:"os,omitempty"`
+	Installed  string `json:"installed,omitempty"`
+	// Changes names what has changed for a drifted machine since Commit, if git has that commit.
+	Changes []string `json:"changes,omitempty"`
+}
+
+// Options are the inputs of [Fleet].
+type Options struct {
+	Fleet    *rules.Fleet
+	Renderer *render.Renderer
+	Reports  []Record // from piezo watch
+	// LoadAt returns the fleet as it was at a commit.
+	LoadAt func(commit string) (*rules.Fleet, error)
+}
+
+type job struct {
+	Options
+	mu      sync.Mutex
+	commits map[string]*rules.Fleet // nil for a commit that git does not have
+}
+
+// Fleet returns the state of every machine. An invalid fleet is an error.
+func Fleet(ctx context.Context, o Options) (*Report, error) {
+	if err := slices.Concat(o.Fleet.Problems, o.Renderer.Check(o.Fleet)).Errors().Sorted().Err(); err != nil {
+		return nil, err
+	}
+	records, err := newestRecords(ctx, o.Fleet, o.Reports)
+	if err != nil {
+		return nil, err
+	}
+	j := &job{Options: o, commits: map[string]*rules.Fleet{}}
+	machines, err := inventory.Map(ctx, records, j.machine)
+	return &Report{Version: 1, Fleet: o.Fleet.Name, Machines: machines}, err
+}
+
+func (j *job) machine(r Record) Machine {
+	m := Machine{Hostname: r.Hostname, Serial: r.Row.Serial, Row: r.Row.Pos.String(), State: Unseen}
+	if !r.Recorded() {
+		return m
+	}
+	if m.File, m.Seen = r.File, r.Seen.UTC().Truncate(time.Second); r.Facts == nil {
+		m.State, m.Reason = Refused, firstError(r.Problems)
+		return m
+	}
+	plan := install.NewPlan(j.Fleet, j.Renderer, r.Facts)
+	m.Serial = cmp.Or(r.Facts.Serial(), m.Serial)
+	var stamp *inspect.Stamp
+	if disk := plan.Decision.Installed; disk != nil {
+		stamp = disk.Stamp
+		m.Generation, m.Commit, m.OS, m.Installed = stamp.Generation, stamp.Commit, stamp.OS, stamp.Installed
+	}
+	switch {
+	case plan.Action == rules.Refuse && plan.Problems.Fatal():
+		m.State, m.Reason = Refused, firstError(plan.Problems)
+	case stamp == nil && r.ReportedInstall:
+		m.State, m.Reason = Installed, "it reported an install, but its facts are from before that"
+	case stamp == nil:
+		m.State = Pending
+	case plan.Action == rules.Install:
+		m.State, m.Reason = Reinstall, fmt.Sprintf("generation %d replaces %d", plan.Decision.Settings.Generation, stamp.Generation)
+	case len(plan.ReinstallRefused) > 0:
+		m.State, m.Reason = Refused, "it is kept, because its reinstall is refused: "+firstError(plan.ReinstallRefused)
+	case plan.Config == nil:
+		m.State, m.Reason = Refused, "it is kept, but the fleet has no config for it: "+firstError(plan.Problems)
+	case stamp.ConfigDigest == "":
+		m.State, m.Reason = Installed, "its stamp has no config digest"
+	case stamp.ConfigDigest == plan.ConfigDigest():
+		m.State = Current
+	default:
+		m.State, m.Changes = Drifted, j.changesSince(stamp.Commit, r.Facts)
+	}
+	return m
+}
+
+// firstError also finds an error that has become a warning because the machine is installed.
+func firstError(problems problem.List) string {
+	for _, one := range problems {
+		if one.Kind != problem.Advice {
+			one.Warning = false
+			return one.Error()
+		}
+	}
+	return `run "piezo plan" to see why`
+}
+
+// A stamp comes from a disk, so its commit must not be taken for any other kind of revision.
+var commitID = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
+
+func (j *job) changesSince(commit string, facts *inspect.Facts) (items []string) {
+	j.mu.Lock()
+	old, loaded := j.commits[commit]
+	if !loaded && commitID.MatchString(commit) {
+		old, _ = j.LoadAt(commit) // without it, the machine is still known to have drifted
+		j.commits[commit] = old
+	}
+	j.mu.Unlock()
+	if old == nil {
+		return nil
+	}
+	for _, change := range diff.Changes(diff.Side{Fleet: old, Renderer: j.Renderer}, diff.Side{Fleet: j.Fleet, Renderer: j.Renderer}, facts) {
+		items = append(items, change.Item)
+	}
+	return items
+}
