@@ -17,6 +17,9 @@ unlisted: refuse
 [[ end ]]
 # To boot machines with "piezo bmc", put their BMC addresses in a column named bmc.
 
+# A column named bmc in machines.csv holds the address of each machine's BMC.
+# "piezo bmc" can then read a machine's facts, and boot it from the media.
+
 # Settings for every machine that a rule matches. Rules can override them.
 defaults:
   templates: [templates/base.bu]
