@@ -20,11 +20,17 @@ install_packages() {
 
 build_installer() {
     # A release build takes several times as long; this one still optimises the decompressors.
-    CARGO_PROFILE_DEV_DEBUG=false cargo install coreos-installer@0.27.0 --locked --debug --root .
+    CARGO_PROFILE_DEV_DEBUG=false cargo install coreos-installer@0.27.0 --features rdcore --locked --debug --root .
     local crate=("${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/coreos-installer-0.27.0)
     cp -r "${crate[0]}"/{systemd,scripts} .
 }
 step installer
+
+# As old as the installer of RHCOS 4.13. Only slow tests ask for it.
+build_old_installer() {
+    CARGO_PROFILE_DEV_DEBUG=false nice -n 19 cargo install coreos-installer@0.17.0 --locked --debug --root .
+}
+step old_installer
 
 # Debian's own Ignition stops at spec 3.3.
 build_ignition() {
@@ -43,6 +49,8 @@ build_debian() {
         --include=ignition,podman,crun,network-manager,iproute2,ca-certificates,curl,gpg,zstd,xz-utils,chrony \
         --include=util-linux,fdisk,gdisk,e2fsprogs,dosfstools,xfsprogs,kpartx,multipath-tools,lvm2,mdadm,cryptsetup \
         --include=dmidecode,efibootmgr,lshw,lldpd,ethtool,jq,procps,time,busybox,libssl3t64 \
+        --include=ostree,ostree-boot,openssh-server,btrfs-progs,systemd-cryptsetup \
+        --include=clevis,clevis-luks,clevis-tpm2,clevis-systemd,clevis-dracut,tpm2-tools \
         trixie root
 }
 step debian as=root

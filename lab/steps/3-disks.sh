@@ -17,15 +17,17 @@ start=$((5 * mib)), size=$((boot * mib)), name=boot, type=L
 start=$(((5 + boot) * mib)), size=$((root * mib)), name=root, type=L
 END
     printf 'I\ntable\nw\n' | fdisk -b "$sector" "$file" > /dev/null
-    mkfs.ext4 -q -F -b 4096 -L boot -U 96d15588-3596-4b3c-adca-a2ff7279ea63 -d boot \
+    # With a checksum seed, the first boot can change a filesystem's UUID without rewriting it.
+    mkfs.ext4 -q -F -b 4096 -O metadata_csum_seed -L boot -U 96d15588-3596-4b3c-adca-a2ff7279ea63 -d boot \
         -E offset=$((5 << 20)) "$file" "${boot}M"
-    mkfs.ext4 -q -F -b 4096 -L root -U 910678ff-f77e-4a7d-8d53-86f2ac47a823 -d "$5" \
+    mkfs.ext4 -q -F -b 4096 -O metadata_csum_seed -i 32768 -L root -U 910678ff-f77e-4a7d-8d53-86f2ac47a823 -d "$5" \
         -E offset=$(((5 + boot) << 20)) "$file" "${root}M"
 
     printf 'search --label boot --set root\nconfigfile /grub2/grub.cfg\n' > early.cfg
     mkdir -p EFI/{BOOT,fedora}
     grub-mkimage -O x86_64-efi -p / -c early.cfg -o EFI/BOOT/BOOTX64.EFI "${modules[@]}"
     cp EFI/BOOT/BOOTX64.EFI EFI/fedora/shimx64.efi
+    cp early.cfg EFI/fedora/grub.cfg
     echo 'shimx64.efi,Fedora,,This is the boot entry for Fedora' | iconv -t UTF-16 > EFI/fedora/BOOTX64.CSV
     mkfs.fat -C -S "$sector" -n EFI-SYSTEM esp.img 3072 > /dev/null
     mcopy -s -i esp.img EFI ::
@@ -40,27 +42,29 @@ END
     rm -r table early.cfg EFI esp.img core.img
 }
 
-# boot_files fills ./boot with all that the installer edits, but for the kernel and initramfs.
+# boot_files KARG... fills ./boot with the files that the installer edits, except the initramfs.
 boot_files() {
     mkdir -p boot/{grub2,loader/entries}
     touch boot/ignition.firstboot
     cat > boot/loader/entries/lab.conf <<END
 title Lab
-options root=LABEL=root rw ignition.platform.id=metal $(fast_kargs) \$ignition_firstboot
+options $* ignition.platform.id=metal $(fast_kargs) \$ignition_firstboot
 linux /vmlinuz
 initrd /initramfs.img
 END
 }
 
-# fast_kargs save time under emulation, or allow for it. With addresses fixed, QEMU translates a library only once.
+# fast_kargs prints kernel arguments that make emulation faster and timeouts longer.
+# With addresses fixed, QEMU translates a library only once.
+# OpenSSL is twice as fast without vector instructions.
 fast_kargs() {
     echo quiet mitigations=off nokaslr norandmaps lsm=capability cryptomgr.notests init_on_alloc=0 no_timer_check \
-        systemd.default_timeout_start_sec=900 systemd.default_device_timeout_sec=900
+        OPENSSL_ia32cap=0:0 systemd.default_timeout_start_sec=900 systemd.default_device_timeout_sec=900
 }
 
 # Images that install in seconds. Their GRUB says that it was started, and powers off.
 build_small() {
-    boot_files
+    boot_files rw
     echo | tee boot/vmlinuz > boot/initramfs.img
     cat > boot/grub2/grub.cfg <<'END'
 serial

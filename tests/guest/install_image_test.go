@@ -47,6 +47,7 @@ func TestInstallChecksBeforeItWipes(t *testing.T) {
 		nic=$(ls /sys/class/net | grep -vx lo) && ip link set $nic up && ip address add 10.0.2.15/24 dev $nic
 		old=$(disk OLD) dirty=$(disk DIRTY)
 		apply too-small
+		rm /run/coreos-installer/osmet/*
 		apply no-own-image
 		apply first
 		sum() { head -c 32M $1 | cksum; }
@@ -77,6 +78,7 @@ func TestInstallChecksBeforeItWipes(t *testing.T) {
 	g.wantInstall("OLD", "first")
 	g.wantFile("OLD", "boot", "/loader/entries/lab.conf", "console=ttyS0,115200n8", "a=b", "rd.znet=x")
 	g.wantFile("OLD", "boot", "/ignition.firstboot", `"rd.neednet=1 ip=dhcp"`)
+	g.wantFile("OLD", "boot", "/coreos-firstboot-network/lan.nmconnection", "[connection]")
 	g.wantResult("digest", 1, "its sha256 is "+digest)
 	g.wantResult("signature", 1, "signature is not one that coreos-installer accepts")
 	g.wantResult("short", 1, "short.xz", "nothing was written")

@@ -76,7 +76,7 @@ func (s *site) newServer(firmware string) (g *lab.Guest, untouched func()) {
 		Firmware: inspect.Firmware{Mode: firmware},
 		Memory:   6 << 30,
 		Disks: []inspect.Disk{
-			{Name: "nvme", Transport: "nvme", Size: 480e9, Serial: "S6EPNF0R"},
+			{Name: "nvme", Transport: "nvme", Size: 32e9, Serial: "S6EPNF0R"},
 			{Name: "sata", Transport: "sata", Size: 4e12, Serial: "ZC18K2WD", Model: "ST4000NM0035", Rotational: new(true)},
 			{Name: "stick", Transport: "usb", Size: 32e9, Serial: "4C530001", Removable: true},
 		},
@@ -157,13 +157,13 @@ func TestPXEToConfiguredMachine(t *testing.T) {
 	step("Building piezo's image and the lab, and filling a registry and a git server")
 	s.buildImage()
 	s.pushImage()
-	image := s.serveOS()
-	s.writeFleet("", image)
+	s.writeFleet("", "")
 	s.push("Start the fleet")
 	demo("%s", s.sh("cd fleet; tail -n +1 rules/* machines.csv"))
 
 	step("Making the one PXE entry that every machine boots")
-	command := "piezo live pxe --out www --fleet " + mediaFleet + " \\\n  --agent-image " + siteHost + ":5000/piezo:1 \\\n" +
+	command := "piezo live pxe --out www --rootfs-url http://" + siteHost + "/live-rootfs.img \\\n" +
+		"  --fleet " + mediaFleet + " \\\n  --agent-image " + siteHost + ":5000/piezo:1 \\\n" +
 		"  --ca ca.crt --registry-auth auth.json --git-credentials git-credentials"
 	demo("%s", command)
 	s.write("token", "watch-"+siteSecret+"\n")
@@ -201,7 +201,7 @@ func TestPXEToConfiguredMachine(t *testing.T) {
 	followJournal(shell)
 
 	step("Pushing a commit that adds its row")
-	s.writeFleet(mediaRow, image)
+	s.writeFleet(mediaRow, "")
 	commit := s.push("Add node1")
 	demo("+%s", mediaRow)
 	plan := console.Expect(`(?s)(Machine  .*?)INF installing.*?` + commit)[1]

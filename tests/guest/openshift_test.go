@@ -37,7 +37,6 @@ network:
 base: openshift/worker.ign
 machine_configs: [openshift/own.yaml]
 install:
-  image: {file: /lab/os.raw, insecure: true}
   console: ["ttyS0,115200n8"]
   after: stay
 `
@@ -78,7 +77,7 @@ func TestWorkerFetchesItsPoolOverBondAndVLAN(t *testing.T) {
 	lab.Full(t)
 	g := lab.NewGuest(t, inspect.Facts{
 		System: inspect.System{Vendor: "Dell Inc.", Product: "PowerEdge R650", Serial: "9QW4T11"},
-		Disks:  []inspect.Disk{{Name: "os", Transport: "nvme", Size: 480e9, Serial: "NV01"}},
+		Disks:  []inspect.Disk{{Name: "os", Transport: "nvme", Size: 24e9, Serial: "NV01"}},
 		NICs: []inspect.NIC{
 			{Name: "a", MAC: "b4:96:91:00:00:01", Speed: 25000},
 			{Name: "b", MAC: "b4:96:91:00:00:02", Speed: 25000},
@@ -105,12 +104,12 @@ func TestWorkerFetchesItsPoolOverBondAndVLAN(t *testing.T) {
 		"/etc/pool.conf":          "the pool",
 		"/etc/own.conf":           "this machine",
 		"/etc/piezo/receipt.json": "cluster",
-		"/root/hostname":          "worker-9qw4t11",
-		"/root/cmdline":           "isolcpus=1",
-		"/root/bond0":             "b4:96:91:00:00:02",
-		"/root/healthz":           "ok", // the network outlasts the initramfs
+		"/var/roothome/hostname":  "worker-9qw4t11",
+		"/var/roothome/cmdline":   "isolcpus=1",
+		"/var/roothome/bond0":     "b4:96:91:00:00:02",
+		"/var/roothome/healthz":   "ok", // the network outlasts the initramfs
 	} {
-		content, err := g.ReadFile("os", "root", path)
+		content, err := g.ReadFile("os", "root", lab.Deployed(t, path))
 		assert.NoError(t, err)
 		assert.Contains(t, content, want, path)
 	}

@@ -13,7 +13,7 @@ import (
 	"example.com/piezo/internal/fleet/vm"
 )
 
-// A Guest is a machine whose disks and UEFI variables last until the test ends.
+// A Guest is a machine whose disks, UEFI variables and TPM last until the test ends.
 // Its Facts may be changed between boots.
 type Guest struct {
 	vm.Machine
@@ -70,10 +70,11 @@ func (g *Guest) Run(script string) string {
 
 // StartJob boots a quick guest, which has the kernel and udev but no systemd,
 // to run a script under bash -eu -o pipefail. piezo is on its PATH, and the
-// lab's files are in /lab. Two more commands are at hand:
+// lab's files are in /lab. It also has these commands:
 //
 //	try NAME COMMAND...   records a command for [Guest.Result]
 //	disk SERIAL           prints the device that has this serial
+//	first-boot CONFIG...  runs Ignition's stages; see lab/first-boot
 func (g *Guest) StartJob(script string) *Session {
 	g.t.Helper()
 	return g.Start(g.Job(script))
@@ -92,8 +93,9 @@ func (g *Guest) Job(script string) vm.Boot {
 	check(g.t, os.WriteFile(filepath.Join(bin, "piezo"), piezo, 0o755))
 
 	kernel := File(g.t, "vmlinux")
-	if g.Facts.Firmware.Mode == "uefi" {
-		kernel = File(g.t, "vmlinuz") // the uncompressed one has no EFI entry point
+	if g.Facts.Firmware.Mode == "uefi" || g.hasTPM() {
+		// The uncompressed kernel has no EFI entry point, and finds no ACPI tables beside a TPM.
+		kernel = File(g.t, "vmlinuz")
 	}
 	boot := vm.Boot{
 		Kernel:   kernel,

@@ -17,14 +17,15 @@ import (
 
 // fastArgs are a console and the fast_kargs of the lab's images.
 const fastArgs = "console=ttyS0,115200n8 quiet mitigations=off nokaslr norandmaps lsm=capability cryptomgr.notests" +
-	" init_on_alloc=0 no_timer_check systemd.default_timeout_start_sec=900 systemd.default_device_timeout_sec=900"
+	" init_on_alloc=0 no_timer_check OPENSSL_ia32cap=0:0" +
+	" systemd.default_timeout_start_sec=900 systemd.default_device_timeout_sec=900"
 
 // LiveArgs are the kernel arguments for the lab's PXE files.
 const LiveArgs = "ignition.firstboot ignition.platform.id=metal " + fastArgs
 
 var (
 	root        = sync.OnceValues(func() (string, error) { return output(exec.Command("go", "list", "-m", "-f", "{{.Dir}}")) })
-	folder      = sync.OnceValues(buildLab)
+	folder      = sync.OnceValues(func() (string, error) { return buildStep("lab") })
 	piezoBinary = sync.OnceValues(buildPiezo)
 )
 
@@ -41,6 +42,25 @@ func File(t testing.TB, name string) string {
 	_, err := os.Stat(path)
 	check(t, err)
 	return path
+}
+
+// ExtraFile is [File] for what only slow tests need. It builds that step of
+// lab/build, unless the cache has it.
+func ExtraFile(t testing.TB, step, name string) string {
+	t.Helper()
+	return filepath.Join(need(t, func() (string, error) { return buildStep(step) }), name)
+}
+
+// Deployed returns where a file under /etc or /var of the lab's OS lies in its root partition.
+func Deployed(t testing.TB, path string) string {
+	t.Helper()
+	const stateroot = "/ostree/deploy/coreos"
+	if strings.HasPrefix(path, "/var/") {
+		return stateroot + path
+	}
+	deployment, err := os.ReadFile(File(t, "deployment"))
+	check(t, err)
+	return stateroot + "/deploy/" + strings.TrimSpace(string(deployment)) + path
 }
 
 // Piezo returns the binary under test: $PIEZO_BINARY, or one built from this checkout.
@@ -82,12 +102,12 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func buildLab() (string, error) {
+func buildStep(step string) (string, error) {
 	dir, err := root()
 	if err != nil {
 		return "", err
 	}
-	return output(exec.Command(filepath.Join(dir, "lab", "build")))
+	return output(exec.Command(filepath.Join(dir, "lab", "build"), step))
 }
 
 // buildPiezo keeps a binary for each checkout, so that an unchanged one is not linked again.

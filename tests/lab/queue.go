@@ -48,7 +48,7 @@ func queue(t testing.TB) *os.File {
 	t.Helper()
 	places, err := strconv.Atoi(cmp.Or(os.Getenv("PIEZO_LAB_GUESTS"), "2"))
 	if err != nil || places < 1 {
-		t.Fatal("PIEZO_LAB_GUESTS is no positive number")
+		t.Fatal("PIEZO_LAB_GUESTS must be a positive number")
 	}
 	cache := filepath.Dir(need(t, folder))
 	open := func(name string) *os.File {

@@ -3,7 +3,10 @@ package lab
 import (
 	"bytes"
 	"io"
+	"net/url"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -27,10 +30,13 @@ type Session struct {
 	err      error
 }
 
-// Start waits for a turn among the machine's guests, and switches this one on.
+// Start waits until the host has room for another guest, and powers this one on.
 func (g *Guest) Start(boot vm.Boot) *Session {
 	g.t.Helper()
 	boot.Isolated, boot.CPUs = boot.Isolated || g.Net == nil, g.CPUs
+	if g.hasTPM() {
+		boot.Extra = append(g.startTPM(), boot.Extra...)
+	}
 	command, err := g.Prepare(boot)
 	check(g.t, err)
 	if g.Net != nil {
@@ -45,6 +51,13 @@ func Launch(t testing.TB, cmd *exec.Cmd, limit time.Duration) *Session {
 	s := &Session{t: t, cmd: cmd, done: make(chan struct{})}
 	s.console.grew = make(chan struct{}, 1)
 	cmd.Stdout, cmd.Stderr = &s.console, &s.console
+	if dir := os.Getenv("PIEZO_LAB_CONSOLES"); dir != "" {
+		file, err := os.OpenFile(filepath.Join(dir, url.PathEscape(t.Name())+".log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+		check(t, err)
+		t.Cleanup(func() { check(t, file.Close()) })
+		cmd.Stdout = io.MultiWriter(&s.console, file)
+		cmd.Stderr = cmd.Stdout
+	}
 	var err error
 	s.keyboard, err = cmd.StdinPipe()
 	check(t, err)
