@@ -113,7 +113,7 @@ func (b *bootTest) wantKept() {
 }
 
 func TestBootOfAMirror(t *testing.T) {
-	b := newBootTest(t, inspect.Disk{Name: "LEFT", Transport: "sata"}, inspect.Disk{Name: "RIGHT", Transport: "sata"})
+	b := newBootTest(t, inspect.Disk{Name: "LEFT", Transport: "virtio"}, inspect.Disk{Name: "RIGHT", Transport: "virtio"})
 	// rd.retry shortens the initramfs's wait for a missing disk, which is two minutes by default.
 	b.install("", "disks: {os: {count: 2}}\ninstall: {kargs: [rd.retry=15]}", "")
 	b.bootTwice(`root is on raid1 part disk part disk`, `boot is on raid1 part disk part disk`)
@@ -128,7 +128,7 @@ func TestBootOfAMirror(t *testing.T) {
 }
 
 func TestBootOfLUKSWithATPM(t *testing.T) {
-	b := newBootTest(t, inspect.Disk{Name: "OS", Transport: "nvme"})
+	b := newBootTest(t, inspect.Disk{Name: "OS", Transport: "virtio"})
 	b.Facts.Firmware.TPM = new(true)
 	b.install("", "disks: {os: {luks: {tpm2: true}}}", "")
 	b.bootTwice(`root is on crypt part disk`)
@@ -136,7 +136,7 @@ func TestBootOfLUKSWithATPM(t *testing.T) {
 }
 
 func TestBootOfLUKSWithTangOnAVLAN(t *testing.T) {
-	b := newBootTest(t, inspect.Disk{Name: "OS", Transport: "nvme"})
+	b := newBootTest(t, inspect.Disk{Name: "OS", Transport: "virtio"})
 	b.address, b.cables = "192.0.2.21", b.Net.Trunk(120, "192.0.2.1/24", "eno1")
 	thumbprint := startTang(t, b.Net, "192.0.2.1:7500")
 	b.install("", `disks: {os: {luks: {tang: [{url: "http://192.0.2.1:7500", thumbprint: "`+thumbprint+`"}]}}}

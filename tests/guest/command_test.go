@@ -43,7 +43,7 @@ func TestInstallAsksAndWaits(t *testing.T) {
 		dd if=/dev/zero of="$(disk FIRST)" bs=1M count=20 status=none; blockdev --rereadpt "$(disk FIRST)"; udevadm settle
 		printf 'name: all\ninstall: {after: poweroff}\n' > fleet/rules/all.yaml
 		try wait timeout 200 piezo install --wait &
-		until grep -qs 'piezo: waiting' /etc/issue.d/50-piezo.issue; do kill -0 $!; sleep 1; done
+		until grep -qs 'piezo: nothing was written' /etc/issue.d/50-piezo.issue; do kill -0 $!; sleep 1; done
 		blank FIRST; blank SECOND
 		pulled=$(readlink -f "/sys/block/$(basename "$(disk FIRST)")/device")
 		basename "$pulled" > "$pulled/driver/unbind"

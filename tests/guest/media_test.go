@@ -186,13 +186,13 @@ func TestPXEToConfiguredMachine(t *testing.T) {
 		step("The registry is down for a minute")
 		time.Sleep(time.Minute)
 		s.startRegistry()
-		console.Expect(`piezo: waiting(?s:.*)reason(?s:.*)refused`)
+		console.Expect(`piezo: nothing was written(?s:.*)reason(?s:.*)refused`)
 		step("The git server is down for a minute")
 		time.Sleep(time.Minute)
 		s.startGit()
 	}
 	console.Expect(`REFUSE +the fleet does not know`)
-	notice := console.Expect(`piezo: waiting.*\n(  .*\n)+\n`)[0]
+	notice := console.Expect(`piezo: nothing was written.*\n(  .*\n)+\n`)[0]
 	step("No row names this machine, so it waits")
 	demo("%s", notice)
 	wantTexts(t, "the notice", notice, "7XK2P93", "52:54:00:aa:00:01", "machines.csv")
@@ -304,7 +304,7 @@ func TestEmbeddedMediaNeedNoServer(t *testing.T) {
 		Extra:   append(port, "-virtfs", "local,security_model=none,mount_tag=os,path="+g.Share),
 	})
 	// The OS image comes late, as on a stick that someone plugs in and mounts.
-	session.Expect(`piezo: waiting(?s:.*)/mnt/small.raw`)
+	session.Expect(`piezo: nothing was written(?s:.*)/mnt/small.raw`)
 	if arrays := shell.run("ls /sys/block; modprobe -a 9pnet_virtio 9p; mount -t 9p -o trans=virtio os /mnt"); strings.Contains(arrays, "md1") {
 		t.Errorf("the old RAID was assembled: %s", arrays)
 	}
