@@ -15,6 +15,7 @@ install() {
         60-persistent-storage-dm.rules 68-del-part-nodes.rules 95-dm-notify.rules 99-z-dm-mpath-late.rules {59,90}-lab.rules
     for file in "$moddir"/bin/*; do inst_script "$file" "/usr/bin/${file##*/}"; done
     inst_script "$moddir/lab-generator" "$systemdutildir/system-generators/lab-generator"
+    inst_script "$moddir/cryptsetup" /usr/local/sbin/cryptsetup
     cp "$moddir/ignition-kargs-helper" "$initdir/usr/sbin/"
     cp -r "$moddir"/units/* "$initdir$systemdsystemunitdir/"
     cp -r "$systemdsystemunitdir/emergency.service.d" "$initdir$systemdsystemunitdir/dracut-emergency.service.d"

@@ -63,7 +63,7 @@ step deployment as=root kernel system initramfs trim_tree trim_modules
 
 # os_image SECTOR_SIZE writes os.raw.
 os_image() {
-    local boot_mib deployed
+    local boot_mib root_mib deployed
     boot_files "$(< "$deployment/karg")" fsck.mode=skip
     cp "$kernel/vmlinuz" "$initramfs/initramfs.img" boot/
     # Debian's GRUB cannot read boot loader entries, so it runs this one as a script.
@@ -80,7 +80,9 @@ source /loader/entries/lab.conf
 END
     # --copy-network needs room for a second initramfs.
     boot_mib=$(($(du -cm boot/* | tail -1 | cut -f1) + $(du -m boot/initramfs.img | cut -f1) + 24))
-    disk_image os.raw "$1" $boot_mib $(($(du -sm "$deployment/sysroot" | cut -f1) + 36)) "$deployment/sysroot"
+    # When the root moves, the same files must fit beside a LUKS header and the log of XFS, which needs 300 MiB in all.
+    root_mib=$(($(du -sm "$deployment/sysroot" | cut -f1) + 128))
+    disk_image os.raw "$1" $boot_mib $((root_mib > 320 ? root_mib : 320)) "$deployment/sysroot"
     # The top level is immutable, as on CoreOS. A grown root leaves its new inode tables unwritten, so the disk stays sparse.
     deployed=$(cd "$deployment/sysroot" && echo ostree/deploy/coreos/deploy/*.0)
     debugfs -w -f - "os.raw?offset=$(((5 + boot_mib) << 20))" > /dev/null 2>&1 <<END
