@@ -52,7 +52,8 @@ build_live() {
         "$(printf '#%.0s' $(seq $((size - ${#kargs} - 1))))" > iso/boot/grub/grub.cfg
     printf '{"default": "%s", "size": %d, "files": [{"path": "boot/grub/grub.cfg", "offset": %d}]}' \
         "$kargs" $size ${#head} > iso/coreos/kargs.json
-    grub-mkrescue -o live.iso iso -- -volid $label -report_about SORRY
+    # An HFS+ partition would have the same label, and be mistaken for the ISO on a USB stick.
+    grub-mkrescue -o live.iso iso -- -volid $label -hfsplus off -report_about SORRY
     rm -rf live rootfs iso
 }
 step live kernel squashfs initramfs osmet archive fast_kargs
