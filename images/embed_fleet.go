@@ -57,7 +57,7 @@ func checkFleetSize(fleet fs.FS) error {
 		return nil
 	})
 	if err == nil && total > maxEmbedded {
-		return invalid("the fleet is larger than the 64 MiB that can be embedded; its largest file is %s (%s); if the fleet does not need that file, move it out of the folder or list it in .gitignore", largestName, humanize.IBytes(uint64(largest)))
+		return problem.Invalidf("the fleet is larger than the 64 MiB that can be embedded; its largest file is %s (%s); if the fleet does not need that file, move it out of the folder or list it in .gitignore", largestName, humanize.IBytes(uint64(largest)))
 	}
 	return err
 }

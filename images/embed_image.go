@@ -14,6 +14,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"example.com/piezo/internal/text/problem"
 )
 
 const (
@@ -46,16 +48,16 @@ func (o *Options) saveImage(ctx context.Context, work string, live *Live) ([]byt
 		}
 	}
 	if info, err := os.Stat(archive); err == nil && info.Size() > maxEmbedded {
-		return nil, invalid("%s is larger than the 64 MiB that can be embedded; check that it is piezo's image", image)
+		return nil, problem.Invalidf("%s is larger than the 64 MiB that can be embedded; check that it is piezo's image", image)
 	}
 	data, err := os.ReadFile(archive)
 	if err != nil {
-		return nil, invalid("--agent-image: %v", err)
+		return nil, problem.Invalidf("--agent-image: %v", err)
 	}
 	for files := tar.NewReader(bytes.NewReader(data)); ; {
 		header, err := files.Next()
 		if err != nil {
-			return nil, invalid("%s is not an OCI archive; create one with \"podman save --format oci-archive\"", archive)
+			return nil, problem.Invalidf("%s is not an OCI archive; create one with \"podman save --format oci-archive\"", archive)
 		}
 		if path.Clean(header.Name) == "oci-layout" {
 			return data, nil

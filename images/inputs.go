@@ -74,12 +74,7 @@ func (r *inputReader) readFile(flag, name string) []byte {
 	if name == "" {
 		return nil
 	}
-	var data []byte
-	file, err := os.Open(name)
-	if err == nil {
-		defer func() { _ = file.Close() }()
-		data, err = yamldoc.Read(file)
-	}
+	data, err := yamldoc.ReadStream(name)
 	in, _ := os.Stat(name)
 	out, _ := os.Stat(r.output)
 	switch {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"example.com/piezo/images/internal/iso9660"
+	"example.com/piezo/internal/text/problem"
 )
 
 // embedArea is the second initramfs image of a CoreOS Live ISO. The boot loaders
@@ -28,10 +29,10 @@ func (l *Live) WriteISO(ctx context.Context, in, out string) error {
 	}
 	source, err := os.Stat(in)
 	if err != nil {
-		return invalid("%v; give the name of a CoreOS Live ISO", err)
+		return problem.Invalidf("%v; give the name of a CoreOS Live ISO", err)
 	}
 	if target, err := os.Stat(out); err == nil && os.SameFile(source, target) {
-		return invalid("%s is both the input and the output; give the new ISO another name", out)
+		return problem.Invalidf("%s is both the input and the output; give the new ISO another name", out)
 	}
 	if err := checkTarget(out); err != nil {
 		return err
@@ -89,10 +90,10 @@ func (l *Live) embedConfig(ctx context.Context, iso *os.File, c *config, in, wor
 		_, err = image.Contents(embedArea)
 	}
 	if err != nil {
-		return invalid("%s is not a CoreOS Live ISO for x86_64 or aarch64: %v", in, err)
+		return problem.Invalidf("%s is not a CoreOS Live ISO for x86_64 or aarch64: %v", in, err)
 	}
 	if arch := kernelArch(image); arch != "" && l.arch != "" && arch != l.arch {
-		return invalid("%s is for %s, but this piezo binary is for %s, so --agent-image self would not start; give --agent-image an image for %[2]s, such as oci-archive:FILE from a release", in, arch, l.arch)
+		return problem.Invalidf("%s is for %s, but this piezo binary is for %s, so --agent-image self would not start; give --agent-image an image for %[2]s, such as oci-archive:FILE from a release", in, arch, l.arch)
 	}
 	initrd, err := os.CreateTemp(work, "")
 	if err != nil {
@@ -137,9 +138,9 @@ func isoError(in, output string, err error) error {
 	case errors.Is(err, exec.ErrNotFound):
 		return errors.New(`coreos-installer is not on PATH; install it, or give the output of "piezo live ignition" to coreos-installer on another machine`)
 	case strings.Contains(output, "already customized"):
-		return invalid("%s is already customised; start from the ISO as it was downloaded", in)
+		return problem.Invalidf("%s is already customised; start from the ISO as it was downloaded", in)
 	case strings.Contains(output, "ISO9660"), strings.Contains(output, "Unrecognized CoreOS ISO"):
-		return invalid("%s is not a CoreOS Live ISO (%s); use the ISO as it was downloaded", in, output)
+		return problem.Invalidf("%s is not a CoreOS Live ISO (%s); use the ISO as it was downloaded", in, output)
 	}
 	return fmt.Errorf("coreos-installer cannot customise %s (%w): %s", in, err, output)
 }

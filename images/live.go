@@ -66,7 +66,7 @@ var plainWord = regexp.MustCompile(`^[\w/][\w.,:=/@%+~#?&;!*()\[\]-]*$`)
 // registry. The error omits the name, since a mistyped one may hold a password.
 func CheckImage(name string) error {
 	if _, err := reference.ParseNormalizedNamed(name); err != nil {
-		return invalid("--agent-image is not a valid image reference: write it in lower case, as registry.example.com/piezo:1 or NAME@sha256:DIGEST")
+		return problem.Invalidf("--agent-image is not a valid image reference: write it in lower case, as registry.example.com/piezo:1 or NAME@sha256:DIGEST")
 	}
 	return nil
 }
@@ -74,7 +74,7 @@ func CheckImage(name string) error {
 // checkPull requires a digest where nothing else proves what the registry sends.
 func checkPull(image string, insecure bool) error {
 	if insecure && !strings.Contains(image, "@") {
-		return invalid("--insecure-registry needs an image in a registry that is named by its digest, because anyone on the network could replace a tag; write --agent-image NAME@sha256:DIGEST")
+		return problem.Invalidf("--insecure-registry needs an image in a registry that is named by its digest, because anyone on the network could replace a tag; write --agent-image NAME@sha256:DIGEST")
 	}
 	return CheckImage(image)
 }
@@ -87,12 +87,12 @@ func (l *Live) check() error {
 	}
 	for _, flag := range append([]Flag{{Name: "proxy", Value: l.Proxy}, {Name: "no-proxy", Value: l.NoProxy}}, l.Flags...) {
 		if strings.ContainsFunc(flag.Value, unicode.IsControl) {
-			return invalid("--%s contains a line break or another control character; remove it", flag.Name)
+			return problem.Invalidf("--%s contains a line break or another control character; remove it", flag.Name)
 		}
 	}
 	for i, file := range l.Keyfiles {
 		if slices.ContainsFunc(l.Keyfiles[:i], func(f File) bool { return f.Name == file.Name }) {
-			return invalid("two keyfiles are named %s; rename one", file.Name)
+			return problem.Invalidf("two keyfiles are named %s; rename one", file.Name)
 		}
 	}
 	for _, karg := range l.Kargs {
@@ -107,13 +107,13 @@ func checkKarg(karg string) error {
 	name, value, _ := strings.Cut(karg, "=")
 	switch {
 	case hasCredentials(value):
-		return invalid("kernel argument %s contains credentials or a URL query, which every console would show; use --git-credentials for a fleet", name)
+		return problem.Invalidf("kernel argument %s contains credentials or a URL query, which every console would show; use --git-credentials for a fleet", name)
 	case !plainWord.MatchString(karg):
-		return invalid("kernel argument %q contains a space, a quote, $ or another special character; remove it, and use one --karg for each argument", karg)
+		return problem.Invalidf("kernel argument %q contains a space, a quote, $ or another special character; remove it, and use one --karg for each argument", karg)
 	case name == "coreos.inst.install_dev":
-		return invalid("kernel argument %s would start coreos-installer instead of piezo; choose the disk in a rule", name)
+		return problem.Invalidf("kernel argument %s would start coreos-installer instead of piezo; choose the disk in a rule", name)
 	case name == "ignition.config.url":
-		return invalid("kernel argument %s would replace the config that starts piezo; remove it", name)
+		return problem.Invalidf("kernel argument %s would replace the config that starts piezo; remove it", name)
 	}
 	return nil
 }
@@ -133,8 +133,4 @@ func (l *Live) mode() fs.FileMode {
 		return 0o600
 	}
 	return 0o644
-}
-
-func invalid(format string, args ...any) error {
-	return problem.New(problem.Invalid, problem.Pos{}, format, args...)
 }

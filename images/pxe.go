@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"example.com/piezo/internal/text/problem"
 )
 
 // PXE names CoreOS's own PXE files, by the paths or URLs that the boot loader requests.
@@ -29,17 +31,17 @@ func (l *Live) WritePXE(dir string, p PXE) error {
 	if p.RootfsURL != "" {
 		if !strings.Contains(p.RootfsURL, "://") {
 			shown, _, _ := strings.Cut(p.RootfsURL[strings.LastIndex(p.RootfsURL, "@")+1:], "?") // without credentials
-			return invalid("--rootfs-url %q is not a URL: it must start with http:// or https://", shown)
+			return problem.Invalidf("--rootfs-url %q is not a URL: it must start with http:// or https://", shown)
 		}
 		kargs = append(kargs, "coreos.live.rootfs_url="+p.RootfsURL)
 		initrds = slices.Delete(initrds, 1, 2)
 	}
 	for _, word := range slices.Concat([]string{p.Kernel}, initrds, kargs) {
 		if hasCredentials(word) {
-			return invalid("the URL of a PXE file contains credentials or a query, which the boot scripts and every console would show; serve CoreOS's files without authentication")
+			return problem.Invalidf("the URL of a PXE file contains credentials or a query, which the boot scripts and every console would show; serve CoreOS's files without authentication")
 		}
 		if !plainWord.MatchString(word) {
-			return invalid("%q contains a space, a quote, $ or another special character, which a boot loader does not accept in a file name", word)
+			return problem.Invalidf("%q contains a space, a quote, $ or another special character, which a boot loader does not accept in a file name", word)
 		}
 	}
 	kargs = append(kargs, l.Kargs...)
@@ -50,7 +52,7 @@ func (l *Live) WritePXE(dir string, p PXE) error {
 	for _, name := range []string{"boot.ipxe", "grub.cfg"} {
 		name = filepath.Join(dir, name)
 		if old, err := os.ReadFile(name); err == nil && !strings.Contains(string(old), marker) {
-			return invalid("%s was not written by piezo and would be overwritten; move it, or choose another folder for --out", name)
+			return problem.Invalidf("%s was not written by piezo and would be overwritten; move it, or choose another folder for --out", name)
 		}
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {

@@ -13,6 +13,8 @@ import (
 	"slices"
 
 	"github.com/opencontainers/go-digest"
+
+	"example.com/piezo/internal/text/problem"
 )
 
 // selfImage is the value of --agent-image that means the running binary.
@@ -39,7 +41,7 @@ func imageFromBinary(binary, arch, work string) ([]byte, error) {
 		return nil, err
 	}
 	if layerSize > maxEmbedded {
-		return nil, invalid("this piezo binary is larger than the 64 MiB that can be embedded, even compressed; use a release build")
+		return nil, problem.Invalidf("this piezo binary is larger than the 64 MiB that can be embedded, even compressed; use a release build")
 	}
 
 	archive := ociArchive{data: bytes.NewBuffer(make([]byte, 0, layerSize+16<<10))}
@@ -63,14 +65,14 @@ func imageFromBinary(binary, arch, work string) ([]byte, error) {
 func checkBinary(binary, arch string) error {
 	file, err := elf.Open(binary)
 	if err != nil {
-		return invalid("--agent-image self needs a piezo binary for Linux: %v", err)
+		return problem.Invalidf("--agent-image self needs a piezo binary for Linux: %v", err)
 	}
 	defer func() { _ = file.Close() }()
 	if slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
-		return invalid("--agent-image self needs a static binary, but this piezo is dynamically linked; use a release, or build it with CGO_ENABLED=0")
+		return problem.Invalidf("--agent-image self needs a static binary, but this piezo is dynamically linked; use a release, or build it with CGO_ENABLED=0")
 	}
 	if file.Machine != map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}[arch] {
-		return invalid("--agent-image self cannot make an image for %s, because this piezo binary is for another architecture; give --agent-image an image for %[1]s, such as oci-archive:FILE from a release", arch)
+		return problem.Invalidf("--agent-image self cannot make an image for %s, because this piezo binary is for another architecture; give --agent-image an image for %[1]s, such as oci-archive:FILE from a release", arch)
 	}
 	return nil
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
+
+	"example.com/piezo/internal/text/problem"
 )
 
 // writeFile replaces a file atomically, since machines may be booting from the old one.
@@ -31,7 +33,7 @@ func writeFile(name string, mode fs.FileMode, write func(io.Writer) error) error
 
 func checkTarget(name string) error {
 	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
-		return invalid("%s is a folder or a device; write to a file, and then copy that file to the USB stick", name)
+		return problem.Invalidf("%s is a folder or a device; write to a file, and then copy that file to the USB stick", name)
 	}
 	return nil
 }

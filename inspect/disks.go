@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"example.com/piezo/inspect/internal/udev"
+	"example.com/piezo/internal/text/ident"
 )
 
 func (m *inspector) disks(ctx context.Context) ([]Disk, error) {
@@ -111,7 +111,7 @@ func (m *inspector) partition(b *blockDevice) Partition {
 		Number: m.partitionNumber(b),
 		Start:  start * sysfsSector,
 		Size:   b.size,
-		Label:  udev.Unescape(b.Props["ID_PART_ENTRY_NAME"]),
+		Label:  ident.UdevUnescape(b.Props["ID_PART_ENTRY_NAME"]),
 		UUID:   b.Props["ID_PART_ENTRY_UUID"],
 		Type:   b.Props["ID_PART_ENTRY_TYPE"],
 		Volume: b.volume(),

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"os"
 	"reflect"
 	"slices"
 	"strconv"
@@ -16,12 +15,7 @@ import (
 // ReadFile reads recorded or hand-written facts, in JSON or YAML, and normalizes
 // them as [Machine] does. Its errors name the file and line.
 func ReadFile(path string) (*Facts, error) {
-	var data []byte
-	f, err := os.Open(path)
-	if err == nil {
-		defer f.Close() //nolint:errcheck // only read
-		data, err = yamldoc.Read(f)
-	}
+	data, err := yamldoc.ReadStream(path)
 	if err != nil {
 		return nil, invalid(path, "cannot read these facts: %v; record a machine with \"piezo inspect -o json\"", problem.Cause(err))
 	}

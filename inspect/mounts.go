@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/piezo/inspect/internal/udev"
+	"example.com/piezo/internal/text/ident"
 )
 
 // A mount is a line of the host's mount table. Its device is nil for tmpfs and the like.
@@ -78,7 +78,7 @@ func (m *inspector) liveMedia(all blockDevices, mounts []mount) map[*blockDevice
 	booted := ""
 	for arg := range strings.FieldsSeq(m.Attr("/proc/cmdline")) {
 		if label, ok := strings.CutPrefix(arg, "coreos.liveiso="); ok {
-			booted = udev.Unescape(label)
+			booted = ident.UdevUnescape(label)
 		}
 	}
 	live := map[*blockDevice]bool{}

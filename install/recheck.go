@@ -19,14 +19,14 @@ func (r *run) recheckDisks(ctx context.Context) error {
 		return err
 	}
 	if change := describeChange(r.plan.diskPlan.written, r.plan.Decision.Facts.Disks, now.Disks); change != "" {
-		return refusal("%s since the plan was made; nothing was written, so run piezo again", change)
+		return problem.Unsafef("%s since the plan was made; nothing was written, so run piezo again", change)
 	}
 	for _, disk := range r.plan.diskPlan.written {
 		if blockdev.IsMultipath(disk) || disk.Path == "" {
 			continue
 		}
 		if r.host.Path(disk.Path) != r.host.Path("/dev/"+disk.Name) {
-			return refusal("%s does not lead to %s any more; nothing was written, so run piezo again", disk.Path, disk.Name)
+			return problem.Unsafef("%s does not lead to %s any more; nothing was written, so run piezo again", disk.Path, disk.Name)
 		}
 	}
 	return nil
@@ -63,8 +63,4 @@ func diskState(d inspect.Disk) inspect.Disk {
 		ReadOnly: d.ReadOnly, Table: d.Table, Volume: d.Volume, Partitions: d.Partitions,
 		Content: d.Content, Unprobed: d.Unprobed, Live: d.Live, Busy: d.Busy, Stamp: d.Stamp,
 	}
-}
-
-func refusal(format string, args ...any) error {
-	return problem.New(problem.Unsafe, problem.Pos{}, format, args...)
 }

@@ -15,9 +15,10 @@ import (
 	"example.com/piezo/rules"
 )
 
-// keyfiles returns a NetworkManager profile for each interface, and for each
-// physical port of a bond or bridge, sorted by file name.
-func keyfiles(d *rules.Decision) []File {
+// Keyfiles returns a NetworkManager profile for each interface, and for each physical
+// port of a bond or bridge, sorted by file name. It renders nothing else, so it needs
+// only a decision whose NetworkComplete is set.
+func Keyfiles(d *rules.Decision) []File {
 	var files []File
 	net := network(d.Network)
 	for _, iface := range net {

@@ -12,7 +12,7 @@ import (
 
 func keyfileTexts(network ...rules.Interface) map[string]string {
 	texts := map[string]string{}
-	for _, file := range keyfiles(&rules.Decision{Network: network}) {
+	for _, file := range Keyfiles(&rules.Decision{Network: network}) {
 		texts[strings.TrimSuffix(file.Name, ".nmconnection")] = string(file.Data)
 	}
 	return texts
@@ -85,7 +85,7 @@ func TestKeyfiles(t *testing.T) {
 
 	swapped := bond
 	swapped.Ports = []inspect.NIC{{Name: "ens1", MAC: low.MAC}, {Name: "ens2", MAC: high.MAC}}
-	before, after := keyfiles(&rules.Decision{Network: []rules.Interface{bond}}), keyfiles(&rules.Decision{Network: []rules.Interface{swapped}})
+	before, after := Keyfiles(&rules.Decision{Network: []rules.Interface{bond}}), Keyfiles(&rules.Decision{Network: []rules.Interface{swapped}})
 	if !slices.EqualFunc(before, after, func(a, b File) bool { return a.Name == b.Name && slices.Equal(a.Data, b.Data) }) {
 		t.Error("the ports' order or kernel names changed the keyfiles")
 	}

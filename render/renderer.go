@@ -131,7 +131,7 @@ func (r *Renderer) Render(d *rules.Decision) (*Config, rules.Problems) {
 		j.problems.Add(problem.Failed, problem.Pos{}, "encoding the config: %v", err)
 		return nil, j.problems
 	}
-	c := &Config{Ignition: encoded, Kargs: append(kargs, networkKargs...), Network: keyfiles(d)}
+	c := &Config{Ignition: encoded, Kargs: append(kargs, networkKargs...), Network: Keyfiles(d)}
 	c.FirstBoot = newFirstBoot(merged, fragments, inline, cluster != nil || d.Pool != nil)
 	c.sealedIgnition = j.sealedIgnition(d, encoded)
 	c.Storage = append(c.Storage, storageOf(merged.Storage, fragments))

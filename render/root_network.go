@@ -50,7 +50,7 @@ func (j *job) rootNetwork(d *rules.Decision, merged types.Config, others []*frag
 	if len(portals) > 0 {
 		// Ignition may fetch from anywhere, over the same connections.
 		servers = slices.Concat(servers, portals, []server{{optional: true}})
-		for _, profile := range keyfiles(d) {
+		for _, profile := range Keyfiles(d) {
 			files = append(files, generatedFile(profileFolder+profile.Name, string(profile.Data), 0o600))
 		}
 	} else {

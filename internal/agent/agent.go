@@ -15,7 +15,6 @@ import (
 	"example.com/piezo/install"
 	"example.com/piezo/internal/agent/livenet"
 	"example.com/piezo/internal/clock"
-	"example.com/piezo/internal/host"
 	"example.com/piezo/internal/pipeline/explain"
 	"example.com/piezo/internal/pipeline/load"
 	"example.com/piezo/internal/pipeline/report"
@@ -70,7 +69,8 @@ type machine struct {
 // New returns the agent a, ready to act on this machine.
 func New(a Agent) *Agent {
 	a.machine = machine{inspect.Machine, install.Execute, clock.Sleep, fleetTimeout, a.Host.scriptCommand}
-	a.network = &livenet.Switcher{Host: &host.Host{Root: a.Host.Root, Log: a.Log}, ListenForLLDP: a.listenForLLDP}
+	a.Host.Log = a.Log
+	a.network = &livenet.Switcher{Host: &a.Host.Host, ListenForLLDP: a.listenForLLDP}
 	return &a
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
+	"example.com/piezo/internal/host"
 	"example.com/piezo/internal/pipeline/load"
 	"example.com/piezo/internal/source"
 	"example.com/piezo/internal/text/problem"
@@ -46,7 +47,7 @@ func newTestAgent(t *testing.T) *testAgent {
 	}
 	t.Cleanup(fetcher.Close)
 	b.Agent = New(Agent{
-		Host: Host{t.TempDir()}, Fetcher: fetcher, Source: t.TempDir(),
+		Host: Host{host.Host{Root: t.TempDir()}}, Fetcher: fetcher, Source: t.TempDir(),
 		Show:   func(*install.Plan) error { b.shown++; return nil },
 		Notice: func(text string) { b.notices = append(b.notices, text) },
 	})
@@ -65,7 +66,7 @@ func newTestAgent(t *testing.T) *testAgent {
 		b.between()
 		return nil
 	}
-	write(t, b.Host.path("run/ostree-live"), "")
+	write(t, b.Host.Path("run/ostree-live"), "")
 	b.edit("fleet.yaml", "version: 1\nname: dc1\n")
 	b.edit("rules/all.yaml", "name: all\n")
 	return b
@@ -74,7 +75,7 @@ func newTestAgent(t *testing.T) *testAgent {
 func (b *testAgent) edit(name, text string) { write(b.t, filepath.Join(b.Source, name), text) }
 
 func (b *testAgent) issue() string {
-	text, _ := os.ReadFile(b.Host.path("etc/issue.d/50-piezo.issue"))
+	text, _ := os.ReadFile(b.Host.Path("etc/issue.d/50-piezo.issue"))
 	return string(text)
 }
 
@@ -175,15 +176,15 @@ func TestNoticeFitsAScreenAndHoldsOnlyText(t *testing.T) {
 }
 
 func TestEveryConsoleIsWrittenTo(t *testing.T) {
-	host := Host{t.TempDir()}
-	write(t, host.path("sys/class/tty/console/active"), "tty0 gone ttyS1\n")
-	write(t, host.path("dev/tty0"), "")
-	write(t, host.path("dev/ttyS1"), "")
-	if _, err := host.Write([]byte("one\ntwo\n")); err != nil {
+	h := Host{host.Host{Root: t.TempDir()}}
+	write(t, h.Path("sys/class/tty/console/active"), "tty0 gone ttyS1\n")
+	write(t, h.Path("dev/tty0"), "")
+	write(t, h.Path("dev/ttyS1"), "")
+	if _, err := h.Write([]byte("one\ntwo\n")); err != nil {
 		t.Fatal(err)
 	}
 	for _, name := range []string{"dev/tty0", "dev/ttyS1"} {
-		if got, _ := os.ReadFile(host.path(name)); string(got) != "one\r\ntwo\r\n" {
+		if got, _ := os.ReadFile(h.Path(name)); string(got) != "one\r\ntwo\r\n" {
 			t.Errorf("%s has %q", name, got)
 		}
 	}

@@ -11,25 +11,21 @@ import (
 	"syscall"
 	"time"
 
-	securejoin "github.com/cyphar/filepath-securejoin"
+	"example.com/piezo/internal/host"
 )
 
-// A Host is the operating system that the agent runs on.
-type Host struct {
-	Root string // where its / is; not "/" when the agent runs in a container
-}
-
-func (h Host) path(name string) string { return filepath.Join(h.Root, name) }
+// A Host is the live system, with what only the agent needs of it.
+type Host struct{ host.Host }
 
 // Live reports whether the host runs from boot media.
 func (h Host) Live() bool {
-	_, err := os.Stat(h.path("/run/ostree-live"))
+	_, err := os.Stat(h.Path("/run/ostree-live"))
 	return err == nil
 }
 
 // Fleet returns the kernel argument piezo.fleet, if there is one.
 func (h Host) Fleet() (string, error) {
-	cmdline, err := os.ReadFile(h.path("/proc/cmdline"))
+	cmdline, err := os.ReadFile(h.Path("/proc/cmdline"))
 	return fleetArgument(string(cmdline)), err
 }
 
@@ -49,10 +45,10 @@ func fleetArgument(cmdline string) (source string) {
 // Write shows text on every console that accepts it without delay. It never fails: a
 // serial line that nobody reads must not stop an install.
 func (h Host) Write(text []byte) (int, error) {
-	active, _ := os.ReadFile(h.path("/sys/class/tty/console/active"))
+	active, _ := os.ReadFile(h.Path("/sys/class/tty/console/active"))
 	for name := range strings.FieldsSeq(string(active)) {
 		// Opened each time, because a starting getty hangs up all other users of the terminal.
-		tty, err := os.OpenFile(h.path("/dev/"+name), os.O_WRONLY|os.O_APPEND|syscall.O_NOCTTY|syscall.O_NONBLOCK, 0)
+		tty, err := os.OpenFile(h.Path("/dev/"+name), os.O_WRONLY|os.O_APPEND|syscall.O_NOCTTY|syscall.O_NONBLOCK, 0)
 		if err != nil {
 			continue
 		}
@@ -69,7 +65,7 @@ func (h Host) setIssue(text string) error {
 	if !h.Live() {
 		return nil
 	}
-	name := h.path("/etc/issue.d/50-piezo.issue")
+	name := h.Path("/etc/issue.d/50-piezo.issue")
 	if text == "" {
 		if err := os.Remove(name); !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -84,7 +80,7 @@ func (h Host) setIssue(text string) error {
 		return err
 	}
 	// This is all that "agetty --reload" does.
-	return os.WriteFile(h.path("/run/agetty.reload"), []byte("\n"), 0o600)
+	return os.WriteFile(h.Path("/run/agetty.reload"), []byte("\n"), 0o600)
 }
 
 // copyResolvConf gives a container the name servers that the host has now.
@@ -94,11 +90,7 @@ func (h Host) copyResolvConf() error {
 	if _, err := os.Stat("/run/.containerenv"); err != nil || h.Root == "/" || !h.Live() {
 		return nil
 	}
-	hostFile, err := securejoin.SecureJoin(h.Root, name)
-	if err != nil {
-		return err
-	}
-	want, err := os.ReadFile(hostFile)
+	want, err := os.ReadFile(h.Path(name))
 	if have, _ := os.ReadFile(name); err != nil || bytes.Equal(have, want) {
 		return err
 	}

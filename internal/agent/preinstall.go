@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"example.com/piezo/install"
-	"example.com/piezo/internal/host"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
 )
@@ -34,12 +33,7 @@ func ReadScript(name string) ([]byte, error) {
 	if name == "" {
 		return nil, nil
 	}
-	file, err := os.Open(name)
-	var script []byte
-	if err == nil {
-		defer func() { _ = file.Close() }()
-		script, err = yamldoc.Read(file)
-	}
+	script, err := yamldoc.ReadStream(name)
 	if err != nil {
 		return nil, problem.New(problem.Invalid, problem.Pos{}, "--pre-install %s: %v", name, problem.Cause(err))
 	}
@@ -91,7 +85,7 @@ func (a *Agent) preInstall(ctx context.Context, plan *install.Plan) (ran bool, e
 		last = append(last[max(0, len(last)-2):], line)
 	})
 	if err == nil {
-		err = os.WriteFile(a.Host.path(scriptDone), nil, 0o600)
+		err = os.WriteFile(a.Host.Path(scriptDone), nil, 0o600)
 	}
 	if err != nil {
 		// The output stays on the machine: a report to piezo watch must not carry what a script prints.
@@ -109,15 +103,15 @@ type scriptError struct {
 func (e scriptError) Unwrap() error { return e.Problem }
 
 func (h Host) has(name string) bool {
-	_, err := os.Stat(h.path(name))
+	_, err := os.Stat(h.Path(name))
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
 func (h Host) saveScript(script []byte) error {
-	if err := os.MkdirAll(h.path(scriptFolder), 0o700); err != nil {
+	if err := os.MkdirAll(h.Path(scriptFolder), 0o700); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(h.path(scriptCopy), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o700)
+	file, err := os.OpenFile(h.Path(scriptCopy), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o700)
 	if err != nil {
 		return err
 	}
@@ -132,7 +126,7 @@ func (h Host) scriptCommand() (*exec.Cmd, error) {
 		// In a chroot alone, the script could not mount a filesystem or run podman.
 		argv = []string{"nsenter", "--target=1", "--mount", "--uts", "--ipc", "--cgroup", scriptCopy}
 	}
-	cmd, err := (&host.Host{Root: h.Root}).Command(context.Background(), argv[0], argv[1:]...)
+	cmd, err := h.Command(context.Background(), argv[0], argv[1:]...)
 	if err == nil {
 		cmd.Env = append(os.Environ(), cmd.Env...) // with the proxy settings
 	}

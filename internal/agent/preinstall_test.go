@@ -17,12 +17,12 @@ import (
 func (b *testAgent) withScript(text string) (runs func() int) {
 	b.PreInstall = []byte("#!/bin/sh\necho >> runs\n" + text)
 	b.machine.script = func() (*exec.Cmd, error) {
-		cmd := exec.Command("sh", b.Host.path(scriptCopy))
+		cmd := exec.Command("sh", b.Host.Path(scriptCopy))
 		cmd.Dir = b.Host.Root
 		return cmd, nil
 	}
 	return func() int {
-		lines, _ := os.ReadFile(b.Host.path("runs"))
+		lines, _ := os.ReadFile(b.Host.Path("runs"))
 		return len(lines)
 	}
 }

@@ -60,29 +60,17 @@ func certificateError(err error, now time.Time) error {
 	const date = "2006-01-02 15:04 MST"
 	if bad, ok := errors.AsType[x509.CertificateInvalidError](err); ok && bad.Reason == x509.Expired {
 		if now.Before(bad.Cert.NotBefore) {
-			return failed("the clock is probably wrong: the server's certificate is not valid until %s, and this machine's date is %s; set the clock in the firmware or the BMC, or let the machine reach a time server",
+			return problem.Failedf("the clock is probably wrong: the server's certificate is not valid until %s, and this machine's date is %s; set the clock in the firmware or the BMC, or let the machine reach a time server",
 				bad.Cert.NotBefore.UTC().Format(date), now.UTC().Format(date))
 		}
-		return failed("the server's certificate expired on %s, and this machine's date is %s; if that date is wrong, set the clock in the firmware or the BMC, and otherwise renew the certificate",
+		return problem.Failedf("the server's certificate expired on %s, and this machine's date is %s; if that date is wrong, set the clock in the firmware or the BMC, and otherwise renew the certificate",
 			bad.Cert.NotAfter.UTC().Format(date), now.UTC().Format(date))
 	}
 	if errors.As(err, new(x509.UnknownAuthorityError)) {
-		return failed("the server's certificate is signed by an unknown authority; give that authority's certificate with --ca")
+		return problem.Failedf("the server's certificate is signed by an unknown authority; give that authority's certificate with --ca")
 	}
 	if name, ok := errors.AsType[x509.HostnameError](err); ok {
-		return failed("%v; use a name that the certificate has", name)
+		return problem.Failedf("%v; use a name that the certificate has", name)
 	}
 	return err
-}
-
-func invalid(format string, args ...any) error {
-	return problem.New(problem.Invalid, problem.Pos{}, format, args...)
-}
-
-func untrusted(format string, args ...any) error {
-	return problem.New(problem.Unsafe, problem.Pos{}, format, args...)
-}
-
-func failed(format string, args ...any) error {
-	return problem.New(problem.Failed, problem.Pos{}, format, args...)
 }

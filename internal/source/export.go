@@ -10,6 +10,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/plumbing/storer"
+
+	"example.com/piezo/internal/text/problem"
 )
 
 // export writes the files of a commit's folder, and returns warnings.
@@ -65,7 +67,7 @@ func walk(objects storer.EncodedObjectStorer, hash plumbing.Hash, dir string, vi
 	}
 	for _, entry := range tree.Entries {
 		if strings.Contains(entry.Name, "/") || slices.Contains([]string{"", ".", "..", ".git"}, strings.ToLower(entry.Name)) {
-			return invalid("the commit has a file named %q, which points outside its folder; remove it", entry.Name)
+			return problem.Invalidf("the commit has a file named %q, which points outside its folder; remove it", entry.Name)
 		}
 		name := path.Join(dir, entry.Name)
 		err := visit(name, entry)

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"example.com/piezo/internal/text/problem"
 )
 
 // Options say how to reach a source and which keys to trust. All values except
@@ -73,7 +75,7 @@ func New(o Options) (*Fetcher, error) {
 	f.keyring, errs[3] = readKeyring(o.TrustKeys)
 	f.embedded, errs[4] = readEmbedded(o.Embedded)
 	if err := errors.Join(errs[:]...); err != nil {
-		return nil, invalid("%v", err)
+		return nil, problem.Invalidf("%v", err)
 	}
 	return f, nil
 }

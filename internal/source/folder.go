@@ -7,12 +7,14 @@ import (
 	"github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"example.com/piezo/internal/text/problem"
 )
 
 func (f *Fetcher) folder(src location) (*snapshot, error) {
 	dir := src.url.Path
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return nil, invalid("no such folder; give --fleet a folder, a git URL or a .tar.gz")
+		return nil, problem.Invalidf("no such folder; give --fleet a folder, a git URL or a .tar.gz")
 	}
 	snap := &snapshot{Checkout: Checkout{Dir: dir, Source: src.name}}
 	var commit *object.Commit
@@ -24,7 +26,7 @@ func (f *Fetcher) folder(src location) (*snapshot, error) {
 	case f.keyring == nil && commit != nil:
 		snap.Commit = commit.Hash.String()
 	case f.keyring != nil && commit == nil:
-		return nil, untrusted("the folder is not a clean git checkout, and --trust-key requires a signed commit; commit with git commit -S")
+		return nil, problem.Unsafef("the folder is not a clean git checkout, and --trust-key requires a signed commit; commit with git commit -S")
 	case f.keyring != nil:
 		// Read the commit and not the folder, where ignored files are unsigned.
 		src.subdir = w.subdir

@@ -16,6 +16,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 	"github.com/go-git/go-git/v5/plumbing/storer"
+
+	"example.com/piezo/internal/text/problem"
 )
 
 func (f *Fetcher) git(ctx context.Context, src location, old *snapshot) (*snapshot, error) {
@@ -71,7 +73,7 @@ func (f *Fetcher) verifyAndExport(objects storer.EncodedObjectStorer, hash plumb
 	}
 	commit, ok := found.(*object.Commit)
 	if err != nil || !ok {
-		return failed("%.12s is not a readable commit; name a branch, a tag or a commit", hash)
+		return problem.Failedf("%.12s is not a readable commit; name a branch, a tag or a commit", hash)
 	}
 	// A pinned include needs no signature: the signed commit contains its hash.
 	if pinnedInclude := src.included && src.pinned(); f.keyring != nil && !pinnedInclude {
@@ -94,7 +96,7 @@ func resolve(refs *packp.AdvRefs, src location) (plumbing.Hash, error) {
 	}
 	if src.ref == "" || src.ref == "HEAD" {
 		if refs.Head == nil {
-			return plumbing.ZeroHash, failed("the repository has no default branch; add #BRANCH to the URL")
+			return plumbing.ZeroHash, problem.Failedf("the repository has no default branch; add #BRANCH to the URL")
 		}
 		return *refs.Head, nil
 	}
@@ -105,7 +107,7 @@ func resolve(refs *packp.AdvRefs, src location) (plumbing.Hash, error) {
 	case isFull:
 		return full, nil
 	case isBranch && isTag && branch != tag && branch != refs.Peeled["refs/tags/"+src.ref]:
-		return plumbing.ZeroHash, invalid("%s is both a branch and a tag; write #refs/heads/%[1]s or #refs/tags/%[1]s", src.ref)
+		return plumbing.ZeroHash, problem.Invalidf("%s is both a branch and a tag; write #refs/heads/%[1]s or #refs/tags/%[1]s", src.ref)
 	case isBranch:
 		return branch, nil
 	case isTag:
@@ -148,7 +150,7 @@ func (f *Fetcher) searchHistory(ctx context.Context, src location, objects *pack
 	}
 	if err := download(ctx, server, refs, objects, tips(refs), 0); err != nil {
 		if badContent(err) {
-			err = invalid("finding this commit requires the whole history, which exceeds the limit of 256 MiB or 200,000 objects; tag the commit and give its full hash")
+			err = problem.Invalidf("finding this commit requires the whole history, which exceeds the limit of 256 MiB or 200,000 objects; tag the commit and give its full hash")
 		}
 		return want, err
 	}
@@ -164,7 +166,7 @@ func (f *Fetcher) searchHistory(ctx context.Context, src location, objects *pack
 	case 1:
 		return found[0], nil
 	}
-	return want, invalid("%d commits start with %s; give the full hash", len(found), src.ref)
+	return want, problem.Invalidf("%d commits start with %s; give the full hash", len(found), src.ref)
 }
 
 var errNoPack = errors.New("the server did not send the commit")

@@ -17,6 +17,7 @@ import (
 	_ "golang.org/x/crypto/x509roots/fallback" // for a system without CA certificates
 	"golang.org/x/net/http/httpproxy"
 
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
 )
 
@@ -75,10 +76,10 @@ func (n *network) client(c credentials) *http.Client {
 		CheckRedirect: func(r *http.Request, via []*http.Request) error {
 			r.Header.Del("Referer") // it would carry a signed link's query
 			if via[len(via)-1].URL.Scheme == "https" && r.URL.Scheme != "https" {
-				return failed("the server redirects from HTTPS to %s://%s, which is not encrypted; check its configuration", r.URL.Scheme, r.URL.Host)
+				return problem.Failedf("the server redirects from HTTPS to %s://%s, which is not encrypted; check its configuration", r.URL.Scheme, r.URL.Host)
 			}
 			if len(via) >= 10 {
-				return failed("the server redirects more than 10 times; check its configuration")
+				return problem.Failedf("the server redirects more than 10 times; check its configuration")
 			}
 			return nil
 		},
@@ -122,11 +123,11 @@ func send(client *http.Client, r *http.Request) (*http.Response, error) {
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
 		at := response.Request.URL
 		if response.Request.Header.Get("Authorization") == "" {
-			return nil, failed("the server requires credentials (%s); add the line %s://USER:TOKEN@%s to the file for --git-credentials", status, at.Scheme, at.Host)
+			return nil, problem.Failedf("the server requires credentials (%s); add the line %s://USER:TOKEN@%s to the file for --git-credentials", status, at.Scheme, at.Host)
 		}
-		return nil, failed("%s refused the credentials (%s); check that the token has not expired and has read access", at.Host, status)
+		return nil, problem.Failedf("%s refused the credentials (%s); check that the token has not expired and has read access", at.Host, status)
 	case code >= 500 || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout:
 		return nil, fmt.Errorf("the server answered %s", status)
 	}
-	return nil, failed("the server answered %s; check the URL and the proxy", status)
+	return nil, problem.Failedf("the server answered %s; check the URL and the proxy", status)
 }

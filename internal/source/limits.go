@@ -3,6 +3,8 @@ package source
 import (
 	"io"
 	"time"
+
+	"example.com/piezo/internal/text/problem"
 )
 
 const (
@@ -17,12 +19,12 @@ const (
 )
 
 var (
-	errTooBig          = invalid("the source is larger than 256 MiB, the limit for a fetched fleet; keep images and other large files elsewhere")
-	errTooManyFiles    = invalid("the source has more than 100,000 files, the limit for a fetched fleet; keep other files elsewhere")
-	errTotalTooBig     = invalid("the fleet and its includes are larger than 256 MiB, the limit for a fetched fleet; keep large files elsewhere")
-	errTooManyIncludes = invalid("the fleet exceeds the limit of 100 includes from URLs; merge some of their repositories")
-	errListingTooBig   = invalid("a list of refs or files is larger than the limit of 16 MiB; give the fleet a repository of its own")
-	errTimeout         = failed("the download did not finish within the limit of 10 minutes; use a faster server or a local mirror")
+	errTooBig          = problem.Invalidf("the source is larger than 256 MiB, the limit for a fetched fleet; keep images and other large files elsewhere")
+	errTooManyFiles    = problem.Invalidf("the source has more than 100,000 files, the limit for a fetched fleet; keep other files elsewhere")
+	errTotalTooBig     = problem.Invalidf("the fleet and its includes are larger than 256 MiB, the limit for a fetched fleet; keep large files elsewhere")
+	errTooManyIncludes = problem.Invalidf("the fleet exceeds the limit of 100 includes from URLs; merge some of their repositories")
+	errListingTooBig   = problem.Invalidf("a list of refs or files is larger than the limit of 16 MiB; give the fleet a repository of its own")
+	errTimeout         = problem.Failedf("the download did not finish within the limit of 10 minutes; use a faster server or a local mirror")
 )
 
 // A limitedReader fails with err, rather than ending, once too much is read.

@@ -11,6 +11,8 @@ import (
 	"unicode"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"example.com/piezo/internal/text/problem"
 )
 
 type kind int
@@ -76,7 +78,7 @@ func parseLocation(raw string) (location, error) {
 		}
 	case scp != nil && (scp[3] == "" || strings.Contains(scp[3], "@")):
 		src.name = text[strings.LastIndex(text, "@")+1:] // it may be USER:TOKEN@HOST/PATH
-		return src, invalid("not a valid URL; write https://HOST/PATH or git@HOST:PATH")
+		return src, problem.Invalidf("not a valid URL; write https://HOST/PATH or git@HOST:PATH")
 	case scp != nil:
 		src.url = url.URL{Scheme: "ssh", Host: scp[2], Path: scp[3]}
 		src.user = url.User(scp[1])
@@ -90,12 +92,12 @@ func parseLocation(raw string) (location, error) {
 	}
 
 	if strings.ContainsFunc(src.url.Path, unicode.IsControl) || strings.HasPrefix(src.url.Path, "-") {
-		return src, invalid("the path starts with a dash or contains a control character; check the URL")
+		return src, problem.Invalidf("the path starts with a dash or contains a control character; check the URL")
 	}
 	if isTarball(src.url.Path) && src.url.Scheme != "ssh" && src.url.Scheme != "git" {
 		src.kind = tarball
 		if fragment != "" {
-			return src, invalid("a tarball has no branches; remove #%s", fragment)
+			return src, problem.Invalidf("a tarball has no branches; remove #%s", fragment)
 		}
 		return src, nil
 	}
@@ -103,7 +105,7 @@ func parseLocation(raw string) (location, error) {
 	ref, subdir, _ := strings.Cut(fragment, ":")
 	src.ref, src.subdir = ref, path.Clean(subdir)
 	if !filepath.IsLocal(src.subdir) {
-		return src, invalid("the folder %q is outside the repository; write #REF:FOLDER with a path from the top of the repository", subdir)
+		return src, problem.Invalidf("the folder %q is outside the repository; write #REF:FOLDER with a path from the top of the repository", subdir)
 	}
 	return src, nil
 }
@@ -113,13 +115,13 @@ func (src *location) parseURL(address, fragment string) error {
 	// what a password with a slash, "?" or "#" in it looks like.
 	u, err := url.Parse(address)
 	if err != nil || u.Path == "" || u.Scheme != "file" && (u.Host == "" || strings.Contains(u.EscapedPath(), "@")) {
-		return invalid("not a valid URL; write https://HOST/PATH, and percent-encode any of / ? # @ %% in a password")
+		return problem.Invalidf("not a valid URL; write https://HOST/PATH, and percent-encode any of / ? # @ %% in a password")
 	}
 	if !slices.Contains([]string{"https", "ssh", "file", "http", "git"}, u.Scheme) {
-		return invalid("unknown scheme %q; use https, ssh, file, http or git", u.Scheme)
+		return problem.Invalidf("unknown scheme %q; use https, ssh, file, http or git", u.Scheme)
 	}
 	if u.Scheme == "file" && u.Host != "" && u.Host != "localhost" {
-		return invalid("a file URL needs an absolute path; write file:///PATH")
+		return problem.Invalidf("a file URL needs an absolute path; write file:///PATH")
 	}
 	src.user, u.User = u.User, nil
 	src.url = *u

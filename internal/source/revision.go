@@ -16,6 +16,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"example.com/piezo/internal/text/problem"
 )
 
 // OpenAt returns the folder dir as it was at a revision of its git repository.
@@ -88,7 +90,7 @@ func SplitRange(dir, revisions string) (from, to string, err error) {
 	}
 	base := w.mergeBase(ends[0].Hash, ends[1].Hash)
 	if base == nil {
-		return "", "", invalid("the two sides of %q have no common commit in this clone; in a shallow clone, run git fetch --unshallow", revisions)
+		return "", "", problem.Invalidf("the two sides of %q have no common commit in this clone; in a shallow clone, run git fetch --unshallow", revisions)
 	}
 	return base.Hash.String(), b, nil
 }
@@ -96,13 +98,13 @@ func SplitRange(dir, revisions string) (from, to string, err error) {
 func openHistory(dir string) (location, *workTree, error) {
 	src, err := parseLocation(dir)
 	if err != nil || src.kind != folder {
-		return src, nil, invalid("%s is not a folder; clone the fleet and run this in the clone", src.name)
+		return src, nil, problem.Invalidf("%s is not a folder; clone the fleet and run this in the clone", src.name)
 	}
 	w, err := openWorkTree(src.url.Path)
 	if errors.Is(err, git.ErrRepositoryNotExists) {
-		return src, nil, invalid("%s is not in a git repository; run git init and commit the fleet", src.name)
+		return src, nil, problem.Invalidf("%s is not in a git repository; run git init and commit the fleet", src.name)
 	} else if err != nil {
-		return src, nil, invalid("%s: cannot read its git repository: %v; use a clone in git's default format", src.name, err)
+		return src, nil, problem.Invalidf("%s: cannot read its git repository: %v; use a clone in git's default format", src.name, err)
 	}
 	return src, w, nil
 }
@@ -114,7 +116,7 @@ func (w *workTree) commit(revision string) (*object.Commit, error) {
 			return w.CommitObject(*hash)
 		}
 	}
-	return nil, invalid("the repository has no revision %q; check the name, and in a shallow clone fetch it first", revision)
+	return nil, problem.Invalidf("the repository has no revision %q; check the name, and in a shallow clone fetch it first", revision)
 }
 
 // mergeBase returns the newest common ancestor, or nil. go-git's own fails in a shallow clone.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"example.com/piezo/internal/text/problem"
 )
 
 // A Checkout is a folder that holds one version of a source.
@@ -118,7 +120,7 @@ func (s *Set) fetch(ctx context.Context, source string) (*snapshot, error) {
 		return nil, err
 	}
 	if src.local() && !s.location.local() {
-		return nil, invalid("a fleet from a server may not include this machine's files; use the include's https or ssh URL")
+		return nil, problem.Invalidf("a fleet from a server may not include this machine's files; use the include's https or ssh URL")
 	}
 	src.included = true
 	snap, err := s.fetcher.checkout(ctx, src)

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
 )
 
@@ -85,7 +86,7 @@ func userSSHFile(name string) string {
 func (f *Fetcher) dialSSH(ctx context.Context, src location) (remote, error) {
 	hosts, err := f.ssh.knownHosts()
 	if err != nil {
-		return nil, failed("%v; repair the file or give --git-known-hosts", err)
+		return nil, problem.Failedf("%v; repair the file or give --git-known-hosts", err)
 	}
 	keys, done := f.ssh.signers()
 	defer done()
@@ -106,7 +107,7 @@ func (f *Fetcher) dialSSH(ctx context.Context, src location) (remote, error) {
 	if err != nil {
 		_ = c.Close()
 		if strings.Contains(err.Error(), "unable to authenticate") {
-			err = failed("%s rejected every SSH key for the user %s; give --git-ssh-key a key with read access to the repository", address, config.User)
+			err = problem.Failedf("%s rejected every SSH key for the user %s; give --git-ssh-key a key with read access to the repository", address, config.User)
 		}
 		return nil, err
 	}
@@ -118,9 +119,9 @@ func hostKeyError(err error, host string, key ssh.PublicKey) error {
 	case err == nil:
 		return nil
 	case knownhosts.IsHostUnknown(err):
-		return failed("the host key of %s (%s) is unknown; verify it, and give the output of ssh-keyscan with --git-known-hosts", host, ssh.FingerprintSHA256(key))
+		return problem.Failedf("the host key of %s (%s) is unknown; verify it, and give the output of ssh-keyscan with --git-known-hosts", host, ssh.FingerprintSHA256(key))
 	}
-	return failed("the host key of %s (%s) differs from the known key; if the server's key was replaced, update --git-known-hosts", host, ssh.FingerprintSHA256(key))
+	return problem.Failedf("the host key of %s (%s) differs from the known key; if the server's key was replaced, update --git-known-hosts", host, ssh.FingerprintSHA256(key))
 }
 
 func startUploadPack(c *conn, address string, config *ssh.ClientConfig, path string) (remote, error) {

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync/atomic"
 	"time"
+
+	"example.com/piezo/internal/text/problem"
 )
 
 // A server has stalled when it takes longer than the limit to send minProgress bytes.
@@ -16,7 +18,7 @@ const (
 )
 
 func stallError(limit time.Duration) error {
-	return failed("the server stalled: it sent less than 16 KiB in %v; check the server and the network", limit)
+	return problem.Failedf("the server stalled: it sent less than 16 KiB in %v; check the server and the network", limit)
 }
 
 // AbortOnStall wraps a transport, or the default one if next is nil. A request

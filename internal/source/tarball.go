@@ -14,11 +14,13 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"example.com/piezo/internal/text/problem"
 )
 
 func (f *Fetcher) tarball(ctx context.Context, src location, old *snapshot) (*snapshot, error) {
 	if f.keyring != nil {
-		return nil, untrusted("a tarball has no signature, but --trust-key requires one; use a git URL")
+		return nil, problem.Unsafef("a tarball has no signature, but --trust-key requires one; use a git URL")
 	}
 	body, version, err := f.openTarball(ctx, src, old)
 	if err != nil || body == nil {
@@ -87,7 +89,7 @@ func (f *Fetcher) openTarball(ctx context.Context, src location, old *snapshot) 
 func untar(in io.Reader, u *unpacker) (commit string, err error) {
 	zipped, err := gzip.NewReader(in)
 	if err != nil {
-		return "", invalid("this is not a gzip file; check that the URL returns the tarball and not a login page")
+		return "", problem.Invalidf("this is not a gzip file; check that the URL returns the tarball and not a login page")
 	}
 	// Beside the files, there is room for each one's header and padding.
 	plain := &limitedReader{zipped, maxBytes + maxFiles<<10, errTooBig}
@@ -139,7 +141,7 @@ func untarEntry(h *tar.Header, content io.Reader, u *unpacker) error {
 		}
 		return nameError(name, u.root.Link(h.Linkname, name))
 	}
-	return invalid("%q is not a file, folder or link; leave it out of the tarball", name)
+	return problem.Invalidf("%q is not a file, folder or link; leave it out of the tarball", name)
 }
 
 // topFolder returns the one folder that wraps the fleet, or ".".

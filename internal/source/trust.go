@@ -15,6 +15,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
 )
 
@@ -79,7 +80,7 @@ func (k *keyring) add(file string, data []byte) error {
 
 func (k *keyring) verify(commit *object.Commit) error {
 	if commit.PGPSignature == "" {
-		return untrusted("commit %.12s is not signed; sign it with a trusted key (git commit -S)", commit.Hash)
+		return problem.Unsafef("commit %.12s is not signed; sign it with a trusted key (git commit -S)", commit.Hash)
 	}
 	signed := &plumbing.MemoryObject{}
 	if err := commit.EncodeWithoutSignature(signed); err != nil {
@@ -95,7 +96,7 @@ func (k *keyring) verify(commit *object.Commit) error {
 		err = k.verifyPGP(message, commit.PGPSignature, commit.Committer.When)
 	}
 	if err != nil {
-		return untrusted("commit %.12s %v; sign it with a key given with --trust-key", commit.Hash, err)
+		return problem.Unsafef("commit %.12s %v; sign it with a key given with --trust-key", commit.Hash, err)
 	}
 	return nil
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"example.com/piezo/internal/text/problem"
 )
 
 // An unpacker writes untrusted files below one folder, within the limits.
@@ -34,9 +36,9 @@ func (u *usage) add(name string, size int64) error {
 	case u.files > maxFiles:
 		return errTooManyFiles
 	case len(name) > maxPath || strings.Count(name, "/") >= maxDepth:
-		return invalid("the path %.60q... exceeds the limit of %d bytes or %d folders; shorten it", name, maxPath, maxDepth)
+		return problem.Invalidf("the path %.60q... exceeds the limit of %d bytes or %d folders; shorten it", name, maxPath, maxDepth)
 	case !filepath.IsLocal(name):
-		return invalid("the path %q points outside the fleet; pack the fleet with relative paths", name)
+		return problem.Invalidf("the path %q points outside the fleet; pack the fleet with relative paths", name)
 	}
 	u.bytes += size
 	return nil
@@ -128,16 +130,16 @@ func (u *unpacker) makeLinks(top string) error {
 }
 
 func linkError(name string) error {
-	return invalid("the link %q points outside the fleet or forms a loop; commit the file itself instead of a link", name)
+	return problem.Invalidf("the link %q points outside the fleet or forms a loop; commit the file itself instead of a link", name)
 }
 
 // nameError explains errors that a file's name causes. It returns other errors unchanged.
 func nameError(name string, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrExist):
-		return invalid("the path %q occurs twice; pack each file once", name)
+		return problem.Invalidf("the path %q occurs twice; pack each file once", name)
 	case errors.Is(err, syscall.ENAMETOOLONG), errors.Is(err, syscall.EINVAL), errors.Is(err, fs.ErrNotExist):
-		return invalid("%q is not a valid file name; rename it", name)
+		return problem.Invalidf("%q is not a valid file name; rename it", name)
 	}
 	return err
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+
+	"example.com/piezo/internal/text/problem"
 )
 
 // A remote is one conversation with git-upload-pack. go-git speaks the protocol,
@@ -83,7 +85,7 @@ func (r *httpRemote) advertisement(ctx context.Context) (io.ReadCloser, error) {
 	}
 	if !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-git-upload-pack-advertisement") {
 		_ = response.Body.Close()
-		return nil, failed("this URL is not a git server; give the URL that git clone accepts, or one that ends in .tar.gz")
+		return nil, problem.Failedf("this URL is not a git server; give the URL that git clone accepts, or one that ends in .tar.gz")
 	}
 	// Follow a repository that has moved.
 	moved := *response.Request.URL

@@ -2,11 +2,10 @@
 package udev
 
 import (
-	"encoding/hex"
-	"regexp"
 	"strings"
 
 	"example.com/piezo/inspect/internal/sysfs"
+	"example.com/piezo/internal/text/ident"
 )
 
 // The places where udev keeps its state.
@@ -50,17 +49,7 @@ func Parse(text string) Record {
 // Decoded returns a property, from its _ENC form if there is one, which keeps every character.
 func (r Record) Decoded(key string) string {
 	if encoded, ok := r.Props[key+"_ENC"]; ok {
-		return Unescape(encoded)
+		return ident.UdevUnescape(encoded)
 	}
 	return r.Props[key]
-}
-
-var hexEscape = regexp.MustCompile(`\\x[0-9a-fA-F]{2}`)
-
-// Unescape decodes udev's escapes, such as \x20 for a space.
-func Unescape(s string) string {
-	return hexEscape.ReplaceAllStringFunc(s, func(escape string) string {
-		b, _ := hex.DecodeString(escape[2:])
-		return string(b)
-	})
 }

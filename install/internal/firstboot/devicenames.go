@@ -11,6 +11,7 @@ import (
 
 	"example.com/piezo/install/internal/blockdev"
 	"example.com/piezo/internal/guard"
+	"example.com/piezo/internal/text/ident"
 )
 
 // bootDisk is CoreOS's link to the disk that it started from.
@@ -19,7 +20,6 @@ const bootDisk = "/dev/disk/by-id/coreos-boot-disk"
 var (
 	partLink    = regexp.MustCompile(`^(.+)-part([1-9][0-9]*)$`)
 	mapPartLink = regexp.MustCompile(`^(/dev/disk/by-id/dm-uuid-)part([1-9][0-9]*)-(mpath-.+)$`)
-	udevEscape  = regexp.MustCompile(`\\x[0-9a-fA-F]{2}`)
 	// Kernel names: the driver's prefix, then the disk, then maybe a partition.
 	letteredName = regexp.MustCompile(`^(sd|vd|xvd|hd|dasd)([a-z]+)([0-9]*)$`)
 	numberedName = regexp.MustCompile(`^(nvme|mmcblk|pmem)([0-9]+(?:n[0-9]+)?)(?:p([0-9]+))?$`)
@@ -110,10 +110,7 @@ func (s *simulation) lookUp(devicePath string) []*device {
 		return []*device{s.stacked[i]}
 	}
 	dir, name := path.Split(devicePath)
-	name = udevEscape.ReplaceAllStringFunc(name, func(escape string) string {
-		b, _ := strconv.ParseUint(escape[2:], 16, 8)
-		return string([]byte{byte(b)})
-	})
+	name = ident.UdevUnescape(name)
 	var is func(*device) bool
 	switch dir {
 	case "/dev/":

@@ -16,6 +16,7 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/install/internal/installer"
+	"example.com/piezo/internal/text/problem"
 )
 
 // bootChanges is what the installer will do to an image's boot filesystem.
@@ -86,7 +87,7 @@ func (n bootChanges) check(boot fs.FS, free int64) error {
 		}
 	}
 	if want > free {
-		return refusal("its boot filesystem has %s free, and the install needs %s there (from coreos-installer 0.27, a network configuration needs a second copy of the initramfs); use an image with more room",
+		return problem.Unsafef("its boot filesystem has %s free, and the install needs %s there (from coreos-installer 0.27, a network configuration needs a second copy of the initramfs); use an image with more room",
 			humanize.IBytes(uint64(max(free, 0))), humanize.IBytes(uint64(want)))
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"example.com/piezo/internal/source"
+	"example.com/piezo/internal/text/problem"
 )
 
 const downloadTries = 5
@@ -74,7 +75,7 @@ func (c *checker) downloadOnce(ctx context.Context, from *url.URL, file string, 
 		}
 		return err
 	}
-	tooLarge := backoff.Permanent(refusal("%s is larger than the %s that this system has free for it; "+
+	tooLarge := backoff.Permanent(problem.Unsafef("%s is larger than the %s that this system has free for it; "+
 		"compress it, add memory, or use the live system's own image", redact(from), humanize.IBytes(uint64(limit))))
 	if resp.ContentLength > limit {
 		return tooLarge

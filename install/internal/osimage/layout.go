@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"example.com/piezo/install/internal/blockdev"
+	"example.com/piezo/internal/text/problem"
 )
 
 // bootCopy is a compressed image's boot filesystem, while it is being checked.
@@ -108,7 +109,7 @@ func (c *checker) copyBoot(image io.Reader, t blockdev.Table, file string) (boot
 			n, err := io.ReadFull(in, block[:min(blockSize, e.End()-at)])
 			if err == nil && !slices.Equal(block[:n], zeros[:n]) {
 				if room -= int64(n); room < 0 {
-					return nil, refusal("the live system has too little memory to unpack its boot filesystem; add memory, or use the live system's own image")
+					return nil, problem.Unsafef("the live system has too little memory to unpack its boot filesystem; add memory, or use the live system's own image")
 				}
 				_, err = out.WriteAt(block[:n], at)
 			}

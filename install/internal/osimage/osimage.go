@@ -117,22 +117,18 @@ func (c *checker) check(ctx context.Context) ([]blockdev.Partition, error) {
 func (c *checker) checkFit(sector, bytes int64) error {
 	target := c.Disks[0]
 	if have := int64(cmp.Or(target.SectorSize, 512)); sector != have {
-		return refusal("it is made for %d-byte sectors and %s has %d-byte sectors; use the image for that sector size", sector, target.Name, have)
+		return problem.Unsafef("it is made for %d-byte sectors and %s has %d-byte sectors; use the image for that sector size", sector, target.Name, have)
 	}
 	for _, disk := range c.Disks {
 		if uint64(bytes) > disk.Size {
-			return refusal("it does not fit on %s, which has %s; choose a larger disk", disk.Name, humanize.IBytes(disk.Size))
+			return problem.Unsafef("it does not fit on %s, which has %s; choose a larger disk", disk.Name, humanize.IBytes(disk.Size))
 		}
 	}
 	for _, part := range c.Saved {
 		if uint64(bytes) > part.Start {
-			return refusal("it would overwrite saved partition %s (%q), which starts at %s; move its data, or remove it from save_partitions",
+			return problem.Unsafef("it would overwrite saved partition %s (%q), which starts at %s; move its data, or remove it from save_partitions",
 				part.Name, part.Label, humanize.IBytes(part.Start))
 		}
 	}
 	return nil
-}
-
-func refusal(format string, args ...any) error {
-	return problem.New(problem.Unsafe, problem.Pos{}, format, args...)
 }

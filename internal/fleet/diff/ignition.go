@@ -2,17 +2,15 @@ package diff
 
 import (
 	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/vincent-petithory/dataurl"
+	"example.com/piezo/internal/text/inline"
 )
 
 const (
@@ -140,21 +138,9 @@ func (d description) contents(item, key string, data []byte) {
 // decode returns a data URL's bytes. If the data is too large or damaged, it returns
 // the URL itself marked as binary, so that only its hash is shown.
 func decode(source string, gzipped bool) []byte {
-	opaque := append([]byte{0}, source...)
-	u, err := dataurl.DecodeString(source)
-	if err != nil {
-		return opaque
-	}
-	if !gzipped {
-		return u.Data
-	}
-	z, err := gzip.NewReader(bytes.NewReader(u.Data))
-	if err != nil {
-		return opaque
-	}
-	data, err := io.ReadAll(io.LimitReader(z, maxShown+1))
-	if err != nil || len(data) > maxShown {
-		return opaque
+	data, err := inline.Decode(source, gzipped, maxShown)
+	if err != nil || gzipped && len(data) > maxShown {
+		return append([]byte{0}, source...)
 	}
 	return data
 }

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"encoding/json"
-	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -42,12 +41,7 @@ func readFile(name string, stdin io.Reader) ([]byte, error) {
 	if name == "-" {
 		return yamldoc.Read(stdin)
 	}
-	in, err := os.Open(name)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	defer in.Close()
-	return yamldoc.Read(in)
+	return yamldoc.ReadStream(name)
 }
 
 var jsonOnly = regexp.MustCompile(`(?i)\t|\\\\|\\ud[89ab]..\\ud[c-f]..`)

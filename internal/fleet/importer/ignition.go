@@ -3,9 +3,7 @@ package importer
 import (
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"encoding/json"
-	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -20,11 +18,11 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_5"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 	"github.com/coreos/vcontext/report"
-	"github.com/vincent-petithory/dataurl"
 	"go.yaml.in/yaml/v3"
 
 	"example.com/piezo/internal/fleet/draft"
 	"example.com/piezo/internal/text/expand"
+	"example.com/piezo/internal/text/inline"
 	"example.com/piezo/internal/text/problem"
 )
 
@@ -169,19 +167,9 @@ func (d *butaneWriter) object(fields map[string]any) *yaml.Node {
 
 // inline decodes a data URL that holds text.
 func (d *butaneWriter) inline(source string, gzipped bool) (string, bool) {
-	url, err := dataurl.DecodeString(source)
+	data, err := inline.Decode(source, gzipped, d.budget)
 	if err != nil {
 		return "", false
-	}
-	data := url.Data
-	if gzipped {
-		in, err := gzip.NewReader(bytes.NewReader(data))
-		if err != nil {
-			return "", false
-		}
-		if data, err = io.ReadAll(io.LimitReader(in, int64(d.budget)+1)); err != nil {
-			return "", false
-		}
 	}
 	fits := len(data) <= d.budget
 	d.budget = max(d.budget-len(data), 0)

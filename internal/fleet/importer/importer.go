@@ -66,7 +66,7 @@ func Read(names []string, stdin io.Reader, dir string) *Result {
 			name = "stdin"
 		}
 		if err != nil {
-			im.Problems.Add(problem.Invalid, problem.Pos{File: name}, "%v", err)
+			im.Problems.Add(problem.Invalid, problem.Pos{File: name}, "%v", problem.Cause(err))
 			continue
 		}
 		im.read(name, data)

@@ -37,7 +37,7 @@ type Options struct {
 // Run boots the twin, and returns when it powers off or ctx is cancelled.
 func Run(ctx context.Context, o Options, facts *inspect.Facts) error {
 	if arch := facts.CPU.Arch; arch != "" && arch != "x86_64" {
-		return invalid("the machine is %s, but only x86_64 machines can be rehearsed; use \"piezo plan --facts\" instead", arch)
+		return problem.Invalidf("the machine is %s, but only x86_64 machines can be rehearsed; use \"piezo plan --facts\" instead", arch)
 	}
 	twin, differences := vm.FromFacts(*facts, o.Dir)
 	boot, err := o.bootSettings(twin)
@@ -95,7 +95,7 @@ func (o Options) bootSettings(twin *vm.Machine) (vm.Boot, error) {
 	if o.Memory != "" {
 		size, err := humanize.ParseBytes(o.Memory)
 		if err != nil || size < 256<<20 {
-			return boot, invalid("--memory %s is not a valid size; give at least 256MiB with its unit, such as 8GiB", o.Memory)
+			return boot, problem.Invalidf("--memory %s is not a valid size; give at least 256MiB with its unit, such as 8GiB", o.Memory)
 		}
 		twin.Facts.Memory = size
 	}
@@ -106,10 +106,10 @@ func (o Options) bootSettings(twin *vm.Machine) (vm.Boot, error) {
 	for _, flag := range o.Netdevs {
 		port, netdev, _ := strings.Cut(flag, "=")
 		if !slices.Contains(ports, port) {
-			return boot, invalid("--netdev: the machine has no port %q; %s", port, problem.Suggest(port, ports))
+			return boot, problem.Invalidf("--netdev: the machine has no port %q; %s", port, problem.Suggest(port, ports))
 		}
 		if netdev == "" {
-			return boot, invalid("--netdev %s has no QEMU netdev; write it like %s=tap,ifname=tap0,script=no", flag, port)
+			return boot, problem.Invalidf("--netdev %s has no QEMU netdev; write it like %s=tap,ifname=tap0,script=no", flag, port)
 		}
 		boot.Netdevs[port] = netdev
 	}
@@ -121,7 +121,7 @@ func (o Options) bootSettings(twin *vm.Machine) (vm.Boot, error) {
 	if i := slices.Index(boot.Order, o.BootDisk); i >= 0 {
 		boot.Order = slices.Insert(slices.Delete(boot.Order, i, i+1), 0, o.BootDisk)
 	} else if o.BootDisk != "" {
-		return boot, invalid("--boot-disk: the machine has no disk %q; %s", o.BootDisk, problem.Suggest(o.BootDisk, boot.Order))
+		return boot, problem.Invalidf("--boot-disk: the machine has no disk %q; %s", o.BootDisk, problem.Suggest(o.BootDisk, boot.Order))
 	}
 	if o.MediumFirst {
 		boot.Order = slices.Insert(boot.Order, 0, medium)
@@ -138,20 +138,16 @@ func (o Options) bootMedium(nics []inspect.NIC, netdevs map[string]string) (stri
 	case o.ISO != "" && isFile(o.ISO):
 		return vm.ISO, nil
 	case o.ISO != "":
-		return "", invalid("--iso: %s is not a file; create an ISO with \"piezo live iso\"", o.ISO)
+		return "", problem.Invalidf("--iso: %s is not a file; create an ISO with \"piezo live iso\"", o.ISO)
 	case o.PXE == "":
-		return "", invalid("there is nothing to boot; give --iso FILE or --pxe FOLDER")
+		return "", problem.Invalidf("there is nothing to boot; give --iso FILE or --pxe FOLDER")
 	case !isFile(filepath.Join(o.PXE, vm.PXEScript)):
-		return "", invalid("--pxe: %s has no %s; create it with \"piezo live pxe\"", o.PXE, vm.PXEScript)
+		return "", problem.Invalidf("--pxe: %s has no %s; create it with \"piezo live pxe\"", o.PXE, vm.PXEScript)
 	}
 	for _, nic := range nics {
 		if vm.HasLink(nic) && netdevs[nic.Name] == "" {
 			return nic.Name, nil
 		}
 	}
-	return "", invalid("--pxe needs a port that has a link and no --netdev; the machine has none, so use --iso")
-}
-
-func invalid(format string, args ...any) error {
-	return problem.New(problem.Invalid, problem.Pos{}, format, args...)
+	return "", problem.Invalidf("--pxe needs a port that has a link and no --netdev; the machine has none, so use --iso")
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5"
+
+	"example.com/piezo/internal/text/problem"
 )
 
 // The values of [Options.CI].
@@ -38,7 +40,7 @@ func newWorkflow(system, dir, fleetName string) (*workflow, error) {
 		return nil, err
 	}
 	if strings.Contains(folder, "$") {
-		return nil, invalid("CI would read the $ in the path %q as a variable; choose another folder, or use --ci none", folder)
+		return nil, problem.Invalidf("CI would read the $ in the path %q as a variable; choose another folder, or use --ci none", folder)
 	}
 	w := &workflow{System: system, Folder: ".", Job: "fleet"}
 	if folder != "." {

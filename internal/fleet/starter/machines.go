@@ -3,7 +3,6 @@ package starter
 import (
 	"cmp"
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -56,12 +55,7 @@ func readMachines(d *draft.Draft, paths []string) (machines []*machine) {
 }
 
 func readFacts(path string) ([]byte, *inspect.Facts, error) {
-	file, err := os.Open(path)
-	var data []byte
-	if err == nil {
-		defer file.Close() //nolint:errcheck // only read
-		data, err = yamldoc.Read(file)
-	}
+	data, err := yamldoc.ReadStream(path)
 	if err != nil {
 		return nil, nil, problem.New(problem.Invalid, problem.Pos{File: path}, "cannot read these facts: %v", problem.Cause(err))
 	}

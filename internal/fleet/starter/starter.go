@@ -52,16 +52,16 @@ type Fleet struct {
 // New drafts a fleet, with rules and rows for any recorded machines. It writes nothing.
 func New(options Options) (*Fleet, error) {
 	if file := draft.FindFleet(options.Dir); file != "" {
-		return nil, invalid("%s exists, and init never overwrites a file; choose another folder", filepath.Join(options.Dir, file))
+		return nil, problem.Invalidf("%s exists, and init never overwrites a file; choose another folder", filepath.Join(options.Dir, file))
 	}
 	data := templateData{Dir: options.Dir, Name: cmp.Or(options.Name, draft.FleetName(options.Dir)), HasRows: len(options.Facts) > 0}
 	if !validName.MatchString(data.Name) {
-		return nil, invalid("%q is not a valid fleet name; use letters, digits, dots, dashes and underscores", data.Name)
+		return nil, problem.Invalidf("%q is not a valid fleet name; use letters, digits, dots, dashes and underscores", data.Name)
 	}
 	for _, file := range options.KeyFiles {
 		text, err := yamldoc.ReadFile(file)
 		if err != nil {
-			return nil, invalid("cannot read --ssh-key: %v", err)
+			return nil, problem.Invalidf("cannot read --ssh-key: %v", err)
 		}
 		if data.Keys, err = sshkeys.Append(data.Keys, file, text); err != nil {
 			return nil, err
@@ -99,8 +99,4 @@ func execute(name string, data any) []byte {
 		panic(err) // The templates are built in.
 	}
 	return text.Bytes()
-}
-
-func invalid(format string, args ...any) error {
-	return problem.New(problem.Invalid, problem.Pos{}, format, args...)
 }

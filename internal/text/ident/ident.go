@@ -3,6 +3,7 @@
 package ident
 
 import (
+	"encoding/hex"
 	"fmt"
 	"regexp"
 	"strings"
@@ -86,4 +87,14 @@ func Printable(s string) string {
 		}
 		return r
 	}, s))
+}
+
+var hexEscape = regexp.MustCompile(`\\x[0-9a-fA-F]{2}`)
+
+// UdevUnescape decodes udev's escapes, such as \x20 for a space.
+func UdevUnescape(s string) string {
+	return hexEscape.ReplaceAllStringFunc(s, func(escape string) string {
+		b, _ := hex.DecodeString(escape[2:])
+		return string(b)
+	})
 }

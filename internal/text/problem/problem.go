@@ -53,6 +53,15 @@ func New(kind Kind, pos Pos, format string, args ...any) Problem {
 	return Problem{Message: fmt.Sprintf(format, args...), Pos: pos, Kind: kind, Warning: kind == Advice}
 }
 
+// Invalidf returns an error of the kind [Invalid] that has no position.
+func Invalidf(format string, args ...any) error { return New(Invalid, Pos{}, format, args...) }
+
+// Unsafef returns an error of the kind [Unsafe] that has no position.
+func Unsafef(format string, args ...any) error { return New(Unsafe, Pos{}, format, args...) }
+
+// Failedf returns an error of the kind [Failed] that has no position.
+func Failedf(format string, args ...any) error { return New(Failed, Pos{}, format, args...) }
+
 func (p Problem) Error() string {
 	text := p.Message
 	if p.Warning {

@@ -29,6 +29,16 @@ func Read(r io.Reader) ([]byte, error) {
 	return data, err
 }
 
+// ReadStream is [Read] for a file that the user names. Unlike [ReadFile], it also accepts a named pipe.
+func ReadStream(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return Read(file)
+}
+
 // ReadFile reads a regular file of at most MaxSize bytes.
 func ReadFile(path string) ([]byte, error) { return read(os.Stat, os.ReadFile, path, MaxSize) }
 

@@ -3,8 +3,6 @@
 package ignition
 
 import (
-	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -17,9 +15,9 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 	"github.com/coreos/ignition/v2/config/validate"
 	"github.com/coreos/vcontext/report"
-	"github.com/vincent-petithory/dataurl"
 	"go.yaml.in/yaml/v3"
 
+	"example.com/piezo/internal/text/inline"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
 	"example.com/piezo/render/internal/yamlpath"
@@ -80,18 +78,11 @@ func Contents(r types.Resource) (data []byte, ok bool, err error) {
 	if len(r.Key()) < 5 || !strings.EqualFold(r.Key()[:5], "data:") {
 		return nil, false, nil
 	}
-	decoded, err := dataurl.DecodeString("data:" + r.Key()[5:])
-	if err != nil {
-		return nil, true, err
+	gzipped := util.NotEmpty(r.Compression)
+	data, err = inline.Decode("data:"+r.Key()[5:], gzipped, yamldoc.MaxSize)
+	if gzipped && len(data) > yamldoc.MaxSize {
+		return nil, true, yamldoc.ErrTooLarge
 	}
-	if util.NilOrEmpty(r.Compression) {
-		return decoded.Data, true, nil
-	}
-	reader, err := gzip.NewReader(bytes.NewReader(decoded.Data))
-	if err != nil {
-		return nil, true, err
-	}
-	data, err = yamldoc.Read(reader)
 	return data, true, err
 }
 
