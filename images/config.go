@@ -3,76 +3,44 @@ package images
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
 	"path"
 
+	"github.com/clarketm/json"
+	"github.com/coreos/ignition/v2/config/v3_2/types"
 	"github.com/vincent-petithory/dataurl"
 )
 
-// config is the small part of Ignition's schema that boot media use. Ignition's own
-// types would marshal every empty object.
+// A config is the Live Ignition config while it is being built.
 type config struct {
-	Ignition struct {
-		Version string `json:"version"`
-	} `json:"ignition"`
-	Passwd struct {
-		Users []user `json:"users"`
-	} `json:"passwd,omitzero"`
-	Storage struct {
-		Directories []node `json:"directories,omitempty"`
-		Files       []node `json:"files"`
-		Links       []node `json:"links,omitempty"`
-	} `json:"storage"`
-	Systemd struct {
-		Units []unit `json:"units"`
-	} `json:"systemd"`
-
+	types.Config
 	streams []func() (io.ReadCloser, error) // in the order of their files
 }
 
-type user struct {
-	Name    string   `json:"name"`
-	SSHKeys []string `json:"sshAuthorizedKeys"`
-}
-
-type unit struct {
-	Name     string `json:"name"`
-	Enabled  bool   `json:"enabled,omitempty"`
-	Contents string `json:"contents"`
-}
-
-type node struct {
-	Path     string      `json:"path"`
-	Mode     fs.FileMode `json:"mode,omitempty"`
-	Target   string      `json:"target,omitempty"`
-	Contents struct {
-		Source string `json:"source"`
-	} `json:"contents,omitzero"`
+func (c *config) addSource(name string, mode fs.FileMode, source string) {
+	contents := types.FileEmbedded1{Mode: new(int(mode)), Contents: types.Resource{Source: &source}}
+	c.Storage.Files = append(c.Storage.Files, types.File{Node: types.Node{Path: name}, FileEmbedded1: contents})
 }
 
 // addFile adds a setting, which stays readable in the config.
 func (c *config) addFile(name string, mode fs.FileMode, data []byte) {
-	file := node{Path: name, Mode: mode}
-	file.Contents.Source = "data:," + dataurl.Escape(data)
-	c.Storage.Files = append(c.Storage.Files, file)
+	c.addSource(name, mode, "data:,"+dataurl.Escape(data))
 }
 
 const base64URL = "data:;base64,"
 
 // addStream adds a file that may be large. It is read only while the config is written.
 func (c *config) addStream(name string, mode fs.FileMode, open func() (io.ReadCloser, error)) {
-	file := node{Path: name, Mode: mode}
-	file.Contents.Source = base64URL
-	c.Storage.Files = append(c.Storage.Files, file)
+	c.addSource(name, mode, base64URL)
 	c.streams = append(c.streams, open)
 }
 
 // write writes the config as JSON, and completes the URL of each stream on the way.
 func (c *config) write(w io.Writer) error {
-	outline, err := json.Marshal(c)
+	// Unlike the standard encoder, this one leaves out empty structs.
+	outline, err := json.Marshal(c.Config)
 	if err != nil {
 		return err
 	}
@@ -108,11 +76,11 @@ func (c *config) addTree(folder string, tree fs.FS) error {
 		to := path.Join(folder, name)
 		switch {
 		case entry.IsDir():
-			c.Storage.Directories = append(c.Storage.Directories, node{Path: to, Mode: 0o700})
+			c.Storage.Directories = append(c.Storage.Directories, types.Directory{Node: types.Node{Path: to}, DirectoryEmbedded1: types.DirectoryEmbedded1{Mode: new(0o700)}})
 			return nil
 		case entry.Type() == fs.ModeSymlink:
 			target, err := fs.ReadLink(tree, name)
-			c.Storage.Links = append(c.Storage.Links, node{Path: to, Target: target})
+			c.Storage.Links = append(c.Storage.Links, types.Link{Node: types.Node{Path: to}, LinkEmbedded1: types.LinkEmbedded1{Target: target}})
 			return err
 		}
 		c.addStream(to, 0o600|info.Mode()&0o100, func() (io.ReadCloser, error) { return tree.Open(name) })

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/coreos/ignition/v2/config/v3_2/types"
+
 	"example.com/piezo/systemd"
 )
 
@@ -46,12 +48,16 @@ func (l *Live) config() (*config, error) {
 	}
 	var c config
 	c.Ignition.Version = "3.2.0"
-	c.Systemd.Units = []unit{
-		{Name: "piezo-pull.service", Contents: systemd.Pull},
-		{Name: "piezo.service", Contents: systemd.Agent, Enabled: true},
+	c.Systemd.Units = []types.Unit{
+		{Name: "piezo-pull.service", Contents: new(systemd.Pull)},
+		{Name: "piezo.service", Contents: new(systemd.Agent), Enabled: new(true)},
 	}
 	if len(l.SSHKeys) > 0 {
-		c.Passwd.Users = []user{{Name: "core", SSHKeys: l.SSHKeys}}
+		core := types.PasswdUser{Name: "core"}
+		for _, key := range l.SSHKeys {
+			core.SSHAuthorizedKeys = append(core.SSHAuthorizedKeys, types.SSHAuthorizedKey(key))
+		}
+		c.Passwd.Users = []types.PasswdUser{core}
 	}
 	c.addFile(configDir+"/live.sh", 0o644, []byte(systemd.Script))
 	l.addEnvironment(&c)

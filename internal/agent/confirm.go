@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	_ "embed"
-	"encoding/json"
 	"encoding/pem"
 	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/clarketm/json" // leaves out empty structs
+	"github.com/coreos/ignition/v2/config/v3_0/types"
 	"github.com/vincent-petithory/dataurl"
 
 	"example.com/piezo/install"
@@ -46,24 +47,6 @@ func (a *Agent) withConfirmation(plan *install.Plan) *install.Plan {
 	return &next
 }
 
-// These have only the fields of Ignition spec 3.0, so they are valid in every config.
-type (
-	ignitionUnit struct {
-		Name     string `json:"name"`
-		Enabled  bool   `json:"enabled"`
-		Contents string `json:"contents"`
-	}
-	ignitionFile struct {
-		Path      string           `json:"path"`
-		Mode      int              `json:"mode"`
-		Overwrite bool             `json:"overwrite"`
-		Contents  ignitionContents `json:"contents"`
-	}
-	ignitionContents struct {
-		Source string `json:"source"`
-	}
-)
-
 // A jsonObject keeps every field that it is not asked to change, in any spec version.
 type jsonObject map[string]json.RawMessage
 
@@ -71,7 +54,7 @@ func addConfirmUnit(ignition []byte, request report.Confirmation, ca []byte) ([]
 	var config jsonObject
 	var header struct {
 		Ignition struct {
-			Config struct{ Replace ignitionContents }
+			Config struct{ Replace struct{ Source string } }
 		}
 	}
 	if err := errors.Join(json.Unmarshal(ignition, &config), json.Unmarshal(ignition, &header)); err != nil {
@@ -86,14 +69,17 @@ func addConfirmUnit(ignition []byte, request report.Confirmation, ca []byte) ([]
 			return nil, fmt.Errorf("the config has its own %s", name)
 		}
 	}
-	file := func(path string, data []byte) ignitionFile {
-		return ignitionFile{path, 0o600, true, ignitionContents{"data:," + dataurl.Escape(data)}}
+	// The types are those of Ignition spec 3.0, so they are valid in every config.
+	file := func(path string, data []byte) types.File {
+		contents := types.FileEmbedded1{Mode: new(0o600), Contents: types.FileContents{Source: new("data:," + dataurl.Escape(data))}}
+		return types.File{Node: types.Node{Path: path, Overwrite: new(true)}, FileEmbedded1: contents}
 	}
-	files := []ignitionFile{file(confirmFiles+".curlrc", curlConfig(request))}
+	files := []types.File{file(confirmFiles+".curlrc", curlConfig(request))}
 	if certificates := certificatesIn(ca); certificates != nil {
 		files = append(files, file(confirmFiles+"-ca.pem", certificates))
 	}
-	err := errors.Join(appendTo(config, "storage", "files", files...), appendTo(config, "systemd", "units", ignitionUnit{confirmUnitName, true, confirmUnit}))
+	unit := types.Unit{Name: confirmUnitName, Enabled: new(true), Contents: &confirmUnit}
+	err := errors.Join(appendTo(config, "storage", "files", files...), appendTo(config, "systemd", "units", unit))
 	if err != nil {
 		return nil, err
 	}
