@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -35,10 +36,7 @@ func (m *inspector) mountTable(all blockDevices) []mount {
 			if len(left) < 5 || len(right) < 2 {
 				continue
 			}
-			b := known[left[2]]
-			if b == nil {
-				b = known[mountEscapes.Replace(right[1])] // btrfs gives no device number
-			}
+			b := cmp.Or(known[left[2]], known[mountEscapes.Replace(right[1])]) // btrfs gives no device number
 			if process == "self" && (b == nil || mountedOnHost[b]) {
 				continue
 			}

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -59,9 +60,7 @@ func probeDisks(ctx context.Context, dev string, disks []Disk) error {
 	for i, f := range results {
 		d := &disks[i]
 		d.Stamp, d.Unbooted, d.Unprobed = f.stamp, f.unbooted, d.Unprobed || f.unprobed
-		if f.fsType != "" {
-			d.FSType = f.fsType
-		}
+		d.FSType = cmp.Or(f.fsType, d.FSType)
 	}
 	return ctx.Err()
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -53,9 +54,7 @@ func (l *loader) loadRepository(repo *repository, depth int) *fleetSpec {
 	repo.loading = true
 	defer func() { repo.loading = false }()
 	spec := l.loadFleetFile(repo)
-	if repo.name == "" {
-		repo.name = string(spec.Name.or(name(baseName(repo.Source))))
-	}
+	repo.name = cmp.Or(repo.name, string(spec.Name.or(name(baseName(repo.Source)))))
 	repo.defaults = &layer{settings: &spec.Defaults, repository: repo, rank: rankIncludedDefaults}
 	if repo == l.own {
 		repo.defaults.rank = rankDefaults

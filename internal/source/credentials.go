@@ -5,6 +5,7 @@ import (
 	"iter"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 
 	"example.com/piezo/internal/text/yamldoc"
@@ -64,12 +65,7 @@ func (c credentials) forLocation(src location) credentials {
 		return credentials{own}
 	}
 	// A user name without a password selects a stored credential, or is itself a token.
-	var named credentials
-	for _, entry := range c {
-		if entry.User.Username() == src.user.Username() {
-			named = append(named, entry)
-		}
-	}
+	named := slices.DeleteFunc(slices.Clone(c), func(entry *url.URL) bool { return entry.User.Username() != src.user.Username() })
 	return append(named, own)
 }
 

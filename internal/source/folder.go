@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"os"
 
@@ -43,10 +44,7 @@ func (f *Fetcher) localGit(src location, old *snapshot) (*snapshot, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	ref := src.ref
-	if ref == "" {
-		ref = "HEAD"
-	}
+	ref := cmp.Or(src.ref, "HEAD")
 	hash, err := repo.ResolveRevision(plumbing.Revision(ref))
 	if err != nil || src.pinned() && *hash != src.pin() {
 		return nil, noRef(ref)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -124,18 +123,17 @@ func noRef(ref string) error {
 
 // tips returns what the branches and tags point at.
 func tips(refs *packp.AdvRefs) []plumbing.Hash {
-	set := map[plumbing.Hash]bool{}
+	var hashes []plumbing.Hash
 	if refs.Head != nil {
-		set[*refs.Head] = true
+		hashes = append(hashes, *refs.Head)
 	}
 	for name, hash := range refs.References {
 		if ref := plumbing.ReferenceName(name); ref.IsBranch() || ref.IsTag() {
-			set[hash] = true
+			hashes = append(hashes, hash)
 		}
 	}
-	hashes := slices.Collect(maps.Keys(set))
 	plumbing.HashesSort(hashes)
-	return hashes
+	return slices.Compact(hashes)
 }
 
 func (f *Fetcher) searchHistory(ctx context.Context, src location, objects *pack) (plumbing.Hash, error) {

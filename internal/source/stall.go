@@ -25,10 +25,7 @@ func stallError(limit time.Duration) error {
 // fails if the server takes longer than limit to answer, or to send any 16 KiB
 // of the body. There is no limit on the whole download.
 func AbortOnStall(next http.RoundTripper, limit time.Duration) http.RoundTripper {
-	if next == nil {
-		next = http.DefaultTransport
-	}
-	return stallTransport{next, limit}
+	return stallTransport{cmp.Or(next, http.DefaultTransport), limit}
 }
 
 type stallTransport struct {

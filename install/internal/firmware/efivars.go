@@ -146,9 +146,7 @@ func loadOption(esp blockdev.Partition, sector int64, loader string) []byte {
 
 func ucs2(text string) []byte { return uint16Bytes(utf16.Encode([]rune(text + "\x00"))...) }
 
-func uint16Bytes(values ...uint16) (data []byte) {
-	for _, v := range values {
-		data = binary.LittleEndian.AppendUint16(data, v)
-	}
+func uint16Bytes(values ...uint16) []byte {
+	data, _ := binary.Append(nil, binary.LittleEndian, values) // numbers cannot fail
 	return data
 }

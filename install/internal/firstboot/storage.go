@@ -1,6 +1,8 @@
 package firstboot
 
 import (
+	"slices"
+
 	"github.com/coreos/ignition/v2/config/v3_5"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 
@@ -47,20 +49,8 @@ func (s storage) reference(name string) reference {
 }
 
 func namesDevice(in render.Storage, device string) bool {
-	found := false
-	for _, disk := range in.Disks {
-		found = found || disk.Device == device
-	}
-	for _, raid := range in.Raid {
-		for _, member := range raid.Devices {
-			found = found || string(member) == device
-		}
-	}
-	for _, luks := range in.Luks {
-		found = found || value(luks.Device) == device
-	}
-	for _, fs := range in.Filesystems {
-		found = found || fs.Device == device
-	}
-	return found
+	return slices.ContainsFunc(in.Disks, func(d types.Disk) bool { return d.Device == device }) ||
+		slices.ContainsFunc(in.Raid, func(r types.Raid) bool { return slices.Contains(r.Devices, types.Device(device)) }) ||
+		slices.ContainsFunc(in.Luks, func(l types.Luks) bool { return value(l.Device) == device }) ||
+		slices.ContainsFunc(in.Filesystems, func(fs types.Filesystem) bool { return fs.Device == device })
 }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"slices"
 
-	"example.com/piezo/inspect"
 	"example.com/piezo/install"
 	"example.com/piezo/internal/pipeline/inventory"
 	"example.com/piezo/internal/text/problem"
@@ -95,20 +94,9 @@ func checkMachine(fleet *rules.Fleet, r *render.Renderer, m inventory.Machine) S
 	}
 	plan := install.NewPlan(fleet, r, m.Facts)
 	s := Summarize(m, plan)
-	if disk := systemDisk(plan.Decision); disk != nil {
-		s.InstallDisk = disk.Name
+	if plan.InstallDisk != nil {
+		s.InstallDisk = plan.InstallDisk.Name
 		s.problems = slices.Concat(s.problems, diskLossWarnings(plan, r), loginWarnings(plan))
 	}
 	return s
-}
-
-// systemDisk returns the disk that has or will get CoreOS, or nil for a refused machine.
-func systemDisk(d *rules.Decision) *inspect.Disk {
-	switch d.Action {
-	case rules.Keep:
-		return d.Installed
-	case rules.Install:
-		return &d.Disks[rules.OS].Disks[0]
-	}
-	return nil
 }

@@ -1,6 +1,11 @@
 package check
 
-import "example.com/piezo/internal/text/problem"
+import (
+	"maps"
+	"slices"
+
+	"example.com/piezo/internal/text/problem"
+)
 
 // findings holds each problem once, however many machines have it.
 type findings struct {
@@ -45,10 +50,7 @@ func (f *findings) add(one problem.Problem, machines ...string) {
 
 // sorted returns the warnings and then the errors, each in file order, and the exit code.
 func (f *findings) sorted() ([]Finding, int) {
-	var all problem.List
-	for one := range f.machines {
-		all = append(all, one)
-	}
+	all := problem.List(slices.Collect(maps.Keys(f.machines)))
 	warnings, errors := []Finding{}, []Finding{}
 	for _, one := range all.Sorted() {
 		if finding := (Finding{one, f.machines[one]}); one.Warning {

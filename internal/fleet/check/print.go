@@ -147,9 +147,7 @@ func (r *Report) Annotations(folder string) string {
 		}
 		if len(f.Machines) > 0 {
 			message += "\naffects " + names.list(f.Machines, maxSimilar)
-			if file == "" {
-				file = names[f.Machines[0]].File
-			}
+			file = cmp.Or(file, names[f.Machines[0]].File)
 		}
 		properties := "title=piezo check"
 		if file != "" {

@@ -1,12 +1,14 @@
 package importer
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/yamldoc"
 )
 
 // A source is one input file. It remembers which values were read, so that all
@@ -27,7 +29,7 @@ type field struct {
 }
 
 func (f field) child(path string, at, node *yaml.Node) field {
-	return field{f.source, node, strings.TrimPrefix(f.path+path, "."), problem.Pos{File: f.name, Line: at.Line, Column: at.Column}}
+	return field{f.source, node, strings.TrimPrefix(f.path+path, "."), yamldoc.Pos(f.name, at)}
 }
 
 func (f field) is(kind yaml.Kind) bool { return f.node != nil && f.node.Kind == kind }
@@ -160,12 +162,7 @@ func (f field) ignoreDefault(key, value string) {
 }
 
 func (f field) anyRead(n *yaml.Node) bool {
-	for _, child := range n.Content {
-		if f.anyRead(child) {
-			return true
-		}
-	}
-	return f.read[n]
+	return f.read[n] || slices.ContainsFunc(n.Content, f.anyRead)
 }
 
 // warnUnread warns of every field that was not read. It shows no values, which could be passwords.

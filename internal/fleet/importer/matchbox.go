@@ -50,10 +50,7 @@ func (im *importer) matchbox(docs []field) {
 	staged := false
 	for _, doc := range docs {
 		g := readGroup(doc)
-		key := strings.Join(g.ids, ",")
-		if key == "" {
-			key = strings.Join(g.selectors(), ",")
-		}
+		key := cmp.Or(strings.Join(g.ids, ","), strings.Join(g.selectors(), ","))
 		if machines[key] == nil {
 			order = append(order, key)
 		}

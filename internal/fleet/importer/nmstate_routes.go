@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
@@ -92,10 +93,7 @@ func (n *netState) dns(config field) {
 			server.warn("no interface can reach the DNS server %s, so it is not imported", address)
 		}
 	}
-	iface := n.resolver(netip.IPv4Unspecified())
-	if iface == nil {
-		iface = n.resolver(netip.IPv6Unspecified())
-	}
+	iface := cmp.Or(n.resolver(netip.IPv4Unspecified()), n.resolver(netip.IPv6Unspecified()))
 	for _, domain := range config.get("search").list() {
 		if iface != nil {
 			iface.Search = append(iface.Search, draft.Quoted(draft.Literal(domain.text())))

@@ -80,10 +80,7 @@ func explainSyntax(err error) *Error {
 	if m == nil {
 		return &Error{Message: err.Error(), Line: 1}
 	}
-	if m[3] != "" {
-		m[1] = m[3]
-	}
-	line, _ := strconv.Atoi(m[1])
+	line, _ := strconv.Atoi(cmp.Or(m[3], m[1]))
 	message := "invalid template action: " + m[2]
 	switch f := unknownFunction.FindStringSubmatch(m[2]); {
 	case f != nil:

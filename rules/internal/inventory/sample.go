@@ -3,6 +3,7 @@ package inventory
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"net"
 	"slices"
@@ -51,20 +52,17 @@ func (r *Row) IDs() (serial, uuid string, macs []string) {
 		uuid = formatUUID(ident.Bare(strings.ToLower(r.cell("uuid"))))
 	}
 	for _, key := range r.ids[macID] {
-		var pairs []string
-		for pair := range slices.Chunk([]byte(key), 2) {
-			pairs = append(pairs, string(pair))
-		}
-		macs = append(macs, strings.Join(pairs, ":"))
+		mac, _ := hex.DecodeString(key) // a key has only hex digits
+		macs = append(macs, net.HardwareAddr(mac).String())
 	}
 	return serial, uuid, macs
 }
 
-func formatUUID(hex string) string {
-	if len(hex) != 32 {
-		return hex
+func formatUUID(digits string) string {
+	if len(digits) != 32 {
+		return digits
 	}
-	return strings.Join([]string{hex[:8], hex[8:12], hex[12:16], hex[16:20], hex[20:]}, "-")
+	return strings.Join([]string{digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]}, "-")
 }
 
 // addUnidentified indexes a row that has no id yet, as is usual before the hardware is
