@@ -43,29 +43,29 @@ func probeDisks(ctx context.Context, dev string, disks []Disk) error {
 			results[i].stamp = unreadableStamp("the disk does not answer")
 		}
 		go func() {
-			f := probeDisk(dev, &d)
-			f.index = i
-			answers <- f
+			result := probeDisk(dev, &d)
+			result.index = i
+			answers <- result
 		}()
 	}
 	deadline, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	for range disks {
 		select {
-		case f := <-answers:
-			results[f.index] = f
+		case result := <-answers:
+			results[result.index] = result
 		case <-deadline.Done():
 		}
 	}
-	for i, f := range results {
+	for i, result := range results {
 		d := &disks[i]
-		d.Stamp, d.Unbooted, d.Unprobed = f.stamp, f.unbooted, d.Unprobed || f.unprobed
-		d.FSType = cmp.Or(f.fsType, d.FSType)
+		d.Stamp, d.Unbooted, d.Unprobed = result.stamp, result.unbooted, d.Unprobed || result.unprobed
+		d.FSType = cmp.Or(result.fsType, d.FSType)
 	}
 	return ctx.Err()
 }
 
-func probeDisk(dev string, d *Disk) (f probeResult) {
+func probeDisk(dev string, d *Disk) (result probeResult) {
 	if d.Size > 0 && d.FSType == "" && len(d.Partitions) == 0 {
 		return probeBlankDisk(dev+"/"+d.Name, d.SectorSize)
 	}
@@ -78,16 +78,16 @@ func probeDisk(dev string, d *Disk) (f probeResult) {
 		case boot.stamp != nil:
 			return probeResult{stamp: boot.stamp}
 		case errors.Is(err, ext4.ErrNotExt4) && d.TableUUID == factoryGUID && !d.showsFirstBoot(true):
-			f.unbooted = true // the power failed when only the image's table had reached the disk
+			result.unbooted = true // the power failed when only the image's table had reached the disk
 		case err != nil && d.hasCoreOSLayout():
-			f = probeResult{stamp: unreadableStamp("the boot filesystem on %s cannot be read: %v", p.Name, problem.Cause(err))}
-		case err == nil && f.stamp == nil:
+			result = probeResult{stamp: unreadableStamp("the boot filesystem on %s cannot be read: %v", p.Name, problem.Cause(err))}
+		case err == nil && result.stamp == nil:
 			// If the journal is dirty, ignition.firstboot may already have been deleted there.
 			marked := boot.firstBoot && !d.showsFirstBoot(boot.dirty)
-			f.unbooted = p.Label == "boot" && (marked || d.TableUUID == factoryGUID && !d.showsFirstBoot(true))
+			result.unbooted = p.Label == "boot" && (marked || d.TableUUID == factoryGUID && !d.showsFirstBoot(true))
 		}
 	}
-	return f
+	return result
 }
 
 // showsFirstBoot looks for changes made early in a first boot, because the file

@@ -34,7 +34,7 @@ func writeStamp(ctx context.Context, h *host.Host, name string, stamp inspect.St
 		return err
 	}
 	if len(boots) != 1 {
-		return fmt.Errorf("it has %d filesystems labelled boot", len(boots))
+		return fmt.Errorf("the disk has %d filesystems labelled boot, but a CoreOS install has exactly one", len(boots))
 	}
 	err = blockdev.WithMounted(ctx, h, name, boots[0], "ext4", "rw", func(dir string) error {
 		if err := writeKeyfiles(filepath.Join(dir, "coreos-firstboot-network"), keyfiles); err != nil {

@@ -126,8 +126,8 @@ func (l *loader) findOverridden(rule *layer, target literal[text], byName map[st
 	found := slices.DeleteFunc(slices.Clone(byName[name]), func(other *layer) bool {
 		return other == rule || owner != "" && other.repository.name != owner
 	})
-	for _, p := range []*repository{rule.repository, l.own} {
-		if i := slices.IndexFunc(found, func(other *layer) bool { return other.repository == p }); i >= 0 {
+	for _, repo := range []*repository{rule.repository, l.own} {
+		if i := slices.IndexFunc(found, func(other *layer) bool { return other.repository == repo }); i >= 0 {
 			return found[i]
 		}
 	}

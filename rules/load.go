@@ -36,8 +36,8 @@ func Load(c Checkout, fetch func(source string) (Checkout, error)) *Fleet {
 	spec := l.loadRepository(own, 0)
 	l.Name, l.samples = string(spec.Name.or("")), spec.Samples
 	l.loadMachines(spec)
-	for _, p := range l.repositories {
-		p.findDenials()
+	for _, repo := range l.repositories {
+		repo.findDenials()
 	}
 	l.linkRules()
 	l.checkPermissions()

@@ -103,10 +103,10 @@ func validValues[T parser[T]](r *resolver, values []value[T]) []T {
 func joinLists[T interface {
 	~string
 	parser[T]
-}](s *resolver, get func(*layer) []value[T]) []string {
+}](r *resolver, get func(*layer) []value[T]) []string {
 	var all []string
-	for _, l := range s.layers {
-		for _, v := range validValues(s, get(l)) {
+	for _, l := range r.layers {
+		for _, v := range validValues(r, get(l)) {
 			all = append(all, string(v))
 		}
 	}

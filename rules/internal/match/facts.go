@@ -61,10 +61,10 @@ func (c *Catalog) Items(name string) *Catalog { return c.facts[name].items }
 // IsGroup reports whether a fact has other facts below it, as system does.
 func (c *Catalog) IsGroup(name string) bool { return c.facts[name].kind == kindGroup }
 
-func newCatalog(Noun string, t reflect.Type) *Catalog {
-	c := &Catalog{Noun: Noun, facts: map[string]*fact{}}
+func newCatalog(noun string, t reflect.Type) *Catalog {
+	c := &Catalog{Noun: noun, facts: map[string]*fact{}}
 	c.add(t, "", nil)
-	switch Noun {
+	switch noun {
 	case "machine":
 		delete(c.facts, "version")
 	case "disks":
@@ -100,15 +100,15 @@ func (c *Catalog) add(t reflect.Type, prefix string, index []int) {
 	}
 }
 
-func kindOf(Noun, key string, k reflect.Kind) kind {
+func kindOf(noun, key string, k reflect.Kind) kind {
 	switch {
 	case key == "speed":
 		return kindSpeed
 	case key == "mac" || key == "macs":
 		return kindMAC
-	case key == "uuid" && Noun == "machine":
+	case key == "uuid" && noun == "machine":
 		return kindUUID
-	case key == "wwn" || Noun == "pci" && (key == "class" || key == "vendor" || key == "device"):
+	case key == "wwn" || noun == "pci" && (key == "class" || key == "vendor" || key == "device"):
 		return kindHex
 	case key == "addresses":
 		return kindAddress
