@@ -41,8 +41,9 @@ ip link set lag up
 ip link set site up
 ip address add 192.0.2.1/24 dev site
 ip address add 2001:db8::1/64 dev site nodad
-echo 'api.example.test 192.0.2.1' > /run/dnsd.conf
-busybox dnsd -d -c /run/dnsd.conf -i 192.0.2.1
+cp -r dns /run
+/run/dns/ld-linux* --library-path /run/dns /run/dns/dnsmasq --no-daemon --conf-file= --no-resolv --no-hosts \
+	--local=/#/ --host-record=api.example.test,192.0.2.1 &
 busybox httpd -p 8080 -h /run
 chronyd -x -u root 'local stratum 8' allow 'cmdport 0' 'pidfile /run/chronyd.pid'
 printf 'configure system hostname leaf-b\nconfigure lldp tx-interval 2\nconfigure lldp portidsubtype ifname\n' > /run/lldpd.conf
@@ -90,8 +91,15 @@ func TestPreflightStopsAnInstallUntilTheNetworkWorks(t *testing.T) {
 	g := lab.NewGuest(t, facts)
 	g.Write("fleet/fleet.yaml", "version: 1\nname: site\n")
 	g.Write("fleet/rules/all.yaml", preflightRule)
+	g.Net = lab.NewNet(t)
+	// The lab's system has no DNS server, so the guest borrows this host's, with its libraries.
+	g.Net.Run("sh", "-ec", `mkdir "$0"; cp -L /usr/sbin/dnsmasq $(ldd /usr/sbin/dnsmasq | grep -o '/[^ ]*') "$0"`, g.Share+"/dns")
 	boot := g.Job(preflightJob)
-	boot.Netdevs = map[string]string{"a": "hubport,hubid=1", "switch-a": "hubport,hubid=1", "b": "hubport,hubid=2", "switch-b": "hubport,hubid=2"}
+	cable := func(from, to string) string { return "socket,localaddr=127.0.0.1:" + from + ",udp=127.0.0.1:" + to }
+	boot.Netdevs = map[string]string{
+		"a": cable("7001", "7002"), "switch-a": cable("7002", "7001"),
+		"b": cable("7003", "7004"), "switch-b": cable("7004", "7003"),
+	}
 	g.Start(boot).Wait()
 
 	for _, c := range []struct{ run, cause string }{
