@@ -54,7 +54,14 @@ func compareNatural(a, b string) int {
 	if c := emptyLast(a, b); c != 0 || a == b {
 		return c
 	}
-	for x, y := a, b; x != "" || y != ""; {
+	// No token contains a dash, so an equal start can be skipped up to one.
+	start := 0
+	for i := 0; i < min(len(a), len(b)) && a[i] == b[i]; i++ {
+		if a[i] == '-' {
+			start = i
+		}
+	}
+	for x, y := a[start:], b[start:]; x != "" || y != ""; {
 		var p, q string
 		p, x = nextToken(x)
 		q, y = nextToken(y)

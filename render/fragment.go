@@ -1,9 +1,7 @@
 package render
 
 import (
-	"maps"
 	"slices"
-	"sync"
 
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 	"go.yaml.in/yaml/v3"
@@ -80,47 +78,25 @@ func (f *fragment) text(n *yaml.Node) string {
 }
 
 // find returns the line that names a path, unit, user or device. If there is none, it returns the file.
-func (f *fragment) find(name string) problem.Pos { return f.pos(f.mentions()[name]) }
-
-// mentions returns the scalar at which to report each text: the first that defines an entry, or else the first of all.
-func (f *fragment) mentions() map[string]*yaml.Node {
-	first, defining := map[string]*yaml.Node{}, map[string]*yaml.Node{}
+func (f *fragment) find(name string) problem.Pos {
+	var otherMention *yaml.Node
 	for field, n := range yamlpath.Scalars(f.root) {
-		into := first
+		if f.text(n) != name {
+			continue
+		}
 		switch field.Key {
 		case "path", "name", "device", "devices", "source":
-			into = defining
+			return f.pos(n)
 		}
-		if text := f.text(n); into[text] == nil {
-			into[text] = n
+		if otherMention == nil {
+			otherMention = n
 		}
 	}
-	maps.Copy(first, defining)
-	return first
+	return f.pos(otherMention)
 }
 
 // storageOf describes the storage that these fragments made.
 func storageOf(s types.Storage, fragments []*fragment) Storage {
-	// The model of the first boot asks for the position of every device, so they are indexed.
-	positions := sync.OnceValue(func() map[string]problem.Pos {
-		all := map[string]problem.Pos{}
-		for _, f := range fragments {
-			if !changesDisks(f.config.Storage) {
-				continue
-			}
-			mentions := f.mentions()
-			for e := range f.entries() {
-				if e.path == "" {
-					all[e.name] = f.pos(mentions[e.name])
-				}
-			}
-		}
-		return all
-	})
-	return Storage{Disks: s.Disks, Raid: s.Raid, Luks: s.Luks, Filesystems: s.Filesystems, Pos: func(device string) problem.Pos {
-		if pos, ok := positions()[device]; ok {
-			return pos
-		}
-		return fragmentWith(fragments, device).find(device)
-	}}
+	return Storage{Disks: s.Disks, Raid: s.Raid, Luks: s.Luks, Filesystems: s.Filesystems,
+		Pos: func(device string) problem.Pos { return fragmentWith(fragments, device).find(device) }}
 }

@@ -53,7 +53,7 @@ func (s *simulation) checkZonedDisks() {
 	check := func(name, use string) {
 		for _, dev := range s.lookUp(name) {
 			if dev.disk != nil && dev.disk.Zoned == "host-managed" {
-				s.refuse(s.storage.reference(name).pos, "%s is a host-managed zoned disk and cannot be used for %s; put btrfs on the whole disk, or choose another disk", dev.disk.Name, use)
+				s.refuse(s.storage.reference(name).pos(), "%s is a host-managed zoned disk and cannot be used for %s; put btrfs on the whole disk, or choose another disk", dev.disk.Name, use)
 			}
 		}
 	}

@@ -56,7 +56,7 @@ func (s *simulation) find(ref reference) reference {
 	devices := s.lookUp(ref.name)
 	if len(devices) == 0 {
 		if guard.On(guard.NestedLUKS) || !s.configCreates(ref.name) {
-			s.fail(ref.pos, "the config names %s, which this machine will not have, so its first boot would fail; %s", ref.name, s.adviceForMissing(ref.name))
+			s.fail(ref.pos(), "the config names %s, which this machine will not have, so its first boot would fail; %s", ref.name, s.adviceForMissing(ref.name))
 		}
 		return ref
 	}
@@ -74,7 +74,7 @@ func (s *simulation) find(ref reference) reference {
 			remedy = "give one of them another label"
 		}
 	}
-	s.refuse(ref.pos, "the config names %s, which at first boot could be any of %s; %s", ref.name, strings.Join(names, ", "), remedy)
+	s.refuse(ref.pos(), "the config names %s, which at first boot could be any of %s; %s", ref.name, strings.Join(names, ", "), remedy)
 	s.incomplete = true
 	return ref
 }
@@ -110,6 +110,9 @@ func (s *simulation) lookUp(devicePath string) []*device {
 		return []*device{s.stacked[i]}
 	}
 	dir, name := path.Split(devicePath)
+	if dir == "/dev/disk/by-id/" {
+		return s.byLink(devicePath)
+	}
 	name = ident.UdevUnescape(name)
 	var is func(*device) bool
 	switch dir {
@@ -140,12 +143,26 @@ func (s *simulation) byLink(devicePath string) []*device {
 			link, digits = m[1], m[2]
 		}
 	}
-	isMap := strings.Contains(link, "mpath")
 	number, _ := strconv.Atoi(digits)
-	return devicesOf(s.disks, number, func(d *Disk) bool {
-		named := link == d.Path || isMap && link == blockdev.Name(d.Disk) || slices.Contains(d.Links, link)
-		return d.Target && link == bootDisk || named && (!stackedName.MatchString(link) || s.multipathIsOn())
-	})
+	return devicesOf(s.disksWithLink(link), number, func(*Disk) bool { return !stackedName.MatchString(link) || s.multipathIsOn() })
+}
+
+func (s *simulation) disksWithLink(link string) []*Disk {
+	if s.links == nil {
+		s.links = map[string][]*Disk{}
+		for _, d := range s.disks {
+			links := append([]string{d.Path, blockdev.Name(d.Disk)}, d.Links...)
+			if d.Target {
+				links = append(links, bootDisk)
+			}
+			for _, name := range links {
+				if !slices.Contains(s.links[name], d) {
+					s.links[name] = append(s.links[name], d)
+				}
+			}
+		}
+	}
+	return s.links[link]
 }
 
 // byKernelName takes a name to mean any disk of the same driver, since the

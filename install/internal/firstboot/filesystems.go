@@ -38,7 +38,7 @@ func (s *simulation) createFilesystem(ref reference, fs *types.Filesystem) {
 		case dev.reused && !want.wipe: // Ignition reuses the filesystem inside, which the facts do not show
 		case s.format(ref, dev, want):
 			if dev.truncated && util.NotEmpty(fs.Path) {
-				s.fail(ref.pos, "%s still holds the %s of a larger partition that started at the same place, and cannot be mounted; set wipe_filesystem: true", dev.describe(), dev.FSType)
+				s.fail(ref.pos(), "%s still holds the %s of a larger partition that started at the same place, and cannot be mounted; set wipe_filesystem: true", dev.describe(), dev.FSType)
 			}
 		default:
 			dev.formatted, created = fs, true
@@ -81,7 +81,7 @@ func (s *simulation) format(ref reference, dev *device, want wantedVolume) (reus
 		if dev.isNew && !dev.fromImage {
 			held += " from an old partition at the same place"
 		}
-		s.fail(ref.pos, "%s holds %s, which is not the %s that the config asks for, so its first boot would fail; "+
+		s.fail(ref.pos(), "%s holds %s, which is not the %s that the config asks for, so its first boot would fail; "+
 			"match its format, label and UUID, or set %s if erase allows it", dev, held, want.format, flag)
 	}
 	return false
@@ -99,7 +99,7 @@ func (s *simulation) checkMkfs(ref reference, dev *device, fs *types.Filesystem)
 		valid, example = validVolumeID, "3F2B-8C1E"
 	}
 	if util.NotEmpty(fs.UUID) && *fs.Format != "none" && !valid.MatchString(*fs.UUID) {
-		s.fail(ref.pos, "%q is not a valid UUID for %s, so the first boot would fail; write it like %s", *fs.UUID, *fs.Format, example)
+		s.fail(ref.pos(), "%q is not a valid UUID for %s, so the first boot would fail; write it like %s", *fs.UUID, *fs.Format, example)
 	}
 	minimum := map[string]uint64{"xfs": 300 * mib, "btrfs": 109 * mib}[*fs.Format]
 	if dev.Size == 0 || dev.Size >= minimum {
@@ -110,7 +110,7 @@ func (s *simulation) checkMkfs(ref reference, dev *device, fs *types.Filesystem)
 	if dev.Size >= 16*mib && (len(fs.Options) > 0 || len(s.config.Manifests) > 0) {
 		report = s.warn
 	}
-	report(ref.pos, "%s has %s, and mkfs.%s needs at least %d MiB; make it larger, or use ext4", dev.describe(), humanize.IBytes(dev.Size), *fs.Format, minimum/mib)
+	report(ref.pos(), "%s has %s, and mkfs.%s needs at least %d MiB; make it larger, or use ext4", dev.describe(), humanize.IBytes(dev.Size), *fs.Format, minimum/mib)
 }
 
 // checkMounts finds a device name that formatting has removed. Ignition looks the name up again to mount it.
@@ -118,7 +118,7 @@ func (s *simulation) checkMounts() {
 	for _, dev := range s.devices() {
 		fs := dev.formatted
 		if fs != nil && util.NotEmpty(fs.Path) && *fs.Format != "swap" && *fs.Format != "none" && len(s.lookUp(fs.Device)) == 0 {
-			s.fail(s.storage.reference(fs.Device).pos, "%s no longer exists once %s is formatted, so Ignition cannot mount it; "+
+			s.fail(s.storage.reference(fs.Device).pos(), "%s no longer exists once %s is formatted, so Ignition cannot mount it; "+
 				"give the new filesystem the same label and UUID, or refer to the partition", fs.Device, dev)
 		}
 	}
@@ -140,11 +140,11 @@ func (s *simulation) useExistingArray(ref reference, fs types.Filesystem) bool {
 		return false
 	case contentName.MatchString(name) && (len(members) > 0 || slices.ContainsFunc(s.stacked, func(dev *device) bool { return dev.reused })):
 		// Only a filesystem has such a name, and Ignition reuses it or stops.
-		s.warn(ref.pos, "no disk has %s, so the first boot fails unless an old array or volume does; check the name", ref.name)
+		s.warn(ref.pos(), "no disk has %s, so the first boot fails unless an old array or volume does; check the name", ref.name)
 	case stackedName.MatchString(name) && len(members) > 0:
 		for _, dev := range members {
 			if err := s.decision.MayWrite(dev.disk.Disk); err != nil || dev.saved {
-				s.refuse(ref.pos, "the config names %s, which Ignition formats if it holds no filesystem, and which may be on %s; "+
+				s.refuse(ref.pos(), "the config names %s, which Ignition formats if it holds no filesystem, and which may be on %s; "+
 					"refer to the filesystem through /dev/disk/by-label or by-uuid", ref.name, dev)
 			}
 			dev.disk.Written = true

@@ -33,8 +33,9 @@ type simulation struct {
 	storage  storage
 
 	disks    []*Disk
-	stacked  []*device // the arrays and LUKS volumes of the config
-	rootSize uint64    // of the image's root partition
+	links    map[string][]*Disk // an index of disks, built when it is first needed
+	stacked  []*device          // the arrays and LUKS volumes of the config
+	rootSize uint64             // of the image's root partition
 	problems problem.List
 	// failures stop the first boot if the image has the layout that this simulation assumes.
 	failures problem.List

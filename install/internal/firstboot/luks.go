@@ -24,11 +24,11 @@ func (s *simulation) createLUKS(ref reference, dev *device, luks *types.Luks) {
 	volume.reused = s.format(ref, dev, wantedVolume{"crypto_LUKS", luks.Label, luks.UUID, util.IsTrue(luks.WipeVolume)})
 	switch {
 	case volume.reused && (luks.Clevis.IsPresent() || util.NilOrEmpty(luks.KeyFile.Source)):
-		s.fail(ref.pos, "%s already holds a LUKS volume, which Ignition can reuse only with its key_file and not with clevis, so the first boot would fail; "+
+		s.fail(ref.pos(), "%s already holds a LUKS volume, which Ignition can reuse only with its key_file and not with clevis, so the first boot would fail; "+
 			"give its key_file, or set wipe_volume if erase allows it", dev)
 	case volume.reused:
 	case dev.Size != 0 && dev.Size <= luksHeaderSize && len(luks.Options) == 0:
-		s.fail(ref.pos, "%s has %s, and a LUKS header alone takes 16 MiB, so the first boot would fail; make it larger", dev.describe(), humanize.IBytes(dev.Size))
+		s.fail(ref.pos(), "%s has %s, and a LUKS header alone takes 16 MiB, so the first boot would fail; make it larger", dev.describe(), humanize.IBytes(dev.Size))
 	default:
 		overwriteOptionDevices(s, ref.pos, luks.Options)
 	}
@@ -38,7 +38,7 @@ func (s *simulation) createLUKS(ref reference, dev *device, luks *types.Luks) {
 // checkUnlocking finds Clevis settings with which Ignition cannot bind a key.
 func (s *simulation) checkUnlocking() {
 	for _, luks := range s.storage.Luks {
-		clevis, pos := luks.Clevis, s.storage.reference(value(luks.Device)).pos
+		clevis, pos := luks.Clevis, s.storage.reference(value(luks.Device)).pos()
 		pins := len(clevis.Tang)
 		if util.IsTrue(clevis.Tpm2) {
 			pins++

@@ -32,7 +32,7 @@ func (s *simulation) partitionDisk(ref reference, dev *device, entry types.Disk)
 		s.overwrite(ref, dev, "puts a partition table on", inspect.Volume{})
 		return
 	case isECKD(d.Disk):
-		s.fail(ref.pos, "%s is an ECKD DASD, and Ignition can write only GPT partition tables; remove it from storage.disks", d.Name)
+		s.fail(ref.pos(), "%s is an ECKD DASD, and Ignition can write only GPT partition tables; remove it from storage.disks", d.Name)
 		return
 	case wipe:
 		s.wipe(ref, d, "wipes the partition table of")
@@ -116,7 +116,7 @@ func (s *simulation) failToCreate(ref reference, d *Disk, w wantedPartition, err
 		s.failOnNamesake(ref, twin)
 		return
 	}
-	s.fail(ref.pos, "Ignition cannot create %s on %s: %v; change its size_mib or start_mib, or those of the partitions before it", w, d.Name, err)
+	s.fail(ref.pos(), "Ignition cannot create %s on %s: %v; change its size_mib or start_mib, or those of the partitions before it", w, d.Name, err)
 }
 
 // namesake returns an existing partition that has the label of a new one.
@@ -129,7 +129,7 @@ func (d *Disk) namesake(w wantedPartition) *device {
 }
 
 func (s *simulation) failOnNamesake(ref reference, twin *device) {
-	s.fail(ref.pos, "the config adds a second partition %q beside %s, because Ignition recognises a partition only by its number; "+
+	s.fail(ref.pos(), "the config adds a second partition %q beside %s, because Ignition recognises a partition only by its number; "+
 		"to reuse it, give the entry number: %d", twin.Label, twin, twin.Number)
 }
 
@@ -177,7 +177,7 @@ func (s *simulation) applyPartitions(ref reference, d *Disk, wanted []wantedPart
 			s.write(ref, d.whole, "adds a partition to")
 			created = append(created, w)
 		case util.IsFalse(w.ShouldExist) && !mayReplace:
-			s.fail(ref.pos, "%s exists and has should_exist: false, so the first boot would fail; add wipe_partition_entry: true to delete it", w.old.describe())
+			s.fail(ref.pos(), "%s exists and has should_exist: false, so the first boot would fail; add wipe_partition_entry: true to delete it", w.old.describe())
 		case util.IsFalse(w.ShouldExist):
 			s.write(ref, w.old, "deletes")
 			deleted = append(deleted, w.old)
@@ -189,16 +189,16 @@ func (s *simulation) applyPartitions(ref reference, d *Disk, wanted []wantedPart
 			s.write(ref, w.old, "repartitions")
 			deleted, created = append(deleted, w.old), append(created, w)
 		case w.mismatch() == "size_mib":
-			s.fail(ref.pos, "%s exists with a different size, so the first boot would fail; add resize: true, or remove size_mib", w.old.describe())
+			s.fail(ref.pos(), "%s exists with a different size, so the first boot would fail; add resize: true, or remove size_mib", w.old.describe())
 		default:
-			s.fail(ref.pos, "%s exists with a different %s, so the first boot would fail; correct or remove that key, or use a free partition number", w.old.describe(), w.mismatch())
+			s.fail(ref.pos(), "%s exists with a different %s, so the first boot would fail; correct or remove that key, or use a free partition number", w.old.describe(), w.mismatch())
 		}
 	}
 	if deleted == nil && created == nil {
 		return
 	}
 	if d.table == "dos" {
-		s.fail(ref.pos, "%s has an MBR partition table, which Ignition cannot change; set wipe_table: true if erase allows it", d.Name)
+		s.fail(ref.pos(), "%s has an MBR partition table, which Ignition cannot change; set wipe_table: true if erase allows it", d.Name)
 		return
 	}
 	a := newAllocator(d, func(dev *device) bool { return slices.Contains(deleted, dev) })
@@ -214,7 +214,7 @@ func (s *simulation) applyPartitions(ref reference, d *Disk, wanted []wantedPart
 		}
 		d.uncoverLeftover(dev, w.old)
 		if dev.Size > 0 && dev.Size < mib {
-			s.warn(ref.pos, "%s gets only %s, because the partitions before it fill the disk; give those a size_mib", dev.describe(), humanize.IBytes(dev.Size))
+			s.warn(ref.pos(), "%s gets only %s, because the partitions before it fill the disk; give those a size_mib", dev.describe(), humanize.IBytes(dev.Size))
 		}
 	}
 	d.partitions = a.taken

@@ -56,7 +56,7 @@ func (s *simulation) createArray(raid types.Raid, members []reference) {
 	switch active := len(members) - value(raid.Spares); {
 	case !known || len(sizes) == 0:
 	case active < level.minimum:
-		s.fail(members[0].pos, "the array %s needs at least %d devices besides its spares for level %s, so the first boot would fail; add devices, or change the level",
+		s.fail(members[0].pos(), "the array %s needs at least %d devices besides its spares for level %s, so the first boot would fail; add devices, or change the level",
 			raid.Name, level.minimum, *raid.Level)
 	case number == "0" && slices.Min(sizes) > 0:
 		for _, size := range sizes {

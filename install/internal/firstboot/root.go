@@ -42,11 +42,11 @@ func isLUKS(dev *device) bool { return dev.luks != nil }
 // posOf is the place of the entry that formats a device, or else of one that changes the target.
 func (s *simulation) posOf(dev *device) problem.Pos {
 	if dev != nil && dev.formatted != nil {
-		return s.storage.reference(dev.formatted.Device).pos
+		return s.storage.reference(dev.formatted.Device).pos()
 	}
 	for _, disk := range s.storage.Disks {
 		if slices.Contains(s.lookUp(disk.Device), s.target().whole) {
-			return s.storage.reference(disk.Device).pos
+			return s.storage.reference(disk.Device).pos()
 		}
 	}
 	return s.decision.Disks[rules.OS].Pos
@@ -155,7 +155,7 @@ func (s *simulation) checkMovedRoot(root *device) {
 		if !isLUKS(dev) {
 			continue
 		}
-		pos := s.storage.reference(value(dev.luks.Device)).pos
+		pos := s.storage.reference(value(dev.luks.Device)).pos()
 		s.checkMultipathLUKS(pos, dev)
 		switch {
 		case dev.luks.Clevis.IsPresent() || dev.luks.Cex.IsPresent():
@@ -183,7 +183,7 @@ func (s *simulation) checkBootLoader() {
 				continue
 			}
 			survives[kind] = true
-			pos := s.storage.reference(disk.Device).pos
+			pos := s.storage.reference(disk.Device).pos()
 			switch found := s.lookUp("/dev/disk/by-partlabel/" + value(part.Label)); {
 			case part.Label == nil || len(found) != 1:
 				s.fail(pos, "CoreOS copies its boot loader to each partition of type %s, and finds it by its label; give each one a label that no other partition has", kind)

@@ -33,19 +33,21 @@ func mergeStorage(inputs []render.Storage) storage {
 // A reference is a device name in the config, with the place where it is written.
 type reference struct {
 	name    string
-	pos     problem.Pos
-	devices []*device // what it means, once that is found
+	pos     func() problem.Pos // searching for it is slow, so that waits until there is a problem
+	devices []*device          // what it means, once that is found
 }
 
 // reference finds the last input that names a device.
 func (s storage) reference(name string) reference {
-	e := reference{name: name}
-	for _, in := range s.inputs {
-		if in.Pos != nil && namesDevice(in, name) {
-			e.pos = in.Pos(name)
+	inputs := s.inputs
+	return reference{name: name, pos: func() problem.Pos {
+		for _, in := range slices.Backward(inputs) {
+			if in.Pos != nil && namesDevice(in, name) {
+				return in.Pos(name)
+			}
 		}
-	}
-	return e
+		return problem.Pos{}
+	}}
 }
 
 func namesDevice(in render.Storage, device string) bool {

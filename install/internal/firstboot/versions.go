@@ -59,9 +59,9 @@ func (s *simulation) checkMultipathPartitioning(ref reference, d *Disk) {
 	const fault = "Ignition 2.20 to 2.23 refuses to partition a multipath disk such as %s"
 	switch version := s.Image.Ignition; {
 	case version != nil && version.Major == 2 && version.Minor >= 20 && version.Minor <= 23:
-		s.refuse(ref.pos, fault+", and the image has %s; use a newer image", d.Name, version)
+		s.refuse(ref.pos(), fault+", and the image has %s; use a newer image", d.Name, version)
 	case version == nil && cmp.Or(s.decision.Settings.IgnitionSpec, "3.5.0") == "3.5.0":
-		s.warn(ref.pos, fault+"; make sure that the image has another release", d.Name)
+		s.warn(ref.pos(), fault+"; make sure that the image has another release", d.Name)
 	}
 }
 

@@ -25,13 +25,13 @@ func (s *simulation) write(ref reference, dev *device, verb string) {
 	}
 	d.Written = true
 	if guard.On(guard.FormatSavedPartition) && dev.saved {
-		s.refuse(ref.pos, "the config %s %s, which save_partitions keeps; remove it from the config or from save_partitions", verb, dev.describe())
+		s.refuse(ref.pos(), "the config %s %s, which save_partitions keeps; remove it from the config or from save_partitions", verb, dev.describe())
 	}
 	if d.Target {
 		return // the os role's own erase has been checked
 	}
 	if err := s.decision.MayWrite(d.Disk); guard.On(guard.ConfigErase) && err != nil && first { // report each disk once
-		s.refuse(ref.pos, "the config %s %s: %v", verb, dev, err)
+		s.refuse(ref.pos(), "the config %s %s: %v", verb, dev, err)
 	}
 }
 
@@ -40,7 +40,7 @@ func (s *simulation) wipe(ref reference, d *Disk, verb string) {
 	s.write(ref, d.whole, verb)
 	for _, dev := range d.partitions {
 		if guard.On(guard.WipeSavedPartition) && dev.saved {
-			s.refuse(ref.pos, "the config %s %s, so %s cannot be saved; move its data, or remove it from save_partitions", verb, d.Name, dev.describe())
+			s.refuse(ref.pos(), "the config %s %s, so %s cannot be saved; move its data, or remove it from save_partitions", verb, d.Name, dev.describe())
 		}
 	}
 	if d.Target || !s.Clears(d.Disk) {
@@ -59,14 +59,14 @@ func (s *simulation) overwrite(ref reference, dev *device, verb string, v inspec
 	}
 	for _, part := range affected {
 		if part.usedBy != nil {
-			s.fail(ref.pos, "the config %s %s, but %s is already in use by %s, so the first boot would fail; use each device only once", verb, dev, part, part.usedBy)
+			s.fail(ref.pos(), "the config %s %s, but %s is already in use by %s, so the first boot would fail; use each device only once", verb, dev, part, part.usedBy)
 		}
 	}
 	switch {
 	case !isDisk:
 		s.write(ref, dev, verb)
 	case dev.disk.Target:
-		s.fail(ref.pos, "the config %s all of %s, where CoreOS is installed; use a partition or another disk", verb, dev)
+		s.fail(ref.pos(), "the config %s all of %s, where CoreOS is installed; use a partition or another disk", verb, dev)
 	default:
 		s.wipe(ref, dev.disk, verb)
 	}
@@ -76,7 +76,7 @@ func (s *simulation) overwrite(ref reference, dev *device, verb string, v inspec
 var deviceInOption = regexp.MustCompile(`/dev/[^\s,]+`)
 
 // overwriteOptionDevices treats a device among a tool's options, such as a journal or a second btrfs disk, as overwritten.
-func overwriteOptionDevices[T ~string](s *simulation, pos problem.Pos, options []T) {
+func overwriteOptionDevices[T ~string](s *simulation, pos func() problem.Pos, options []T) {
 	for _, option := range options {
 		for _, name := range deviceInOption.FindAllString(string(option), -1) {
 			if slices.Contains([]string{"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"}, name) {

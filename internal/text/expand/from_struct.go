@@ -3,6 +3,7 @@ package expand
 import (
 	"reflect"
 	"strings"
+	"sync"
 
 	"example.com/piezo/internal/text/yamldoc"
 )
@@ -13,23 +14,42 @@ func Tree(v any) Data {
 	return data
 }
 
-var jsonFormat = yamldoc.Format{Tag: "json"}
+type structField struct {
+	key      string
+	index    []int
+	optional bool
+}
+
+var fieldsByType sync.Map // reflect.Type to []structField
+
+func fieldsOf(t reflect.Type) []structField {
+	if known, ok := fieldsByType.Load(t); ok {
+		return known.([]structField)
+	}
+	var fields []structField
+	for key, f := range (&yamldoc.Format{Tag: "json"}).Fields(t) {
+		if key != "-" {
+			fields = append(fields, structField{key, f.Index, strings.Contains(f.Tag.Get("json"), ",omit")})
+		}
+	}
+	fieldsByType.Store(t, fields)
+	return fields
+}
 
 func toData(v reflect.Value) any {
 	switch v.Kind() {
 	case reflect.Pointer, reflect.Interface:
 		return toData(v.Elem())
 	case reflect.Struct:
-		fields := jsonFormat.Fields(v.Type())
-		data := make(Data, len(fields))
-		for key, f := range fields {
-			item := v.FieldByIndex(f.Index)
-			empty := item.IsZero() || item.Kind() == reflect.Slice && item.Len() == 0
-			if key == "-" || empty && strings.Contains(string(f.Tag), ",omit") {
+		fields := fieldsOf(v.Type())
+		data := make(Data, min(len(fields), 14)) // most optional fields are empty
+		for _, f := range fields {
+			item := v.FieldByIndex(f.index)
+			if f.optional && (item.IsZero() || item.Kind() == reflect.Slice && item.Len() == 0) {
 				continue
 			}
 			if n := toData(item); n != nil {
-				data[key] = n
+				data[f.key] = n
 			}
 		}
 		return data

@@ -6,13 +6,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/coreos/go-systemd/v22/unit"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 	"github.com/coreos/vcontext/path"
 	"go.yaml.in/yaml/v3"
 
 	"example.com/piezo/internal/text/expand"
 	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/unitname"
 	"example.com/piezo/internal/text/yamldoc"
 	"example.com/piezo/render/internal/ignition"
 	"example.com/piezo/render/internal/yamlpath"
@@ -175,7 +175,7 @@ func (p placeholders) restoreUnitText(contents **string) *yaml.Node {
 	// It is a mount unit that Butane wrote.
 	_, rest, _ := strings.Cut(text, "\nWhat=")
 	name, _, _ := strings.Cut(rest, "\n")
-	text = strings.ReplaceAll(text, unit.UnitNamePathEscape(name), unit.UnitNamePathEscape(p.device(name)))
+	text = strings.ReplaceAll(text, unitname.FromPath(name), unitname.FromPath(p.device(name)))
 	*contents = new(strings.ReplaceAll(text, name, p.device(name)))
 	return nil
 }

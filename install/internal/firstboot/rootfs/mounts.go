@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/coreos/go-systemd/v22/unit"
+	"example.com/piezo/internal/text/unitname"
 )
 
 // A mount is a filesystem that Ignition mounts before it writes files.
@@ -18,9 +18,9 @@ type mount struct {
 
 // mountOf returns the innermost mount that contains a real path, or nil.
 func (s *simulation) mountOf(name string) *mount {
-	for i := len(s.mounts) - 1; i >= 0; i-- {
-		if isBelow(name, s.mounts[i].path) {
-			return &s.mounts[i]
+	for ; len(s.mounts) > 0 && name != ""; name = name[:max(strings.LastIndexByte(name, '/'), 0)] {
+		if m := s.mounts[name]; m != nil {
+			return m
 		}
 	}
 	return nil
@@ -35,13 +35,14 @@ func (s *simulation) mountFilesystems() {
 		}
 	}
 	slices.SortStableFunc(wanted, func(a, b mount) int { return depth(a.path) - depth(b.path) })
+	s.mounts = make(map[string]*mount, len(wanted))
 	for _, m := range wanted {
 		if !s.checkMountPoint(m.path) {
 			continue
 		}
 		m.path = path.Clean(m.path)
 		s.put(m.path, node{kind: directory, origin: byConfig})
-		s.mounts = append(s.mounts, m)
+		s.mounts[m.path] = &m
 	}
 }
 
@@ -92,7 +93,7 @@ func (s *simulation) checkMountsPersist() {
 		return
 	}
 	for _, m := range s.mounts {
-		if m.firstWrite != "" && !isBelow(m.path, "/boot") && s.written[unitDirectory+unit.UnitNamePathEscape(m.path)+".mount"].kind == absent {
+		if m.firstWrite != "" && !isBelow(m.path, "/boot") && s.written[unitDirectory+unitname.FromPath(m.path)+".mount"].kind == absent {
 			s.warn(m.path, "%s is written to the filesystem at %s, but nothing mounts that filesystem after Ignition; add with_mount_unit: true", m.firstWrite, m.path)
 		}
 	}

@@ -22,9 +22,9 @@ type simulation struct {
 	customImage bool
 	reinstall   bool
 
-	written  map[string]node // by real path; overrides the image
-	replaced []string        // directories whose original contents are gone or hidden
-	mounts   []mount
+	written  map[string]node   // by real path; overrides the image
+	replaced []string          // directories whose original contents are gone or hidden
+	mounts   map[string]*mount // by path
 	users    accounts
 	groups   accounts
 	problems problem.List
@@ -34,7 +34,7 @@ type simulation struct {
 func Check(d *rules.Decision, config *render.FirstBoot, image *Image) problem.List {
 	s := &simulation{
 		config: config, image: image, customImage: d.Settings.Image != nil, reinstall: d.Installed != nil,
-		written: make(map[string]node, 2*len(config.Storage.Files)+len(config.Systemd.Units)+8),
+		written: make(map[string]node, 2*len(config.Storage.Files)+2*len(config.Systemd.Units)+8),
 		users:   accounts{image: image.users}, groups: accounts{image: image.groups},
 	}
 	s.mountFilesystems()

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/coreos/go-systemd/v22/unit"
+	"example.com/piezo/internal/text/unitname"
 )
 
 const unitDirectory = "/etc/systemd/system/"
@@ -220,7 +220,7 @@ func nameFault(name, key, target string) string {
 	if !path.IsAbs(target) || strings.Contains(target, "%") {
 		return "" // systemd takes the path from the name, or expands specifiers first
 	}
-	if want := unit.UnitNamePathEscape(path.Clean(target)) + path.Ext(name); name != want {
+	if want := unitname.FromPath(path.Clean(target)) + path.Ext(name); name != want {
 		return fmt.Sprintf("its name does not match %s=%s; name it %s", key, target, want)
 	}
 	return ""
