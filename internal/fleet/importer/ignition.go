@@ -14,9 +14,11 @@ import (
 
 	butane "github.com/coreos/butane/config"
 	"github.com/coreos/butane/config/common"
+	ignerrors "github.com/coreos/ignition/v2/config/shared/errors"
 	"github.com/coreos/ignition/v2/config/util"
 	"github.com/coreos/ignition/v2/config/v3_5"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
+	"github.com/coreos/ignition/v2/config/validate"
 	"github.com/coreos/vcontext/report"
 	"go.yaml.in/yaml/v3"
 
@@ -29,7 +31,12 @@ import (
 // butaneVersions maps an Ignition spec to the fcos version that yields it.
 var butaneVersions = map[string]string{
 	"3.0.0": "1.0.0", "3.1.0": "1.1.0", "3.2.0": "1.3.0", "3.3.0": "1.4.0", "3.4.0": "1.5.0", "3.5.0": "1.6.0",
+	newestSpec: "1.7.0",
 }
+
+// newestSpec is one version ahead of the Ignition and Butane libraries. It has the fields of 3.5.0,
+// and differs only in that it applies the setuid, setgid and sticky bits of a mode.
+const newestSpec = "3.6.0"
 
 // maxDecoded keeps a template below the size that a fleet may hold. Contents
 // past it stay URLs.
@@ -42,10 +49,10 @@ func toButane(name string, raw []byte) ([]byte, problem.List) {
 	spec, _, _ := util.GetConfigVersion(raw)
 	version, ok := butaneVersions[spec.String()]
 	if !ok {
-		problems.Add(problem.Invalid, file, "ignition.version is not one of 3.0.0 to 3.5.0; convert the config to one of these")
+		problems.Add(problem.Invalid, file, "ignition.version is not one of 3.0.0 to %s; convert the config to one of these", newestSpec)
 		return nil, problems
 	}
-	config, findings, err := v3_5.ParseCompatibleVersion(raw)
+	config, findings, err := parseIgnition(raw, spec.String())
 	for _, entry := range findings.Entries {
 		pos := file
 		if start := entry.Marker.StartP; start != nil {
@@ -74,8 +81,7 @@ func toButane(name string, raw []byte) ([]byte, problem.List) {
 	doc.Content = append(append(doc.Content, draft.Word("version"), draft.Word(version)), body.Content...)
 	text := bytes.ReplaceAll(draft.YAML(doc), []byte(d.space), []byte(" "))
 
-	_, findings, _ = butane.TranslateBytes(text, common.TranslateBytesOptions{TranslateOptions: common.TranslateOptions{NoResourceAutoCompression: true}})
-	for _, entry := range findings.Entries {
+	for _, entry := range butaneFindings(text, spec.String()) {
 		problems.Add(problem.Advice, file, "Butane reports a problem at %s: %s; correct the template, or use the original file as the rule's base", entry.Context, entry.Message)
 	}
 	if slices.ContainsFunc(config.Ignition.Config.Merge, func(r types.Resource) bool { return r.Source != nil && strings.Contains(*r.Source, ":22623/config/") }) {
@@ -86,6 +92,32 @@ func toButane(name string, raw []byte) ([]byte, problem.List) {
 		problems.Add(problem.Invalid, file, "this config cannot be converted to a template: %v", err)
 	}
 	return []byte(template), problems
+}
+
+func parseIgnition(raw []byte, spec string) (config types.Config, findings report.Report, err error) {
+	if spec != newestSpec {
+		return v3_5.ParseCompatibleVersion(raw)
+	}
+	if findings, err = util.HandleParseErrors(raw, &config); err != nil {
+		return config, findings, err
+	}
+	config.Ignition.Version = types.MaxVersion.String()
+	if findings = validate.ValidateWithContext(config, raw); findings.IsFatal() {
+		err = ignerrors.ErrInvalid
+	}
+	return config, findings, err
+}
+
+// butaneFindings returns what Butane says about a template that was made from a config of this spec.
+func butaneFindings(text []byte, spec string) []report.Entry {
+	if spec == newestSpec {
+		// The first match is the template's own version, on its second line.
+		text = bytes.Replace(text, []byte(butaneVersions[spec]), []byte(butaneVersions[types.MaxVersion.String()]), 1)
+	}
+	_, findings, _ := butane.TranslateBytes(text, common.TranslateBytesOptions{TranslateOptions: common.TranslateOptions{NoResourceAutoCompression: true}})
+	return slices.DeleteFunc(findings.Entries, func(e report.Entry) bool {
+		return spec == newestSpec && e.Message == ignerrors.ErrModeSpecialBits.Error()
+	})
 }
 
 // A butaneWriter rewrites Ignition's JSON as Butane's YAML.

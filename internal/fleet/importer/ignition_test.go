@@ -48,7 +48,8 @@ func decodeAll(t fataler, v reflect.Value) {
 
 // plainConfig is a config however its contents are encoded, without piezo's receipt.
 func plainConfig(t fataler, raw []byte) string {
-	config, findings, err := v3_5.ParseCompatibleVersion(raw)
+	// The library does not read 3.6.0, which has the same fields.
+	config, findings, err := v3_5.ParseCompatibleVersion(bytes.Replace(raw, []byte(`"version":"3.6.0"`), []byte(`"version":"3.5.0"`), 1))
 	if err != nil {
 		t.Fatalf("%v: %v", err, findings)
 	}
@@ -93,6 +94,16 @@ func TestIgnitionRendersTheSameAgain(t *testing.T) {
 	}
 	contains(t, roundTrip(t, t.TempDir(), raw), "variant: fcos\nversion: 1.5.0\n", "size_mib: 1024", "mode: 0755", "mode: 0700",
 		"inline: |\n          #!/bin/sh \n          podman ps --format '{{`{{`}}.ID}}'\n", "inline: |\n          was zipped\n", "base64,AAEC/w==")
+}
+
+func TestNewestSpecKeepsItsSpecialModeBits(t *testing.T) {
+	const config = `{"ignition":{"version":"3.6.0"},"storage":{"directories":[{"path":"/var/shared","mode":1023}]}}`
+	contains(t, roundTrip(t, t.TempDir(), []byte(config)), "variant: fcos\nversion: 1.7.0\n", "mode: 01777")
+
+	_, problems := toButane("a.ign", []byte(strings.Replace(config, "/var/shared", "shared", 1)))
+	if !problems.Fatal() || !strings.Contains(problems.Error(), "not absolute") {
+		t.Errorf("a relative path gave %v", problems)
+	}
 }
 
 func configWith(contents []byte, compress bool, unit string) []byte {

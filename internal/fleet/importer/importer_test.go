@@ -214,7 +214,7 @@ func TestErrorsWriteNothing(t *testing.T) {
 		"kind: ConfigMap":                    `stdin:1:1: the kind "ConfigMap" has no equivalent`,
 		`{"profile": "gone"}`:                `profile "gone" is not among the files`,
 		`{"model": "s> a"}`:                  "cannot compare text with s>",
-		`{"ignition": {"version": "2.2.0"}}`: "not one of 3.0.0 to 3.5.0",
+		`{"ignition": {"version": "2.2.0"}}`: "not one of 3.0.0 to 3.6.0",
 		"hosts:\n- interfaces: [{macAddress: 41135085296}]":   "stdin:2:17: hosts[].interfaces[].macAddress is \"41135085296\", which is not a MAC",
 		host + "  rootDeviceHints: {serial: A}":               `stdin:3:21: unknown hint "serial"`,
 		host + "  hostname: a\n" + host[7:] + "  hostname: b": "as the machine at stdin:2",
