@@ -39,6 +39,7 @@ fuzz:
 bench:
 	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./tests/bench
 	go test -run '^$$' -bench Agents -benchtime 1x ./internal/source
+	go test -run '^$$' -bench Boot200 -benchtime 1x ./internal/rack/bmc
 	go test -run '^$$' -bench . -benchtime 1x -timeout 60m ./tests/guest
 
 clean:

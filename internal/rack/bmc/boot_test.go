@@ -207,7 +207,7 @@ func TestISOIsServedUntilTheInstallEnds(t *testing.T) {
 }
 
 // BenchmarkBoot200 boots 200 machines whose BMCs answer in 200 ms. Ten of them never
-// answer. It reports how many times faster that is than booting one after another.
+// answer. That must take at most a tenth of the time that booting one after another takes.
 func BenchmarkBoot200(b *testing.B) {
 	boot := func(healthy, dead int) time.Duration {
 		var bmcs []*emulator
@@ -229,6 +229,10 @@ func BenchmarkBoot200(b *testing.B) {
 		all := boot(190, 10)
 		b.ReportMetric(oneHealthy.Seconds(), "s/healthy")
 		b.ReportMetric(all.Seconds(), "s/all")
-		b.ReportMetric(float64(190*oneHealthy+10*oneDead)/float64(all), "times-faster")
+		inTurn := 190*oneHealthy + 10*oneDead
+		b.ReportMetric(float64(inTurn)/float64(all), "times-faster")
+		if all > inTurn/10 {
+			b.Errorf("all at once took %v, which is more than a tenth of the %v for one after another", all, inTurn)
+		}
 	}
 }
