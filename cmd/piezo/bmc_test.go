@@ -14,26 +14,11 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"example.com/piezo/tests/lab"
 )
 
 const sushyUUID = "a1b2c3d4-2222-3333-4444-555555555555"
-
-// sushyEmulator finds sushy-tools, or installs it in the user's cache.
-func sushyEmulator(t *testing.T) string {
-	if path, err := exec.LookPath("sushy-emulator"); err == nil {
-		return path
-	}
-	cache, _ := os.UserCacheDir()
-	venv := filepath.Join(cache, "piezo", "sushy-tools-2.2.0")
-	if _, err := os.Stat(venv + "/bin/sushy-emulator"); err != nil {
-		for _, argv := range [][]string{{"python3", "-m", "venv", venv}, {venv + "/bin/pip", "install", "sushy-tools==2.2.0"}} {
-			if out, err := exec.Command(argv[0], argv[1:]...).CombinedOutput(); err != nil {
-				t.Skipf("needs sushy-tools: %v\n%s", err, out)
-			}
-		}
-	}
-	return venv + "/bin/sushy-emulator"
-}
 
 // A sushyMachine is what sushy-tools reports after each change.
 type sushyMachine struct {
@@ -57,7 +42,7 @@ func startSushy(t *testing.T, machine *atomic.Pointer[sushyMachine]) (address st
 	_ = free.Close()
 	config := fmt.Sprintf(`SUSHY_EMULATOR_FAKE_SYSTEMS = [{"name": "n1", "power_state": "Off", "uuid": %q, "external_notifier": True, "nics": [{"mac": "52:54:00:00:00:01"}]}]
 EXTERNAL_NOTIFICATION_URL = %q`, sushyUUID, notified.URL)
-	cmd := exec.Command(sushyEmulator(t), "--fake", "--config", dir+"/conf", "-i", "127.0.0.1", "-p", strings.Split(address, ":")[1])
+	cmd := exec.Command(lab.Sushy(t), "--fake", "--config", dir+"/conf", "-i", "127.0.0.1", "-p", strings.Split(address, ":")[1])
 	cmd.Env = append(os.Environ(), "TMPDIR="+dir, "no_proxy=127.0.0.1")
 	if err = os.WriteFile(dir+"/conf", []byte(config), 0o644); err == nil {
 		err = cmd.Start()
