@@ -8,7 +8,7 @@ linters:
     depguard:
       rules:
         text:
-          files: ["**/internal/text/**", "**/internal/clock/**", "**/internal/guard/**", "!$test"]
+          files: ["**/internal/text/**", "**/internal/bootfs/**", "**/internal/clock/**", "**/internal/guard/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: example.com/piezo, desc: &down "imports must point down; see docs/architecture.md"}
@@ -33,6 +33,7 @@ linters:
             - example.com/piezo/internal/text
             - example.com/piezo/internal/clock
             - example.com/piezo/internal/guard
+            - example.com/piezo/internal/bootfs
             - example.com/piezo/inspect
         rules:
           files: ["${base-path}/rules/**", "!$test"]
@@ -66,6 +67,7 @@ linters:
             - example.com/piezo/internal/text
             - example.com/piezo/internal/clock
             - example.com/piezo/internal/guard
+            - example.com/piezo/internal/bootfs
             - example.com/piezo/internal/host
             - example.com/piezo/internal/source
             - example.com/piezo/inspect

@@ -6,6 +6,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"example.com/piezo/internal/bootfs"
 	"unicode"
 
 	"example.com/piezo/inspect/internal/udev"
@@ -59,7 +61,7 @@ func FuzzStamp(f *testing.F) {
 func FuzzBootFilesystem(f *testing.F) {
 	dev := bootImage(f, "-b 1024 -N 32 -O ^has_journal,^resize_inode", StampFile+"="+string(must(os.ReadFile(stampV1))))
 	image := must(os.ReadFile(dev + "/sda3"))[:1<<16]
-	if boot, err := readBootFS(bytes.NewReader(image)); err != nil || boot.stamp.Fleet != "dc1" {
+	if boot, err := bootfs.Read(bytes.NewReader(image)); err != nil || parseStamp(boot.Stamp).Fleet != "dc1" {
 		f.Fatal("the stamp is not in the image's first 64 KiB: ", err)
 	}
 	f.Add(uint16(1024+0x18), []byte{6})
@@ -67,7 +69,7 @@ func FuzzBootFilesystem(f *testing.F) {
 	f.Fuzz(func(t *testing.T, at uint16, damage []byte) {
 		damaged := bytes.Clone(image)
 		copy(damaged[at:], damage)
-		if boot, err := readBootFS(bytes.NewReader(damaged)); err == nil && boot.stamp == nil && boot.firstBoot {
+		if boot, err := bootfs.Read(bytes.NewReader(damaged)); err == nil && boot.Stamp == nil && boot.FirstBoot {
 			t.Error("an installed system looks like an interrupted install")
 		}
 	})

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"example.com/piezo/inspect/internal/ext4"
+	"example.com/piezo/internal/bootfs"
 	"example.com/piezo/internal/text/problem"
 )
 
@@ -75,15 +75,15 @@ func probeDisk(dev string, d *Disk) (result probeResult) {
 		}
 		boot, err := readBoot(dev + "/" + p.Name)
 		switch {
-		case boot.stamp != nil:
-			return probeResult{stamp: boot.stamp}
-		case errors.Is(err, ext4.ErrNotExt4) && d.TableUUID == factoryGUID && !d.showsFirstBoot(true):
+		case boot.Stamp != nil:
+			return probeResult{stamp: parseStamp(boot.Stamp)}
+		case errors.Is(err, bootfs.ErrNotExt4) && d.TableUUID == factoryGUID && !d.showsFirstBoot(true):
 			result.unbooted = true // the power failed when only the image's table had reached the disk
 		case err != nil && d.hasCoreOSLayout():
 			result = probeResult{stamp: unreadableStamp("the boot filesystem on %s cannot be read: %v", p.Name, problem.Cause(err))}
 		case err == nil && result.stamp == nil:
 			// If the journal is dirty, ignition.firstboot may already have been deleted there.
-			marked := boot.firstBoot && !d.showsFirstBoot(boot.dirty)
+			marked := boot.FirstBoot && !d.showsFirstBoot(boot.Dirty)
 			result.unbooted = p.Label == "boot" && (marked || d.TableUUID == factoryGUID && !d.showsFirstBoot(true))
 		}
 	}
@@ -99,44 +99,16 @@ func (d *Disk) showsFirstBoot(inDoubt bool) bool {
 	return d.Busy || root != nil && (root.FSType == "crypto_LUKS" && root.Label == "root" || inDoubt && root.Size >= grownRoot)
 }
 
-// A bootFS is the state of a boot filesystem.
-type bootFS struct {
-	stamp            *Stamp
-	firstBoot, dirty bool
-}
-
-// readBoot also works on one member of a boot mirror, whose RAID metadata is at the end.
-func readBoot(device string) (bootFS, error) {
+func readBoot(device string) (bootfs.State, error) {
 	f, err := os.Open(device)
 	if err != nil {
-		return bootFS{}, err
+		return bootfs.State{}, err
 	}
 	defer f.Close() //nolint:errcheck // only read
 	// While a device is held, its cache misses what is written through the holder.
 	_ = unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_DONTNEED)
 	_ = unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_RANDOM)
-	return readBootFS(f)
-}
-
-func readBootFS(device io.ReaderAt) (bootFS, error) {
-	volume, err := ext4.Open(device)
-	if err != nil {
-		return bootFS{}, err
-	}
-	boot := bootFS{dirty: volume.Dirty()}
-	data, err := volume.ReadFile(StampFile)
-	if err == nil {
-		boot.stamp = parseStamp(data)
-		return boot, nil
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		_, err = volume.Lookup("ignition.firstboot")
-		boot.firstBoot = err == nil
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
-	return boot, err
+	return bootfs.Read(f)
 }
 
 // signatures are those that udev can miss: an old blkid does not know Ceph, and

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/piezo/internal/bootfs"
 	"example.com/piezo/internal/text/ident"
 )
 
 // StampFile is the path of the stamp on an install's boot filesystem.
-const StampFile = "piezo/stamp.json"
+const StampFile = bootfs.StampFile
 
 // A Stamp records which fleet installed a disk, and for which machine. An install writes it last.
 type Stamp struct {

@@ -29,8 +29,8 @@ func keep(ctx context.Context, h *host.Host, p *Plan) Result {
 }
 
 // After ends an install as after says: reboot, poweroff or stay. Empty means the
-// fleet's choice after an install, and reboot for a kept machine. Rather than
-// reboot into the live system for ever, it returns [Result.Stuck].
+// fleet's choice after an install, reboot for a kept machine, and poweroff for a
+// retired one. Rather than reboot into the live system for ever, it returns [Result.Stuck].
 func (r Result) After(ctx context.Context, opts Options, after string) error {
 	switch {
 	case r.Plan.Action == rules.Refuse:
@@ -39,6 +39,8 @@ func (r Result) After(ctx context.Context, opts Options, after string) error {
 		return r.Stuck
 	case r.Plan.Action == rules.Install:
 		after = cmp.Or(after, r.Plan.Decision.Settings.After)
+	case r.Plan.Action == rules.Retire:
+		after = cmp.Or(after, "poweroff")
 	}
 	switch after = cmp.Or(after, "reboot"); after {
 	case "stay":

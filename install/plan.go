@@ -10,6 +10,7 @@ import (
 	"example.com/piezo/inspect"
 	"example.com/piezo/install/internal/firstboot"
 	"example.com/piezo/install/internal/firstboot/rootfs"
+	"example.com/piezo/internal/guard"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
@@ -32,17 +33,21 @@ type Plan struct {
 	// ReinstallRefused is set if the machine is kept although its generation was raised.
 	// It has the reasons, as errors. In Problems they are warnings, since the machine still boots.
 	ReinstallRefused rules.Problems `json:"reinstall_refused,omitempty"`
+	// Retire is set if the action is retire.
+	Retire *rules.Retirement `json:"retire,omitempty"`
+	// RetireRefused is like ReinstallRefused, for a machine that is kept although a retire rule matches it.
+	RetireRefused rules.Problems `json:"retire_refused,omitempty"`
 
 	Decision *rules.Decision `json:"-"`
 	Config   *render.Config  `json:"-"` // nil unless the config could be rendered
-	// Writes has every disk that an install or its config writes to.
+	// Writes has every disk that an install, its config or a retirement writes to.
 	Writes []inspect.Disk `json:"-"`
 
 	diskPlan diskPlan
 	stuck    error // set only by Run
 }
 
-// An Effect is something that an install does to a disk. A disk without one is left as it is.
+// An Effect is something that an install or a retirement does to a disk. A disk without one is left as it is.
 type Effect struct {
 	Disk string `json:"disk"` // the kernel's name
 	Text string `json:"text"`
@@ -52,6 +57,13 @@ type Effect struct {
 // what that config does to its disks. It reads only the fleet's folders.
 func NewPlan(fleet *rules.Fleet, r *render.Renderer, facts *inspect.Facts) *Plan {
 	d := fleet.Decide(facts)
+	if d.Action == rules.Retire {
+		disks, problems := planRetirement(d)
+		if guard.On(guard.RetireBrokenInputs) { // nothing is rendered, but only a valid fleet erases
+			problems = append(problems, r.Check(fleet).Errors()...)
+		}
+		return assemblePlan(withProblems(d, problems...), nil, disks)
+	}
 	var config *render.Config
 	// An invalid fleet's draft is rendered too, so that one run shows all problems.
 	if d.Complete || d.Data != nil {
@@ -109,17 +121,25 @@ func assemblePlan(d *rules.Decision, config *render.Config, disks diskPlan) *Pla
 		p.InstallDisk = &disks.target
 		p.InstallerArgs = installerArgs(d.Settings, config, disks)
 		p.Effects, p.Writes = disks.effects, disks.written
+	case rules.Retire:
+		retirement := *d.Retirement
+		retirement.Erase = append([]inspect.Disk{}, retirement.Erase...)
+		p.Retire, p.Effects, p.Writes = &retirement, disks.effects, disks.written
 	case rules.Keep:
 		p.InstallDisk = d.Installed
 		if p.Hostname == "" && d.Installed.Stamp != nil {
 			p.Hostname = d.Installed.Stamp.Hostname
 		}
-		if d.Installed.Stamp != nil && d.Settings.Generation > d.Installed.Stamp.Generation {
-			for _, reason := range p.Problems {
-				if reason.Warning = false; reason.Kind != problem.Advice {
-					p.ReinstallRefused = append(p.ReinstallRefused, reason)
-				}
+		var reasons problem.List
+		for _, reason := range p.Problems {
+			if reason.Warning = false; reason.Kind != problem.Advice {
+				reasons = append(reasons, reason)
 			}
+		}
+		if d.Retirement != nil {
+			p.RetireRefused = reasons
+		} else if d.Installed.Stamp != nil && d.Settings.Generation > d.Installed.Stamp.Generation {
+			p.ReinstallRefused = reasons
 		}
 	}
 	return p

@@ -28,7 +28,7 @@ type Options struct {
 	// Client fetches a named image.
 	Client *http.Client
 	Log    zerolog.Logger
-	// Progress is called during the stages fetch, check, write and finish.
+	// Progress is called during the stages fetch, check, write and finish, or erase for a retirement.
 	Progress func(stage string, percent int)
 	// Inspect inspects the machine once more, just before the first write.
 	// It should not wait for links or LLDP, during which the disks could change.
@@ -51,6 +51,7 @@ type run struct {
 	written          bool            // writing has begun
 	installerVersion *semver.Version // nil if it is unknown
 	bios             *firmware.BIOSSkip
+	erasures         []Erasure
 }
 
 func newRun(p *Plan, opts Options) *run {
@@ -68,14 +69,16 @@ func newRun(p *Plan, opts Options) *run {
 
 // A Result is what came of executing a plan.
 type Result struct {
-	// Plan is the plan that was followed in the end. After a reinstall that failed
+	// Plan is the plan that was followed in the end. After a reinstall or retirement that failed
 	// with nothing written, it is a new plan that keeps the old install.
 	Plan *Plan
 	// Stuck is an [ErrStuck] if a reboot would not reach the installed disk.
 	Stuck error
+	// Erasures has a record for each disk that a retirement wrote to, also if it failed.
+	Erasures []Erasure
 }
 
-// Execute carries out a plan that was made from this machine's facts: it installs,
+// Execute carries out a plan that was made from this machine's facts: it installs, retires,
 // or tells the firmware to start the disk that is kept. It does not change the plan,
 // and its result is valid even with an error. A refused plan's problems are returned
 // as they are; any other error is a problem of the kind Failed, Unsafe or Damaged.
@@ -93,14 +96,18 @@ func Execute(ctx context.Context, p *Plan, opts Options) (Result, error) {
 	if p.Action == rules.Keep {
 		return keep(ctx, r.host, p), nil
 	}
-	if err := r.install(ctx); err != nil {
+	carryOut := r.install
+	if p.Action == rules.Retire {
+		carryOut = r.retire
+	}
+	if err := carryOut(ctx); err != nil {
 		failure := r.asProblem(err)
 		if !r.written && p.Decision.Installed != nil && ctx.Err() == nil {
 			return keep(ctx, r.host, assemblePlan(withProblems(p.Decision, failure), p.Config, diskPlan{})), failure
 		}
-		return Result{Plan: p}, failure
+		return Result{Plan: p, Erasures: r.erasures}, failure
 	}
-	return Result{Plan: p}, nil
+	return Result{Plan: p, Erasures: r.erasures}, nil
 }
 
 // Run is [Execute], but records the result in the plan, for [After] and [Plan.Stuck].
@@ -118,6 +125,8 @@ func Run(ctx context.Context, p *Plan, opts Options) error {
 func (r *run) asProblem(err error) problem.Problem {
 	var p problem.Problem
 	switch {
+	case r.written && r.plan.Action == rules.Retire:
+		return problem.New(problem.Damaged, problem.Pos{}, "%v; the machine is only partly erased, so remove the cause or list that disk under protect, and run piezo again", err)
 	case r.written:
 		return problem.New(problem.Damaged, problem.Pos{}, "%v; the install on %s is unfinished, so remove the cause and run piezo again", err, r.plan.diskPlan.target.Name)
 	case errors.As(err, &p):

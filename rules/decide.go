@@ -47,12 +47,19 @@ func (f *Fleet) evaluate(facts *inspect.Facts) *evaluation {
 		if m.facts.Assumed() {
 			e.doubtRules(m, matched)
 		}
+		resolve := e.resolve
+		if slices.ContainsFunc(matched, func(rule *layer) bool { return rule.Retires }) {
+			// Groups do not matter here, but an error in any row does: only a valid fleet erases.
+			e.Action, e.Retirement, e.fleetProblems, resolve = Retire, &Retirement{}, f.Problems, e.decideRetirement
+		} else {
+			doubts = append(doubts, f.checkMatches(m, matched)...)
+		}
 		if !problems.Fatal() {
-			problems = slices.Concat(problems, doubts, f.checkMatches(m, matched))
+			problems = append(problems, doubts...)
 		}
 		if !problems.Fatal() {
 			e.resolver = newResolver(m, e.layers)
-			e.resolve()
+			resolve()
 		}
 	}
 	problems = append(problems, e.resolver.problems...)
@@ -128,12 +135,11 @@ func (e *evaluation) resolve() {
 	e.MachineConfigs = r.inputs(func(l *layer) []value[fleetPath] { return l.MachineConfigs })
 	e.Base = r.input(mergeValue(r, "base", func(l *layer) *value[fleetPath] { return l.Base }), nil)
 	e.Pool = r.input(mergeValue(r, "pool", func(l *layer) *value[fleetPath] { return l.Pool }), nil)
-	failures := r.failures
-	network, ok := r.network()
-	e.Network, e.NetworkComplete = network, ok && r.resolve("nics") && r.failures == failures
-	e.Complete = complete && ok && r.failures == 0
+	e.Complete = e.resolveNetwork(r) && complete && r.failures == 0
 
-	e.checkRequired()
+	for _, l := range r.layers {
+		e.checkRequirement(l)
+	}
 	if !e.fleetProblems.Fatal() { // otherwise loading has already reported it
 		e.checkPermissions()
 	}
@@ -146,15 +152,21 @@ func (e *evaluation) resolve() {
 	}
 }
 
-func (e *evaluation) checkRequired() {
+func (e *evaluation) resolveNetwork(r *resolver) bool {
+	hasPorts := r.resolve("nics")
+	failures := r.failures
+	network, ok := r.network()
+	e.Network, e.NetworkComplete = network, ok && hasPorts && r.failures == failures
+	return ok
+}
+
+func (e *evaluation) checkRequirement(l *layer) {
 	r := e.resolver
 	subject := r.subject.WithVars(r.varValues)
-	for _, l := range r.layers {
-		if m := l.Require; !m.Holds(subject) && !r.excuseRequirement(l, subject) {
-			r.unsafe(l.Require.pos, "a requirement of %s is not met: %s", l, strings.Join(m.Reasons(subject), "; "))
-		} else if m.AlmostExcludes(subject) {
-			r.unsafe(l.Require.pos, "a requirement of %s almost excludes this machine: %s; %s", l, m.Explain(subject.Repaired()), damagedValue)
-		}
+	if m := l.Require; !m.Holds(subject) && !r.excuseRequirement(l, subject) {
+		r.unsafe(l.Require.pos, "a requirement of %s is not met: %s", l, strings.Join(m.Reasons(subject), "; "))
+	} else if m.AlmostExcludes(subject) {
+		r.unsafe(l.Require.pos, "a requirement of %s almost excludes this machine: %s; %s", l, m.Explain(subject.Repaired()), damagedValue)
 	}
 }
 

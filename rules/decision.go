@@ -17,6 +17,7 @@ const (
 	Install Action = "install"
 	Keep    Action = "keep"
 	Refuse  Action = "refuse"
+	Retire  Action = "retire"
 )
 
 // OS is the disk role that CoreOS is installed to.
@@ -30,6 +31,9 @@ type Decision struct {
 	// Installed is the disk that carries this fleet's stamp for this machine.
 	// If the action is Install, this is a reinstall.
 	Installed *inspect.Disk
+	// Retirement is set if a retire rule matches, even if the machine is kept or refused.
+	// Such a decision is never Complete.
+	Retirement *Retirement
 	// Complete is set when every setting and role below is resolved, so that a
 	// config can be rendered, even if the machine is kept or refused.
 	Complete bool

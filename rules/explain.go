@@ -19,6 +19,8 @@ type RuleInfo struct {
 	Pos         Pos
 	// MatchesAll is set on a rule with no conditions.
 	MatchesAll bool
+	// Retires is set on a rule that erases its machines.
+	Retires bool
 }
 
 // A RuleVerdict has the facts that made a rule match, or those that made it fail.

@@ -25,12 +25,13 @@ type layer struct {
 	repository *repository
 	rank       int
 	overrides  []*layer
+	naming     match.Match // the part of a retire rule's match that names machines
 }
 
 func newRule(repo *repository, spec *ruleSpec) *layer {
 	info := RuleInfo{
 		Name: string(spec.Name.or("")), Group: string(spec.Group.or("")),
-		Pos: spec.pos, MatchesAll: spec.Match.Empty(),
+		Pos: spec.pos, MatchesAll: spec.Match.Empty(), Retires: spec.Retire != nil,
 	}
 	return &layer{RuleInfo: info, settings: &spec.settings, spec: spec, repository: repo, rank: rankRule}
 }

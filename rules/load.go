@@ -41,6 +41,7 @@ func Load(c Checkout, fetch func(source string) (Checkout, error)) *Fleet {
 	}
 	l.linkRules()
 	l.checkPermissions()
+	l.checkRetireRules()
 	if !l.machinesUnreadable {
 		l.checkVarUses()
 	}

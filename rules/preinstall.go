@@ -18,6 +18,8 @@ func (d *Decision) MayPreInstall() error {
 	switch {
 	case d.Fleet.Problems.Fatal() || slices.ContainsFunc(d.Problems, func(p problem.Problem) bool { return p.Kind == problem.Invalid && !p.Warning }):
 		return errors.New("the fleet cannot be used")
+	case e.Retirement != nil:
+		return errors.New("the machine is to be retired")
 	case m.row == nil:
 		return errors.New("the machine does not have its own row in machines.csv")
 	}
@@ -32,21 +34,13 @@ func (d *Decision) MayPreInstall() error {
 	}
 	// A rule that does not match yet may match after the script, so every protect entry counts.
 	r := newResolver(m, e.layers)
-	for _, l := range slices.Concat(d.Fleet.defaults, d.Fleet.rules) {
-		for i := range l.Protect {
-			protect, ok := l.Protect[i].get(r)
-			if !ok && slices.Contains(e.layers, l) {
-				return fmt.Errorf("the protect entry at %s cannot be resolved for this machine", l.Protect[i].pos)
-			}
-			for j, subject := range m.subject.Devices("disks") {
-				disk, dev := m.facts.Disks[j], device{subject: subject}
-				if !ok || disk.Live {
-					continue
-				}
-				if dev.protect(protect, l.Protect[i].pos); dev.excluded != "" || dev.almostProtected != nil || dev.maybeProtected != "" {
-					return fmt.Errorf("%s is protected at %s", diskName(disk), l.Protect[i].pos)
-				}
-			}
+	if !r.listDisks() {
+		return errors.New("a protect entry cannot be resolved for this machine")
+	}
+	d.Fleet.applyEveryProtect(r)
+	for _, dev := range r.disks.devices {
+		if dev.protectedAt.File != "" {
+			return fmt.Errorf("%s is protected at %s", dev.name, dev.protectedAt)
 		}
 	}
 	return nil

@@ -53,6 +53,34 @@ func (dev *device) protect(m match.Match, pos problem.Pos) {
 			problem.New(problem.Unsafe, pos, "protect almost matches %s: %s; %s", dev.name, m.Explain(dev.subject), damagedValue))
 	} else if m.Holds(dev.subject.Cautious()) {
 		dev.maybeProtected = fmt.Sprintf("protect at %s cannot tell whether it is meant: %s", pos, m.Explain(dev.subject))
+	} else {
+		return
+	}
+	dev.protectedAt = pos
+}
+
+// applyEveryProtect adds the protect entries of the whole fleet to the disks that r has listed,
+// whether or not their rules match. An entry that has no value for this machine is left out.
+func (f *Fleet) applyEveryProtect(r *resolver) {
+	stacks := [][]*layer{r.layers}
+	if permitted, _ := r.withoutUnpermitted(mayUnprotect); permitted != nil {
+		stacks = append(stacks, permitted.layers) // an included repository may have changed a var
+	}
+	for _, l := range slices.Concat(f.defaults, f.rules) {
+		if len(l.Protect) == 0 {
+			continue
+		}
+		for _, layers := range append(slices.Clip(stacks), append(slices.Clip(r.layers), l)) { // the last has the rule's own vars
+			scratch := newResolver(r.machine, layers)
+			for i := range l.Protect {
+				m, ok := l.Protect[i].get(scratch)
+				for j, dev := range r.disks.devices {
+					if ok && !r.facts.Disks[j].Live {
+						dev.protect(m, l.Protect[i].pos)
+					}
+				}
+			}
+		}
 	}
 }
 

@@ -36,6 +36,8 @@ type device struct {
 	almostProtected problem.List
 	// maybeProtected describes an entry that tests a fact which the disk does not report.
 	maybeProtected string
+	// protectedAt is the last entry that does or may protect the disk.
+	protectedAt problem.Pos
 	// notes are functions because the text is needed only for an explanation.
 	notes []func() string
 }

@@ -50,21 +50,28 @@ const (
 	mayUnprotect   permission = "protect"
 	mayTakeOver    permission = "take_over"
 	mayReinstall   permission = "generation"
+	mayRetire      permission = "retire"
 	allowUnlisted  unlisted   = "allow"
 	refuseUnlisted unlisted   = "refuse"
 )
 
-func (unlisted) values() []string     { return []string{"refuse", "allow"} }
-func (permission) values() []string   { return []string{"erase", "protect", "take_over", "generation"} }
+func (unlisted) values() []string { return []string{"refuse", "allow"} }
+func (permission) values() []string {
+	return []string{"erase", "protect", "take_over", "generation", "retire"}
+}
 func (pick) values() []string         { return []string{"smallest", "largest", "first"} }
 func (afterInstall) values() []string { return []string{"reboot", "poweroff", "stay"} }
 func (Erase) values() []string        { return []string{"never", "own", "coreos", "any"} }
+func (RetireScope) values() []string  { return []string{"stamped", "all"} }
+func (EraseMethod) values() []string  { return []string{"signatures", "full"} }
 
 func (unlisted) parse(s string) (unlisted, error)         { return parseEnum[unlisted](s) }
 func (permission) parse(s string) (permission, error)     { return parseEnum[permission](nodes.FoldKey(s)) }
 func (pick) parse(s string) (pick, error)                 { return parseEnum[pick](s) }
 func (afterInstall) parse(s string) (afterInstall, error) { return parseEnum[afterInstall](s) }
 func (Erase) parse(s string) (Erase, error)               { return parseEnum[Erase](s) }
+func (RetireScope) parse(s string) (RetireScope, error)   { return parseEnum[RetireScope](s) }
+func (EraseMethod) parse(s string) (EraseMethod, error)   { return parseEnum[EraseMethod](s) }
 
 type (
 	wholeNumber   int

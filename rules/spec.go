@@ -28,7 +28,14 @@ type ruleSpec struct {
 	Group     *literal[name]  `key:"group" doc:"A machine must match exactly one rule of each group."`
 	Overrides []literal[text] `key:"overrides" doc:"Rules whose values this rule replaces."`
 	Match     machineMatch    `key:"match" doc:"Facts that must all hold. If it is left out, every machine matches."`
+	Retire    *retireSpec     `key:"retire" doc:"Erase the machines that this rule names and power them off. They are never installed."`
 	settings
+}
+
+type retireSpec struct {
+	origin
+	Disks  *literal[RetireScope] `key:"disks" doc:"Which disks are erased. Default: stamped."`
+	Method *literal[EraseMethod] `key:"method" doc:"How much of each disk is overwritten. Default: signatures."`
 }
 
 type settings struct {

@@ -113,19 +113,25 @@ func (e *evaluation) checkStamps() {
 
 // stampLists reports whether the machine's own stamp has this disk in that role.
 func (e *evaluation) stampLists(role string, disk inspect.Disk) bool {
-	if e.Installed == nil {
-		return false
-	}
-	alike := func(a, b inspect.StampedDisk) bool { return a.Serial == b.Serial && a.WWN == b.WWN && a.Size == b.Size }
-	now, twins := stamped(disk), 0
-	for _, other := range e.Facts.Disks {
-		if alike(stamped(other), now) {
-			twins++
+	return e.Installed != nil && role != "" && listsDisk(e.Installed.Stamp, role, disk, e.Facts)
+}
+
+// listsDisk reports whether a stamp has the disk in that role, or in any role if role is empty.
+func listsDisk(stamp *inspect.Stamp, role string, disk inspect.Disk, facts *inspect.Facts) bool {
+	for name, listed := range stamp.Disks {
+		if (role == "" || role == name) && slices.ContainsFunc(listed, func(then inspect.StampedDisk) bool { return isStampedDisk(then, disk, facts) }) {
+			return true
 		}
 	}
+	return false
+}
+
+func isStampedDisk(then inspect.StampedDisk, disk inspect.Disk, facts *inspect.Facts) bool {
+	alike := func(d inspect.Disk) bool { return d.Serial == then.Serial && d.WWN == then.WWN && d.Size == then.Size }
+	if !alike(disk) {
+		return false
+	}
 	// If its ids do not identify the disk, its path must be the same too.
-	distinct := twins == 1 && now.Serial+now.WWN != ""
-	return slices.ContainsFunc(e.Installed.Stamp.Disks[role], func(then inspect.StampedDisk) bool {
-		return alike(then, now) && (distinct || then.Path == now.Path && now.Path != "")
-	})
+	distinct := disk.Serial+disk.WWN != "" && !slices.ContainsFunc(facts.Disks, func(other inspect.Disk) bool { return other.Name != disk.Name && alike(other) })
+	return distinct || then.Path == disk.Path && disk.Path != ""
 }

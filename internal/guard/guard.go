@@ -52,6 +52,19 @@ const (
 	WipedVolumesInUse    Guard = "volumes in use that the config wipes"
 )
 
+// The guards of a retirement.
+const (
+	RetireNamesMachines    Guard = "a retire rule names its machines"
+	RetireOwnCell          Guard = "retiring by the machine's own cell"
+	RetireAllNeedsID       Guard = "disks: all needs a serial or UUID"
+	RetireStampedOnly      Guard = "disks: stamped"
+	RetireProtectOfAnyRule Guard = "protect of a rule that does not match"
+	RetireForeignInstall   Guard = "retiring beside another install"
+	RetireUSBAndSAN        Guard = "retiring USB and SAN disks"
+	RetireInUse            Guard = "retiring a disk in use"
+	RetireBrokenInputs     Guard = "retiring with a broken template"
+)
+
 // All lists every guard.
 var All = []Guard{
 	LiveMedium, ReadOnly, USBAndSAN, Protect, ExcludedInConfig, USBAndSANInConfig, EraseNever, EraseCoreOS, EraseOwn,
@@ -59,4 +72,6 @@ var All = []Guard{
 	ConfigErase, WipeTable, WipeFilesystem, ChangedPartition, InsideReusedLUKS, NestedLUKS, DeviceInOptions,
 	FormatSavedPartition, WipeSavedPartition, KernelNamesSwap, SecondBootLabel, ClearSecondBootLabel, Mounted,
 	HoldersOfKeptDisks, WipedVolumesInUse,
+	RetireNamesMachines, RetireOwnCell, RetireAllNeedsID, RetireStampedOnly, RetireProtectOfAnyRule, RetireForeignInstall,
+	RetireUSBAndSAN, RetireInUse, RetireBrokenInputs,
 }

@@ -15,20 +15,34 @@ import (
 	"example.com/piezo/internal/host"
 )
 
+// NextBootDevice is INT 18h, with which boot code sends a BIOS on to its next device.
+var NextBootDevice = []byte{0xcd, 0x18}
+
 // A Device is an open disk.
 type Device struct{ *os.File }
 
 // Open opens a disk for reading.
-func Open(h *host.Host, name string) (*Device, error) {
-	f, err := os.Open(h.Path(name))
+func Open(h *host.Host, name string) (*Device, error) { return open(h, name, os.O_RDONLY) }
+
+func open(h *host.Host, name string, flag int) (*Device, error) {
+	f, err := os.OpenFile(h.Path(name), flag, 0)
 	if err != nil {
 		return nil, err
 	}
-	// The cache of a whole disk misses writes made through its partitions. A plain file has no such cache.
-	if err := unix.IoctlSetInt(int(f.Fd()), unix.BLKFLSBUF, 0); err != nil && !errors.Is(err, unix.ENOTTY) {
-		return nil, errors.Join(fmt.Errorf("flushing %s: %w", name, err), f.Close())
+	// The cache of a whole disk misses writes made through its partitions.
+	dev := &Device{f}
+	if err := dev.dropCache(); err != nil {
+		return nil, errors.Join(err, f.Close())
 	}
-	return &Device{f}, nil
+	return dev, nil
+}
+
+func (d *Device) dropCache() error {
+	// A plain file has no such cache.
+	if err := unix.IoctlSetInt(int(d.Fd()), unix.BLKFLSBUF, 0); err != nil && !errors.Is(err, unix.ENOTTY) {
+		return fmt.Errorf("flushing %s: %w", d.Name(), err)
+	}
+	return nil
 }
 
 // Release closes the device. Writes are synced when they are made, so no error is lost.

@@ -16,49 +16,53 @@ const signatureArea = 1 << 20
 // ClearSignatures removes the signatures from a disk, except those of saved partitions.
 // If none is saved, the partition table goes first, in one write, so that a power
 // cut leaves either the old disk or an empty one. It calls begin before it writes.
-func ClearSignatures(h *host.Host, disk inspect.Disk, saves func(inspect.Partition) bool, begin func()) (err error) {
-	name := Name(disk)
-	if _, err := os.Stat(h.Path(name)); name == "" || err != nil && IsMultipath(disk) {
-		name = "/dev/" + disk.Name // it has no stable link, or no multipath map
-	}
-	// Not O_EXCL: the installer has udev probe every disk again, and mdadm then
-	// claims an old array's members. The caller has checked that the disk is unused.
-	f, err := os.OpenFile(h.Path(name), os.O_WRONLY, 0)
+func ClearSignatures(h *host.Host, disk inspect.Disk, saves func(inspect.Partition) bool, begin func()) error {
+	dev, size, err := openForWriting(h, disk)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, f.Close()) }()
-	end, err := f.Seek(0, io.SeekEnd)
-	if err != nil {
-		return err
+	defer dev.Release()
+	var areas []span
+	if !slices.ContainsFunc(disk.Partitions, saves) {
+		areas = ends(0, size)
+	}
+	for _, part := range slices.DeleteFunc(locatedPartitions(disk, size), saves) {
+		areas = append(areas, ends(int64(part.Start), int64(part.Size))...)
 	}
 	begin()
-	if !slices.ContainsFunc(disk.Partitions, saves) {
-		if err := zeroEnds(f, 0, end); err != nil {
-			return err
-		}
-	}
-	for _, part := range disk.Partitions {
-		if saves(part) || part.Start == 0 || part.Start+part.Size > uint64(end) {
-			continue
-		}
-		if err := zeroEnds(f, int64(part.Start), int64(part.Size)); err != nil {
+	for _, area := range areas {
+		if err := dev.zero(area); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// zeroEnds clears the end of a volume and then its start, which holds the primary signature.
-func zeroEnds(f *os.File, start, size int64) error {
-	zeros := make([]byte, min(signatureArea, size))
-	for _, at := range []int64{start + size - int64(len(zeros)), start} {
-		if _, err := f.WriteAt(zeros, at); err != nil {
-			return err
-		}
-		if err := f.Sync(); err != nil {
-			return err
-		}
+func openForWriting(h *host.Host, disk inspect.Disk) (dev *Device, size int64, err error) {
+	name := Name(disk)
+	if _, err := os.Stat(h.Path(name)); name == "" || err != nil && IsMultipath(disk) {
+		name = "/dev/" + disk.Name // it has no stable link, or no multipath map
 	}
-	return nil
+	// Not O_EXCL: the installer has udev probe every disk again, and mdadm then
+	// claims an old array's members. The caller has checked that the disk is unused.
+	if dev, err = open(h, name, os.O_RDWR); err != nil {
+		return nil, 0, err
+	}
+	if size, err = dev.Seek(0, io.SeekEnd); err != nil {
+		return nil, 0, errors.Join(err, dev.Close())
+	}
+	return dev, size, nil
+}
+
+// locatedPartitions returns the partitions whose place is known, and is inside a disk of that size.
+func locatedPartitions(disk inspect.Disk, size int64) []inspect.Partition {
+	return slices.DeleteFunc(slices.Clone(disk.Partitions), func(part inspect.Partition) bool {
+		return part.Start == 0 || part.Start+part.Size > uint64(size)
+	})
+}
+
+// ends returns the end of a volume and then its start, which holds the primary signature.
+func ends(start, size int64) []span {
+	area := min(signatureArea, size)
+	return []span{{start + size - area, start + size}, {start, start + area}}
 }

@@ -9,9 +9,6 @@ import (
 	"example.com/piezo/internal/host"
 )
 
-// nextDevice is INT 18h, with which boot code sends a BIOS on to its next device.
-var nextDevice = []byte{0xcd, 0x18}
-
 // bootCodeSize is how much of a disk's first sector a BIOS runs. GPT leaves the bytes after it unused.
 const bootCodeSize = 440
 
@@ -24,7 +21,7 @@ type BIOSSkip struct {
 	disk   blockdev.Device
 	before []byte // the disk's head, before the installer ran
 	saved  int    // how many partitions are saved
-	code   []byte // the start of the image's boot code, while nextDevice stands there
+	code   []byte // the start of the image's boot code, while INT 18h stands there
 }
 
 // NewBIOSSkip opens the target, given its head and the number of saved partitions. It writes nothing.
@@ -36,27 +33,27 @@ func NewBIOSSkip(h *host.Host, name string, before []byte, saved int) (*BIOSSkip
 	return &BIOSSkip{disk: blockdev.Device{File: disk}, before: before, saved: saved}, nil
 }
 
-// Renew puts nextDevice back where the installer has written over it. A failure
+// Renew puts INT 18h back where the installer has written over it. A failure
 // only leaves the disk as the installer made it.
 func (b *BIOSSkip) Renew() {
 	mbr := make([]byte, 512)
 	if _, err := b.disk.ReadAt(mbr, 0); err != nil {
 		return
 	}
-	// A BIOS runs through zeroed boot code into the bytes after it. There, nextDevice
+	// A BIOS runs through zeroed boot code into the bytes after it. There, INT 18h
 	// cannot overwrite the image's boot code, which may arrive at any moment.
 	at, copying := 0, len(bytes.Trim(mbr[:bootCodeSize], "\x00")) == 0
 	if copying {
 		at = bootCodeSize
 	}
-	old := mbr[at:][:len(nextDevice)]
-	if bytes.Equal(old, nextDevice) || !b.tableIsNew(copying) {
+	old := mbr[at:][:len(blockdev.NextBootDevice)]
+	if bytes.Equal(old, blockdev.NextBootDevice) || !b.tableIsNew(copying) {
 		return
 	}
 	if !copying {
 		b.code = old
 	}
-	_ = b.write(nextDevice, at)
+	_ = b.write(blockdev.NextBootDevice, at)
 }
 
 // tableIsNew reports whether the installer has written all of the table for

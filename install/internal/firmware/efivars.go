@@ -112,22 +112,30 @@ func (v efivars) setBootEntry(option []byte, first bool) (uint16, error) {
 	if err := v.set(bootVariable(number), option); err != nil {
 		return 0, err
 	}
-	raw := v.get("BootOrder" + efiGlobal)
-	order := make([]uint16, len(raw)/2)
-	if _, err := binary.Decode(raw, binary.LittleEndian, order); err != nil {
-		return 0, err
-	}
-	order = slices.DeleteFunc(order, func(n uint16) bool { return slices.Contains(own, n) || first && n == number })
+	order := slices.DeleteFunc(v.bootOrder(), func(n uint16) bool { return first && n == number })
 	if first {
 		order = slices.Insert(order, 0, number)
 	} else if !slices.Contains(order, number) {
 		order = append(order, number)
 	}
-	errs := []error{v.set("BootOrder"+efiGlobal, uint16Bytes(order...))}
-	for _, spare := range own {
-		errs = append(errs, v.remove(bootVariable(spare)))
+	return number, v.setBootOrder(order, own)
+}
+
+func (v efivars) bootOrder() (order []uint16) {
+	for raw := v.get("BootOrder" + efiGlobal); len(raw) >= 2; raw = raw[2:] {
+		order = append(order, binary.LittleEndian.Uint16(raw))
 	}
-	return number, errors.Join(errs...)
+	return order
+}
+
+// setBootOrder writes the order without the unwanted entries, and removes those.
+func (v efivars) setBootOrder(order, unwanted []uint16) error {
+	order = slices.DeleteFunc(order, func(n uint16) bool { return slices.Contains(unwanted, n) })
+	errs := []error{v.set("BootOrder"+efiGlobal, uint16Bytes(order...))}
+	for _, number := range unwanted {
+		errs = append(errs, v.remove(bootVariable(number)))
+	}
+	return errors.Join(errs...)
 }
 
 // loadOption encodes a boot entry for a file on a partition. The partition's

@@ -80,6 +80,16 @@ func SetBootNext(h *host.Host, entry uint16) error {
 // ClearBootNext makes the next boot follow the boot order.
 func ClearBootNext(h *host.Host) error { return variablesOf(h).remove(bootNext) }
 
+// RemoveBootEntries removes all that piezo has put into the firmware's variables.
+func RemoveBootEntries(h *host.Host) error {
+	vars := variablesOf(h)
+	_, own, err := vars.entries()
+	if err != nil {
+		return err
+	}
+	return errors.Join(vars.setBootOrder(vars.bootOrder(), own), vars.remove(bootNext), vars.remove(bootAttemptsVar))
+}
+
 // BootLiveSystemNext makes the next boot return to this live system, so that the
 // firmware cannot start a half-written disk after a power cut.
 func BootLiveSystemNext(h *host.Host) (undo func()) {

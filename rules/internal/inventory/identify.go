@@ -89,6 +89,21 @@ func (inv *Inventory) isCommonID(kind int, key string, facts *inspect.Facts) boo
 	return kind == serialID && key == serialKey(facts.System.ChassisSerial) && len(inv.byID[kind][key]) > 1
 }
 
+// SharesSerial reports whether several rows have the machine's serial.
+func (inv *Inventory) SharesSerial(facts *inspect.Facts) bool {
+	return inv.linesSharing(ids{serialID: idsOf(facts)[serialID]}) != ""
+}
+
+// HasSerialOrUUIDOf reports whether the row, and no other, has the machine's serial or UUID. The row may be nil.
+func (r *Row) HasSerialOrUUIDOf(facts *inspect.Facts) bool {
+	have := idsOf(facts)
+	return r != nil && slices.ContainsFunc([]int{serialID, uuidID}, func(kind int) bool {
+		return slices.ContainsFunc(r.ids[kind], func(key string) bool {
+			return slices.Contains(have[kind], key) && len(r.inventory.byID[kind][key]) == 1
+		})
+	})
+}
+
 func displayIDs(facts *inspect.Facts) [idKinds]string {
 	return [...]string{facts.Serial(), facts.System.UUID, scalar.List(MachineIDs(facts).MACs)}
 }

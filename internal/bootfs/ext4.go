@@ -1,7 +1,4 @@
-// Package ext4 reads small files directly from a device, without mounting it.
-// Even a read-only mount through a loop device would show udev a second
-// filesystem labelled boot, or a RAID member to assemble. Start with [Open].
-package ext4
+package bootfs
 
 import (
 	"bytes"
@@ -13,8 +10,8 @@ import (
 	"strings"
 )
 
-// An FS is an ext4 filesystem. Offsets are from the kernel's Documentation/filesystems/ext4.
-type FS struct {
+// An ext4 is a filesystem from which small files can be read. Offsets are from the kernel's Documentation/filesystems/ext4.
+type ext4 struct {
 	device     io.ReaderAt
 	superblock []byte
 	blockSize  int64
@@ -38,9 +35,9 @@ var errDamaged = errors.New("the filesystem is damaged")
 func u16(b []byte, at int) int64 { return int64(binary.LittleEndian.Uint16(b[at:])) }
 func u32(b []byte, at int) int64 { return int64(binary.LittleEndian.Uint32(b[at:])) }
 
-// Open reads the superblock.
-func Open(device io.ReaderAt) (*FS, error) {
-	e := &FS{device: device}
+// openExt4 reads the superblock.
+func openExt4(device io.ReaderAt) (*ext4, error) {
+	e := &ext4{device: device}
 	var err error
 	if e.superblock, err = e.read(1024, 1024); err != nil {
 		return nil, err
@@ -56,18 +53,15 @@ func Open(device io.ReaderAt) (*FS, error) {
 	return e, nil
 }
 
-func (e *FS) has(feature int64) bool { return u32(e.superblock, 0x60)&feature != 0 }
+func (e *ext4) has(feature int64) bool { return u32(e.superblock, 0x60)&feature != 0 }
 
-// Dirty reports whether the journal may hold changes that reading does not see.
-func (e *FS) Dirty() bool { return e.has(featureNeedsRecovery) }
-
-func (e *FS) read(offset, size int64) ([]byte, error) {
+func (e *ext4) read(offset, size int64) ([]byte, error) {
 	buf := make([]byte, size)
 	_, err := e.device.ReadAt(buf, offset)
 	return buf, err
 }
 
-func (e *FS) inode(number int64) ([]byte, error) {
+func (e *ext4) inode(number int64) ([]byte, error) {
 	firstBlock, perGroup, inodeSize := u32(e.superblock, 0x14), u32(e.superblock, 0x28), max(u16(e.superblock, 0x58), 128)
 	descriptorSize := int64(32)
 	if e.has(feature64Bit) {
@@ -94,7 +88,7 @@ const (
 	modeRegular   = 0x8
 )
 
-func (e *FS) contents(number, kind int64) ([]byte, error) {
+func (e *ext4) contents(number, kind int64) ([]byte, error) {
 	inode, err := e.inode(number)
 	if err != nil {
 		return nil, err
@@ -111,7 +105,7 @@ func (e *FS) contents(number, kind int64) ([]byte, error) {
 }
 
 // readExtents copies the blocks below a node of an extent tree into data. The budget stops a tree that loops.
-func (e *FS) readExtents(data, node []byte, budget *int) error {
+func (e *ext4) readExtents(data, node []byte, budget *int) error {
 	const entrySize, unwritten = 12, 1 << 15
 	magic, entries, depth := u16(node, 0), int(u16(node, 2)), u16(node, 6)
 	if *budget -= entries; magic != 0xf30a || (entries+1)*entrySize > len(node) || *budget < 0 {
@@ -136,8 +130,8 @@ func (e *FS) readExtents(data, node []byte, budget *int) error {
 	return nil
 }
 
-// Lookup returns a file's inode number. It returns [fs.ErrNotExist] only if the directory is undamaged.
-func (e *FS) Lookup(name string) (int64, error) {
+// lookup returns a file's inode number. It returns [fs.ErrNotExist] only if the directory is undamaged.
+func (e *ext4) lookup(name string) (int64, error) {
 	number := int64(rootInode)
 	for step := range strings.SplitSeq(name, "/") {
 		entries, err := e.contents(number, modeDirectory)
@@ -170,9 +164,9 @@ func findEntry(entries []byte, name string) (int64, error) {
 	return 0, fs.ErrNotExist
 }
 
-// ReadFile returns a regular file of at most 1 MiB.
-func (e *FS) ReadFile(name string) ([]byte, error) {
-	number, err := e.Lookup(name)
+// readFile returns a regular file of at most 1 MiB.
+func (e *ext4) readFile(name string) ([]byte, error) {
+	number, err := e.lookup(name)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,95 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	"example.com/piezo/inspect"
+	"example.com/piezo/internal/guard"
+	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/yamldoc"
+	"example.com/piezo/rules/internal/inventory"
+	"example.com/piezo/rules/internal/match"
+)
+
+// A rule with the key retire must name the machines that it erases. This file holds it to that.
+
+func (s *retireSpec) validate(d *decoder) {
+	if yamldoc.IsNull(s.node) {
+		d.Fail(s.node, "retire has no value; write {} for its defaults, or remove the key")
+	}
+}
+
+func (l *layer) retire() *retireSpec {
+	if l.spec == nil {
+		return nil
+	}
+	return l.spec.Retire
+}
+
+// erasedFacts are the facts of a disk that erasing changes.
+var erasedFacts = []string{"content", "fs_type", "fs_label", "fs_uuid", "table", "table_uuid", "partitions", "stamp", "unbooted", "busy"}
+
+func (l *loader) checkRetireRules() {
+	isColumn := func(name string) bool {
+		return l.inventory != nil && inventory.IsVar(name) && slices.Contains(l.inventory.Columns, name)
+	}
+	for _, rule := range l.rules {
+		spec := rule.retire()
+		if spec == nil {
+			continue
+		}
+		if rule.repository.deniedBy(mayRetire) != nil {
+			l.Problems = append(l.Problems, notAllowed(rule, mayRetire, spec.pos, "retires machines"))
+		}
+		naming, ok := rule.spec.Match.Naming(isColumn)
+		if rule.naming = naming; !ok && guard.On(guard.RetireNamesMachines) && !rule.matchIsBroken() && !l.machinesUnreadable {
+			l.Problems.Add(problem.Invalid, spec.pos, "%s would retire machines that it does not name; its match must compare system.serial, system.uuid, "+
+				"the mac of a port, or a column of machines.csv with a plain value, as in vars.state: retired", rule)
+		}
+		for _, use := range rule.spec.Match.Uses {
+			if top, _, _ := strings.Cut(use.Name, "."); use.Of != match.Machine && slices.Contains(erasedFacts, top) {
+				l.Problems.Add(problem.Invalid, use.Pos, "%s tests %s, which erasing changes, so the machine could be installed again afterwards; remove this condition", rule, use.Name)
+			}
+		}
+	}
+}
+
+// names reports whether a retire rule names the machine by an id of its own or by a cell of its row.
+func (f *Fleet) names(rule *layer, facts *inspect.Facts, row *inventory.Row) bool {
+	own := *facts
+	if f.inventory != nil && f.inventory.SharesSerial(facts) {
+		own.System.Serial = ""
+	}
+	return rule.naming.Holds(match.NewMachine(&own).WithVars(func(path string) []string {
+		if row == nil {
+			return nil
+		}
+		if cell, ok := row.Vars()[strings.TrimPrefix(path, "vars.")]; ok {
+			return varTexts(cell)
+		}
+		return nil
+	}))
+}
+
+// RowsToRetire returns the rows of machines.csv that a retire rule names. It needs no
+// facts, so it includes a machine that the rule's other conditions would leave out.
+func (f *Fleet) RowsToRetire() []Pos {
+	retiring := slices.DeleteFunc(slices.Clone(f.rules), func(rule *layer) bool { return rule.naming.Empty() })
+	if f.inventory == nil || len(retiring) == 0 {
+		return nil
+	}
+	var rows []Pos
+	for _, row := range f.inventory.Rows {
+		facts := &inspect.Facts{}
+		var macs []string
+		facts.System.Serial, facts.System.UUID, macs = row.IDs()
+		for _, mac := range macs {
+			facts.NICs = append(facts.NICs, inspect.NIC{MAC: mac})
+		}
+		if slices.ContainsFunc(retiring, func(rule *layer) bool { return f.names(rule, facts, row) }) {
+			rows = append(rows, row.Pos())
+		}
+	}
+	return rows
+}
