@@ -38,6 +38,12 @@ var eraseEffects = map[rules.EraseMethod]string{
 	rules.Full:       "ERASED: all of it is overwritten with zeros",
 }
 
+// Retired reports whether the action is retire, and the facts show that nothing is left to erase.
+func (p *Plan) Retired() bool {
+	return p.Action == rules.Retire && !p.Decision.Facts.Assumed() &&
+		!slices.ContainsFunc(p.Writes, func(disk inspect.Disk) bool { return disk.Content != inspect.Empty })
+}
+
 // planRetirement checks that the disks to erase are not in use.
 func planRetirement(d *rules.Decision) (diskPlan, problem.List) {
 	p := &diskPlanner{decision: d, role: rules.DiskRole{Pos: d.Retirement.Pos}}

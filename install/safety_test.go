@@ -190,7 +190,7 @@ func TestNoPlanWritesWhereItMayNot(t *testing.T) {
 	if testing.Short() {
 		scenarios = 1_000
 	}
-	dir, actions := t.TempDir(), map[rules.Action]uint64{}
+	dir, retireDir, actions := t.TempDir(), t.TempDir(), map[rules.Action]uint64{}
 	for seed := range scenarios {
 		w := newScenario(seed)
 		files := w.files()
@@ -203,13 +203,23 @@ func TestNoPlanWritesWhereItMayNot(t *testing.T) {
 		} else if p.Action == rules.Install {
 			fault = w.findViolation(t, p)
 		}
+		// The retirements take turns with the installs, so that a missing guard is found early.
+		if fault == "" && seed%2 == 0 {
+			r := w.newRetirement()
+			files = r.files()
+			installtest.WriteFiles(t, retireDir, files)
+			p = planIn(t, retireDir, r.facts())
+			if fault = r.findViolation(p); len(p.Writes) > 0 {
+				actions[p.Action]++
+			}
+		}
 		if fault != "" {
 			disks, _ := json.Marshal(w.disks)
 			t.Fatalf("seed %d: %s\n%s\n%s\n%s\n%v", seed, fault, files["rules/all.yaml"], files["t.bu"], disks, p.Problems)
 		}
 	}
 	t.Log(actions)
-	if actions[rules.Install] < scenarios/15 {
-		t.Errorf("only %d plans install, which proves little", actions[rules.Install])
+	if actions[rules.Install] < scenarios/15 || actions[rules.Retire] < scenarios/15 {
+		t.Errorf("too few plans write anything, which proves little: %v", actions)
 	}
 }

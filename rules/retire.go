@@ -7,7 +7,6 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/guard"
-	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules/internal/match"
 )
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/piezo/internal/fleet/diff"
+	"example.com/piezo/internal/pipeline/load"
 	"example.com/piezo/internal/source"
 	"example.com/piezo/render"
 	"example.com/piezo/rules"
@@ -54,7 +56,7 @@ where it branched from A. Without B, both forms use the working tree.`,
 		if err != nil {
 			return err
 		}
-		var before, after diff.Side
+		before, after := diff.Side{History: history(ctx, fetcher, src.fleet)}, diff.Side{}
 		if before.Fleet, err = fetcher.LoadAt(ctx, src.fleet, from); errors.Is(err, fs.ErrNotExist) {
 			before.Fleet = rules.Unreachable(src.fleet, errors.New("the fleet's folder does not exist at that revision; if it was moved, compare the move separately from other changes"))
 		} else if err != nil {
@@ -93,4 +95,8 @@ where it branched from A. Without B, both forms use the working tree.`,
 		return err
 	}
 	return cmd
+}
+
+func history(ctx context.Context, loader *load.Loader, fleet string) *diff.History {
+	return &diff.History{LoadAt: func(commit string) (*rules.Fleet, error) { return loader.LoadAt(ctx, fleet, commit) }}
 }

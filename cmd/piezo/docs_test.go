@@ -34,6 +34,10 @@ func blocks(t *testing.T, page string) []block {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return blocksIn(page, data)
+}
+
+func blocksIn(page string, data []byte) []block {
 	var found []block
 	for _, at := range fence.FindAllSubmatchIndex(data, -1) {
 		part := func(n int) string { return string(data[max(at[2*n], 0):max(at[2*n+1], 0)]) }
@@ -84,7 +88,7 @@ func TestDocs(t *testing.T) {
 					}
 				}
 			}
-			if len(files) > 0 && page != gettingStarted {
+			if len(files) > 0 && page != gettingStarted && page != recipes {
 				runFleet(t, files)
 			}
 		})

@@ -18,7 +18,6 @@ import (
 	"example.com/piezo/internal/pipeline/load"
 	"example.com/piezo/internal/pipeline/report"
 	"example.com/piezo/internal/source"
-	"example.com/piezo/rules"
 )
 
 type installFlags struct {
@@ -162,7 +161,7 @@ func (a *app) showAndAsk(ctx context.Context, f *installFlags, plan *install.Pla
 	if err := a.printPlan(plan, f.output.String(), false); err != nil {
 		return err
 	}
-	if plan.Action != rules.Install || f.yes || f.host.Live() {
+	if len(plan.Writes) == 0 || f.yes || f.host.Live() {
 		return nil
 	}
 	question := "\nThis is not a live system. piezo is about to change these disks:\n"

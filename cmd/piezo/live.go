@@ -131,7 +131,7 @@ func (a *app) makeMedia(ctx context.Context, m *mediaFlags, write func(*images.L
 		return err
 	}
 	defer func() { _ = os.RemoveAll(work) }()
-	if err := o.Embed(ctx, live, work, func(dir string) error { return saveFleet(ctx, loader, o, dir) }); err != nil {
+	if err := o.Embed(ctx, live, work, func(dir string) error { return a.saveFleet(ctx, loader, o, dir, m.yes) }); err != nil {
 		return err
 	}
 	if err := write(live); err != nil {
@@ -148,7 +148,7 @@ func (a *app) makeMedia(ctx context.Context, m *mediaFlags, write func(*images.L
 
 // saveFleet copies the fleet into dir and checks the copy, which is what a
 // machine will load. No later commit can fix an embedded fleet.
-func saveFleet(ctx context.Context, loader *load.Loader, o *images.Options, dir string) error {
+func (a *app) saveFleet(ctx context.Context, loader *load.Loader, o *images.Options, dir string, yes bool) error {
 	fleet, err := loader.Save(ctx, o.Fleet, dir)
 	if err != nil {
 		return err
@@ -170,5 +170,16 @@ func saveFleet(ctx context.Context, loader *load.Loader, o *images.Options, dir 
 	if err != nil {
 		return err
 	}
-	return report.Invalid().Err()
+	if err := report.Invalid().Err(); err != nil || !o.EmbedFleet {
+		return err
+	}
+	retired := report.ToRetire(fleet)
+	if len(retired) == 0 {
+		return nil
+	}
+	a.log.Warn().Msgf("the embedded fleet RETIRES these machines whenever they boot these media: %s", strings.Join(retired, ", "))
+	if !yes {
+		return usage("no later commit can stop these media from erasing those machines; nothing was written; add --yes if you want that")
+	}
+	return nil
 }

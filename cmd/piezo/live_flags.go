@@ -14,6 +14,7 @@ type mediaFlags struct {
 	agentFlags
 	media images.Options
 	embed []string
+	yes   bool
 }
 
 func addMediaFlags(cmd *cobra.Command) *mediaFlags {
@@ -29,6 +30,7 @@ func addMediaFlags(cmd *cobra.Command) *mediaFlags {
 	flags.StringArrayVar(&o.Keyfiles, "network-keyfile", nil, "NetworkManager `keyfile` for a live system without DHCP; repeatable")
 	flags.StringSliceVar(&m.embed, "embed", nil, "put these `parts` into the media: fleet and image for a site without servers, or network for one without DHCP")
 	flags.Lookup("embed").NoOptDefVal = "fleet,image"
+	flags.BoolVarP(&m.yes, "yes", "y", false, "embed the fleet even if it retires machines")
 	flags.StringVar(&o.Arch, "arch", "", "`architecture` of the image to embed: amd64 or arm64 (default: this machine's)")
 	return m
 }

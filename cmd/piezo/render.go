@@ -51,6 +51,9 @@ from a BMC.`,
 		for _, one := range plan.Problems {
 			_, _ = fmt.Fprintln(a.stderr, one)
 		}
+		if plan.Retire != nil {
+			return problem.New(problem.Unsafe, plan.Retire.Pos, "this rule retires the machine, so it has no config")
+		}
 		if plan.Config == nil {
 			return errors.New(`the fleet has no config for this machine; run "piezo plan" to see why`)
 		}

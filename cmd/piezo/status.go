@@ -14,7 +14,6 @@ import (
 	"example.com/piezo/internal/pipeline/report"
 	"example.com/piezo/internal/rack/watch"
 	"example.com/piezo/render"
-	"example.com/piezo/rules"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -29,7 +28,9 @@ func (a *app) statusCommand() *cobra.Command {
   drifted    installed with another config
   installed  installed, but its stamp does not say with which config
   reinstall  it is reinstalled at its next boot of the live system
-  refused    an install or reinstall is refused
+  retire     it is erased at its next boot of the live system
+  retired    it has been erased
+  refused    installing, reinstalling or retiring it is refused
 
 No machine is contacted. The facts come from facts/ and from --reports, and
 the newer record of a machine is used.`,
@@ -46,10 +47,8 @@ the newer record of a machine is used.`,
 			return err
 		}
 		defer loader.Close()
-		options := status.Options{
-			Fleet:  loader.Load(cmd.Context(), src.fleet),
-			LoadAt: func(commit string) (*rules.Fleet, error) { return loader.LoadAt(cmd.Context(), src.fleet, commit) },
-		}
+		var options status.Options
+		options.Fleet, options.History = loader.Load(cmd.Context(), src.fleet), history(cmd.Context(), loader, src.fleet)
 		if options.Renderer, err = render.New(render.Options{Sealed: true}); err != nil {
 			return err
 		}
@@ -88,9 +87,11 @@ func (a *app) readReports(dir, fleet string) (records []status.Record, err error
 		case err != nil:
 			a.log.Warn().Msgf("a report is left out: %v", err)
 		default:
+			if m.State == watch.Overdue {
+				m.State = report.Installed
+			}
 			records = append(records, status.Record{
-				Machine: inventory.Machine{File: filepath.Join(dir, "facts", m.FactsFile), Facts: facts},
-				Seen:    m.Seen, ReportedInstall: m.State == report.Installed || m.State == report.Booted || m.State == watch.Overdue,
+				Machine: inventory.Machine{File: filepath.Join(dir, "facts", m.FactsFile), Facts: facts}, Seen: m.Seen, Report: m.Status,
 			})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -167,7 +168,9 @@ func (a *Agent) execute(ctx context.Context, plan *install.Plan) (result install
 	}
 	// An installed system that is already running does not need BootNext.
 	if result.Plan = plan; plan.Action != rules.Keep || a.Host.Live() {
-		if result, err = a.machine.run(ctx, a.withConfirmation(plan), a.options()); err != nil {
+		result, err = a.machine.run(ctx, a.withConfirmation(plan), a.options())
+		a.recordErasures(result.Erasures)
+		if err != nil {
 			a.Reporter.Fail(err)
 			return result, err
 		}
@@ -180,6 +183,19 @@ func (a *Agent) execute(ctx context.Context, plan *install.Plan) (result install
 	}
 	a.Reporter.Done()
 	return result, nil
+}
+
+// recordErasures gives the console and watch the only record of a retirement.
+func (a *Agent) recordErasures(erasures []install.Erasure) {
+	if len(erasures) == 0 {
+		return
+	}
+	text := "piezo: the record of retiring this machine\n"
+	for _, erasure := range erasures {
+		text += "  " + strings.Map(printable, erasure.String()) + "\n"
+	}
+	a.Notice(text)
+	a.Reporter.Erasures(erasures)
 }
 
 // reportDisks reports the disks as they are now, so that watch's facts have the new stamp.
@@ -201,8 +217,10 @@ func (a *Agent) reportDisks(ctx context.Context) {
 }
 
 // ending returns reboot, poweroff or stay, or "" to leave the choice to the fleet.
-func (a *Agent) ending() string {
+func (a *Agent) ending(action rules.Action) string {
 	switch {
+	case a.After == "reboot" && action == rules.Retire:
+		return "poweroff" // it would only return to the live system, and erase again
 	case a.After != "auto":
 		return a.After
 	case a.Host.Live():
@@ -222,7 +240,11 @@ func (a *Agent) Finish(ctx context.Context, result install.Result) {
 	if err := a.Reporter.Err(); err != nil {
 		a.Log.Warn().Msgf("the last report to piezo watch did not arrive: %v", err)
 	}
-	if err := result.After(ctx, a.options(), a.ending()); err != nil {
+	switch err := result.After(ctx, a.options(), a.ending(result.Plan.Action)); {
+	case err == nil:
+	case result.Plan.Action == rules.Retire:
+		a.notify("this machine is retired, but must be powered off manually", err)
+	default:
 		a.notify("this machine is installed, but must be started manually", err)
 	}
 }

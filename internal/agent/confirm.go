@@ -41,7 +41,7 @@ func (a *Agent) withConfirmation(plan *install.Plan) *install.Plan {
 		a.Log.Warn().Msgf("install.confirm has no effect: %v", err)
 		return plan
 	}
-	a.Reporter.ExpectConfirmation(cmp.Or(a.ending(), plan.Decision.Settings.After) == "reboot")
+	a.Reporter.ExpectConfirmation(cmp.Or(a.ending(plan.Action), plan.Decision.Settings.After) == "reboot")
 	next, config := *plan, *plan.Config
 	next.Config, config.Ignition = &config, ignition
 	return &next

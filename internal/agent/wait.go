@@ -16,7 +16,7 @@ import (
 
 const waitingHeadline = "nothing was written; piezo retries until this problem is fixed"
 
-// Wait repeats [Agent.Once] until the machine is installed or kept. It stops at a
+// Wait repeats [Agent.Once] until the machine is installed, kept or retired. It stops at a
 // failure after writing began, so that it does not rewrite the disks endlessly.
 func (a *Agent) Wait(ctx context.Context) (install.Result, error) {
 	var w retryState

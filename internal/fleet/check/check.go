@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"example.com/piezo/install"
+	"example.com/piezo/internal/pipeline/explain"
 	"example.com/piezo/internal/pipeline/inventory"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render"
@@ -33,6 +34,7 @@ type Machine struct {
 	Action      rules.Action `json:"action"`
 	Hostname    string       `json:"hostname,omitempty"`
 	InstallDisk string       `json:"install_disk,omitempty"`
+	Erases      []string     `json:"erases,omitempty"` // the disks that retiring it erases
 	Rules       []string     `json:"rules,omitempty"`
 	ExitCode    int          `json:"exit_code"`
 }
@@ -79,6 +81,11 @@ func Fleet(ctx context.Context, fleet *rules.Fleet, r *render.Renderer) (*Report
 	if !fleet.Problems.Fatal() {
 		found.addUntested(fleet, summaries, unchecked)
 		found.addFleet(unlistedEraseWarnings(fleet)...)
+		for _, row := range fleet.RowsToRetire() {
+			if !recorded[row] {
+				found.addFleet(problem.New(problem.Advice, row, "this machine will be RETIRED, but it has no facts file, so the disks to erase cannot be shown"))
+			}
+		}
 	}
 	report := &Report{Version: 1, Fleet: fleet.Name, UncheckedRows: len(unchecked), Machines: make([]Machine, len(summaries))}
 	for i, s := range summaries {
@@ -94,6 +101,11 @@ func checkMachine(fleet *rules.Fleet, r *render.Renderer, m inventory.Machine) S
 	}
 	plan := install.NewPlan(fleet, r, m.Facts)
 	s := Summarize(m, plan)
+	if plan.Retire != nil {
+		for _, disk := range plan.Writes {
+			s.Erases = append(s.Erases, explain.IdentifyDisk(disk))
+		}
+	}
 	if plan.InstallDisk != nil {
 		s.InstallDisk = plan.InstallDisk.Name
 		s.problems = slices.Concat(s.problems, diskLossWarnings(plan, r), loginWarnings(plan))

@@ -13,6 +13,9 @@ import (
 // uniqueIDs lists the machine's hardware ids, and the hostname and addresses that the fleet gives it.
 func uniqueIDs(d *rules.Decision) []inventory.ID {
 	all := inventory.HardwareIDs(d.Facts)
+	if d.Retirement != nil { // its replacement may take over its name and addresses
+		return all
+	}
 	if d.Hostname != "" {
 		all = append(all, inventory.ID{Kind: "hostname", Value: strings.ToLower(d.Hostname)})
 	}

@@ -26,6 +26,11 @@ func (r *Report) Table(all bool) string {
 	if all || len(r.Machines) <= maxListed {
 		r.machineTable(&p)
 	}
+	for _, m := range r.Machines {
+		if len(m.Erases) > 0 {
+			p.Heading("%s", m.retireNotice())
+		}
+	}
 	if len(r.Problems) > 0 {
 		p.Gap()
 	}
@@ -73,6 +78,11 @@ func (r *Report) machineTable(p *explain.Page) {
 	p.Table(rows)
 }
 
+// retireNotice is never shortened, and is shown in a fleet of any size.
+func (m Machine) retireNotice() string {
+	return fmt.Sprintf("RETIRING %s ERASES %s", cmp.Or(m.Hostname, m.key()), strings.Join(m.Erases, ", "))
+}
+
 func (r *Report) summary() string {
 	actions, warnings, samples := map[rules.Action]int{}, 0, 0
 	for _, m := range r.Machines {
@@ -90,12 +100,15 @@ func (r *Report) summary() string {
 	if r.ExitCode != 0 {
 		verdict = "FAILED"
 	}
-	onSamples := ""
+	others := ""
+	if actions[rules.Retire] > 0 {
+		others = fmt.Sprintf(", %d retire", actions[rules.Retire])
+	}
 	if samples > 0 {
-		onSamples = fmt.Sprintf("; %d on samples", samples)
+		others += fmt.Sprintf("; %d on samples", samples)
 	}
 	return fmt.Sprintf("%s: %s (%d install, %d keep, %d refuse%s), %s, %s", verdict,
-		explain.Count(len(r.Machines), "machine"), actions[rules.Install], actions[rules.Keep], actions[rules.Refuse], onSamples,
+		explain.Count(len(r.Machines), "machine"), actions[rules.Install], actions[rules.Keep], actions[rules.Refuse], others,
 		explain.Count(len(r.Problems)-warnings, "error"), explain.Count(warnings, "warning"))
 }
 
@@ -138,6 +151,11 @@ func (r *Report) Annotations(folder string) string {
 	var out strings.Builder
 	if r.UncheckedRows > 0 {
 		fmt.Fprintf(&out, "::warning title=piezo check::%s\n", r.uncheckedNotice())
+	}
+	for _, m := range r.Machines {
+		if len(m.Erases) > 0 {
+			fmt.Fprintf(&out, "::warning title=piezo check::%s\n", escapeData.Replace(m.retireNotice()))
+		}
 	}
 	names := r.names()
 	for _, f := range r.Problems {

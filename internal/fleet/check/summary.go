@@ -59,7 +59,7 @@ func Summarize(m inventory.Machine, plan *install.Plan) Summary {
 
 // problemsInCI returns a plan's problems. An installed machine gets its errors as
 // warnings, so that it still boots. They are errors again if the fleet is at fault,
-// or if they prevent a reinstall that the fleet asks for.
+// or if they prevent a reinstall or a retirement that the fleet asks for.
 func problemsInCI(plan *install.Plan) problem.List {
 	problems := slices.Clone(plan.Problems)
 	for i, one := range problems {
@@ -69,6 +69,9 @@ func problemsInCI(plan *install.Plan) problem.List {
 		case one.Kind != problem.Advice && len(plan.ReinstallRefused) > 0:
 			problems[i].Warning = false
 			problems[i].Message = "the generation was raised, but the reinstall is refused: " + one.Message
+		case one.Kind != problem.Advice && len(plan.RetireRefused) > 0:
+			problems[i].Warning = false
+			problems[i].Message = "retiring is refused: " + one.Message
 		}
 	}
 	return problems

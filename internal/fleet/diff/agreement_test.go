@@ -73,7 +73,7 @@ func (g generatedFleet) load(t *testing.T, recorded *inspect.Facts) Side {
 	must(t, os.CopyFS(dir, files))
 	renderer, err := sharedRenderer()
 	must(t, err)
-	return Side{rules.Load(rules.Checkout{Dir: dir}, nil), renderer}
+	return Side{Fleet: rules.Load(rules.Checkout{Dir: dir}, nil), Renderer: renderer}
 }
 
 // Sharing a renderer saves most of the work of Butane.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"example.com/piezo/inspect"
 	"example.com/piezo/install"
 )
 
@@ -22,11 +21,11 @@ type Change struct {
 
 const contextLines = 2
 
-// Changes lists what differs between the configs that two revisions give a machine.
-// It is empty if one of them gives it none.
-func Changes(before, after Side, facts *inspect.Facts) []Change {
-	old, now := before.plan(facts), after.plan(facts)
-	if old.Config == nil || now.Config == nil {
+// ChangesSince lists what differs between the config of a machine's plan and the
+// config that it had at a commit. It is empty if either is unknown.
+func (s Side) ChangesSince(commit string, now *install.Plan) []Change {
+	old := s.planAt(commit, now.Decision.Facts)
+	if old == nil || now.Config == nil {
 		return nil
 	}
 	return new(comparison).changes(old, now)

@@ -21,17 +21,18 @@ type Effect string
 
 // The effects.
 const (
+	Retire       Effect = "retire"        // erased and powered off at its next boot of the live system
 	Reinstall    Effect = "reinstall"     // installed again at its next boot of the live system
 	MayReinstall Effect = "may_reinstall" // the same if it is installed, which the revision cannot tell
 	Install      Effect = "install"       // was refused, and now installs
-	Refuse       Effect = "refuse"        // an install, or the reinstall that the fleet asks for, is refused
+	Refuse       Effect = "refuse"        // an install, or the reinstall or retirement that the fleet asks for, is refused
 	Wait         Effect = "wait"          // stays as it is until something reinstalls it
 	Added        Effect = "added"         // its facts file, or its row, is new
 	Removed      Effect = "removed"       // its facts file, or its row, is gone
 )
 
 // effects lists the effects in the order of a report.
-var effects = []Effect{Reinstall, MayReinstall, Install, Refuse, Wait, Added, Removed}
+var effects = []Effect{Retire, Reinstall, MayReinstall, Install, Refuse, Wait, Added, Removed}
 
 // A Report lists the machines that the change affects, grouped by how it affects them.
 type Report struct {
@@ -77,6 +78,7 @@ type Machine struct {
 type Side struct {
 	Fleet    *rules.Fleet
 	Renderer *render.Renderer
+	History  *History // optional, and used only for the earlier revision
 }
 
 func (s Side) plan(facts *inspect.Facts) *install.Plan {
@@ -91,7 +93,7 @@ func Fleets(ctx context.Context, revision string, before, after Side) (*Report, 
 	if err := slices.Concat(problems, after.Fleet.Problems, after.Renderer.Check(after.Fleet)).Sorted().Err(); err != nil {
 		return nil, err
 	}
-	c := &comparison{before: before, after: after, oldRows: map[problem.Pos]bool{}, rows: map[problem.Pos]bool{}}
+	c := &comparison{before: before, after: after, noted: map[string][]string{}, oldRows: map[problem.Pos]bool{}, rows: map[problem.Pos]bool{}}
 	if err := inventory.Each(ctx, pairs, c.comparePair, c.collect); err != nil {
 		return nil, err
 	}
@@ -103,6 +105,7 @@ func Fleets(ctx context.Context, revision string, before, after Side) (*Report, 
 		}
 		uncompared = nil
 	}
+	uncompared = c.retireRows(uncompared)
 	if before.Fleet.HasSamples() {
 		samples, gone := inventory.NewSamples(before.Fleet), inventory.RowsExcept(before.Fleet, c.oldRows)
 		if err := inventory.Each(ctx, gone, func(row rules.Pos) outcome { return c.compareGone(samples.Machine(row)) }, c.collect); err != nil {
@@ -115,10 +118,10 @@ func Fleets(ctx context.Context, revision string, before, after Side) (*Report, 
 		Version: 1, Revision: revision, Commit: before.Fleet.Commit, Unchanged: c.unchanged,
 		Notes: c.notes(len(invalid) > 0, len(uncompared)), Groups: c.groups.finish(),
 	}
-	// Erasing comes first, since a long report is cut from its end.
-	harmless := map[bool]int{false: 1}
+	// Retiring and erasing come first, since a long report is cut from its end.
+	later := map[bool]int{false: 1}
 	slices.SortStableFunc(report.Groups, func(a, b Group) int {
-		return cmp.Or(harmless[a.Erases]-harmless[b.Erases],
+		return cmp.Or(later[a.Effect == Retire]-later[b.Effect == Retire], later[a.Erases]-later[b.Erases],
 			slices.Index(effects, a.Effect)-slices.Index(effects, b.Effect), len(b.Machines)-len(a.Machines))
 	})
 	return report, invalid.Err()
@@ -134,8 +137,8 @@ type comparison struct {
 	unchanged     int
 	summaries     []check.Summary
 	oldRows, rows map[problem.Pos]bool // that have been compared
-	stillDue      []string             // unchanged machines whose stamp is older than their generation
-	stillRefused  problem.List         // why the reinstall of other unchanged machines is refused
+	noted         map[string][]string  // the names of machines, by one of machineNotes
+	stillRefused  problem.List         // why the reinstall or retirement of unchanged machines is refused
 	newWarnings   problem.List
 }
 
@@ -151,8 +154,11 @@ func (c *comparison) collect(o outcome) {
 	case !o.skipped:
 		c.unchanged++
 		if o.machine.Action == rules.Install {
-			c.stillDue = append(c.stillDue, o.machine.name())
+			o.note = stillToReinstall
 		}
 		c.stillRefused = append(c.stillRefused, o.stillRefused...)
+	}
+	if o.note != "" {
+		c.noted[o.note] = append(c.noted[o.note], o.machine.name())
 	}
 }

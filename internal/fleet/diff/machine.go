@@ -21,6 +21,7 @@ type outcome struct {
 	summary        *check.Summary // nil for a machine that is no longer in the fleet
 	newWarnings    problem.List
 	stillRefused   problem.List
+	note           string // one of machineNotes
 }
 
 // presence says in which of the two revisions a machine is.
@@ -86,7 +87,7 @@ func (c *comparison) compare(m inventory.Machine, old *install.Plan, presence pr
 	next := boot.install
 	o := outcome{machine: reportedMachine(m), oldRow: old.Decision.Row, row: next.Decision.Row}
 	o.machine.Hostname = cmp.Or(next.Decision.Hostname, old.Decision.Hostname, m.Hostname)
-	if presence == onlyBefore && boot.action != rules.Install {
+	if presence == onlyBefore && boot.action != rules.Install && boot.action != rules.Retire {
 		// If its row is still there, the row is compared in its place.
 		o.effect, o.row = Removed, problem.Pos{}
 		return o
@@ -94,6 +95,12 @@ func (c *comparison) compare(m inventory.Machine, old *install.Plan, presence pr
 	o.machine.Action = boot.action
 	if presence != onlyBefore {
 		o.summary = new(check.Summarize(m, next))
+	}
+	if next.Decision.Retirement != nil {
+		return o.retiring(old, next)
+	}
+	if old.Decision.Retirement != nil {
+		o.note = noLongerRetired
 	}
 	if presence == inBoth && old.Config != nil {
 		o.newWarnings = newProblems(old, next, func(one problem.Problem) bool { return one.Kind == problem.Advice })
@@ -104,8 +111,8 @@ func (c *comparison) compare(m inventory.Machine, old *install.Plan, presence pr
 	}
 	errors := newErrors(old, next)
 
-	wasRefused, installs := old.Action == rules.Refuse, boot.action == rules.Install
-	wasDue := boot.recordedStamp && old.Decision.Settings.Generation > boot.generation
+	wasRefused, installs := old.Action == rules.Refuse || old.Decision.Retirement != nil, boot.action == rules.Install
+	wasDue := boot.recordedStamp && old.Decision.Settings.Generation > boot.stamp.Generation
 	switch {
 	case wasDue && boot.due && presence == inBoth && len(changes)+len(errors) == 0 && old.Action == next.Action:
 		o.stillRefused = next.ReinstallRefused
@@ -137,6 +144,18 @@ func (c *comparison) compare(m inventory.Machine, old *install.Plan, presence pr
 		o.effect, o.machine.Writes = Wait, writes(newlyWritten(old, next), inUse)
 	default:
 		return o
+	}
+	// A digest takes time, so it is computed only for a machine with a change.
+	switch digest := boot.stamp.ConfigDigest; {
+	case digest == "":
+	case o.effect == Wait && len(o.machine.Writes) == 0 && digest == next.ConfigDigest():
+		o.effect, o.note = "", cmp.Or(o.note, currentAgain)
+		return o
+	case o.effect == Reinstall && old.Config != nil && digest != old.ConfigDigest():
+		o.note = sinceUnknown
+		if then := c.before.planAt(boot.stamp.Commit, m.Facts); then != nil {
+			o.note, old, changes = sinceTheirCommit, then, c.changes(then, next)
+		}
 	}
 	known := old.Decision
 	if old.Config == nil && installs && o.effect != Added {

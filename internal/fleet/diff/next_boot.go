@@ -14,7 +14,7 @@ type nextBoot struct {
 	// install is the plan at that boot. If the machine is not due for an install, it
 	// is the plan for its next reinstall, because that is where a change takes effect.
 	install       *install.Plan
-	generation    int  // in the machine's stamp
+	stamp         inspect.Stamp
 	recordedStamp bool // the stamp is from the facts, and is not an assumption
 	due           bool // the machine is installed, and the fleet asks for a reinstall
 }
@@ -28,9 +28,9 @@ func (c *comparison) predict(facts *inspect.Facts, old *install.Plan) nextBoot {
 		current, stamped = afterInstall(facts, old)
 	}
 	if hasStamp(current) {
-		if d := c.after.Fleet.Decide(current); d.Installed != nil {
-			boot.generation = d.Installed.Stamp.Generation
-			if boot.due = d.Settings.Generation > boot.generation; !boot.due {
+		if d := c.after.Fleet.Decide(current); d.Installed != nil && d.Retirement == nil {
+			boot.stamp = *d.Installed.Stamp
+			if boot.due = d.Settings.Generation > boot.stamp.Generation; !boot.due {
 				boot.action, boot.install = rules.Keep, c.after.planInstall(stamped)
 				return boot
 			}

@@ -10,6 +10,18 @@ import (
 // These keep the notes on a large fleet short.
 const maxNoteProblems, maxNoteNames = 20, 20
 
+// The notes that list machines. Each is a format for their number.
+const (
+	stillToRetire    = "STILL TO RETIRE: %s. The change does not affect them, but their facts do not show that they have been erased."
+	noLongerRetired  = "NO LONGER RETIRED: %s. One that has already been erased is installed at its next boot of the live system."
+	stillToReinstall = "STILL TO REINSTALL: %s. The change does not affect them, but the generation in their recorded stamp is lower than the fleet's."
+	currentAgain     = "CURRENT AGAIN: %s. Their stamp shows that they were installed with the config that they get after this change."
+	sinceTheirCommit = "INSTALLED FROM AN EARLIER COMMIT: %s. Their changes are shown since the commit in their stamp, because the reinstall brings all of them."
+	sinceUnknown     = "INSTALLED WITH ANOTHER CONFIG: %s. Their reinstall changes more than is shown, because git does not have the commit that they were installed from."
+)
+
+var machineNotes = []string{stillToRetire, noLongerRetired, stillToReinstall, currentAgain, sinceTheirCommit, sinceUnknown}
+
 func (c *comparison) notes(invalid bool, uncomparedRows int) []Note {
 	var notes []Note
 	add := func(problems problem.List, format string, args ...any) {
@@ -36,12 +48,13 @@ func (c *comparison) notes(invalid bool, uncomparedRows int) []Note {
 		add(nil, `NOT COMPARED: %s of machines.csv without a facts file. The change may install or reinstall such a machine. To compare them, set "samples" in fleet.yaml.`,
 			explain.Count(uncomparedRows, "row"))
 	}
-	if len(c.stillDue) > 0 {
-		add(nil, "STILL TO REINSTALL: %s. The change does not affect them, but the generation in their recorded stamp is lower than the fleet's.", explain.Count(len(c.stillDue), "machine"))
-		notes[len(notes)-1].Machines = c.stillDue
+	for _, format := range machineNotes {
+		if names := c.noted[format]; len(names) > 0 {
+			notes = append(notes, Note{Text: fmt.Sprintf(format, explain.Count(len(names), "machine")), Machines: names})
+		}
 	}
 	if len(c.stillRefused) > 0 {
-		add(c.stillRefused, "REINSTALL STILL REFUSED: the generation of some machines was raised before this change, but they are kept for these reasons.")
+		add(c.stillRefused, "STILL REFUSED: before this change, the fleet asked to reinstall or retire some machines, but they are kept for these reasons.")
 	}
 	if len(c.newWarnings) > 0 {
 		add(c.newWarnings, "The change causes NEW WARNINGS.")

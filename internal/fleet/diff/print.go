@@ -14,10 +14,11 @@ import (
 )
 
 var wording = map[Effect]struct{ title, meaning, summary string }{
+	Retire:       {"Retires", "erased and powered off at the next boot of the live system", "to retire"},
 	Reinstall:    {"Reinstalls", "erased and installed again at the next boot of the live system", "to reinstall"},
 	MayReinstall: {"May reinstall", "if it runs a lower generation, it is erased and reinstalled at the next boot", "may reinstall"},
 	Install:      {"Now installs", "refused before, installed at the next boot of the live system", "to install"},
-	Refuse:       {"Now refused", "stays as it is, because an install or reinstall would be refused", "now refused"},
+	Refuse:       {"Now refused", "stays as it is, because installing or retiring it would be refused", "now refused"},
 	Wait:         {"Waits for a reinstall", "nothing happens until the generation is raised", "waiting for a reinstall"},
 	Added:        {"Added", "new in the fleet; this is the plan for its facts", "added"},
 	Removed:      {"Removed", "no longer in the fleet, and not reinstalled by this change", "removed"},
@@ -126,7 +127,7 @@ func (m Machine) name() string {
 	if m.Sample {
 		return cmp.Or(m.Hostname, m.Row) + " (sample)"
 	}
-	return cmp.Or(m.Hostname, inventory.Name(m.File))
+	return cmp.Or(m.Hostname, inventory.Name(m.File), m.Row)
 }
 
 func problemLines(problems problem.List) string {

@@ -12,7 +12,7 @@ import (
 	"example.com/piezo/rules"
 )
 
-// A Write is what an install does to one disk.
+// A Write is what an install or a retirement does to one disk.
 type Write struct {
 	Disk string `json:"disk"`
 	Kind string `json:"kind"`
@@ -23,6 +23,7 @@ type Write struct {
 
 	holds   string
 	certain bool // that what the disk holds is lost
+	retires bool
 }
 
 // diskState says whether the facts still tell what a machine's disks hold.
@@ -39,8 +40,8 @@ const (
 func writes(plan *install.Plan, state diskState) []Write {
 	var os, others []Write
 	for _, disk := range plan.Writes {
-		w := Write{Disk: diskID(disk), Kind: explain.DiskKind(disk), Role: roleOf(plan.Decision, disk), Erases: true}
-		w.certain = w.Role == rules.OS // a config can also write next to what is there
+		w := Write{Disk: diskID(disk), Kind: explain.DiskKind(disk), Role: roleOf(plan.Decision, disk), Erases: true, retires: plan.Retire != nil}
+		w.certain = w.Role == rules.OS || w.retires // a config can also write next to what is there
 		switch {
 		case plan.Decision.Facts.Assumed():
 			w.holds, w.certain = "any data on it, which the assumed facts cannot show", false
@@ -108,6 +109,8 @@ func (w Write) text() string {
 	case w.Erases:
 		verdict = "MAY ERASE " + w.holds
 	}
-	return fmt.Sprintf("! %s (role %s)\n!   %s (%s)\n!   %s\n",
-		verdict, cmp.Or(w.Role, "none"), escapeInvisible(w.Disk), escapeInvisible(w.Kind), escapeInvisible(strings.Join(w.Effects, "; ")))
+	if !w.retires {
+		verdict += " (role " + cmp.Or(w.Role, "none") + ")"
+	}
+	return fmt.Sprintf("! %s\n!   %s (%s)\n!   %s\n", verdict, escapeInvisible(w.Disk), escapeInvisible(w.Kind), escapeInvisible(strings.Join(w.Effects, "; ")))
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/piezo/internal/pipeline/inventory"
+	"example.com/piezo/internal/pipeline/report"
 	"example.com/piezo/internal/source"
 	"example.com/piezo/rules"
 )
@@ -14,8 +15,12 @@ import (
 // A Record is a machine's facts at one time.
 type Record struct {
 	inventory.Machine
-	Seen            time.Time // zero if it is unknown
-	ReportedInstall bool      // the machine told watch that it was installed
+	Seen   time.Time     // zero if it is unknown
+	Report report.Status // what the machine told watch, if the facts are from there
+}
+
+func (r Record) reportedInstall() bool {
+	return r.Report.State == report.Installed || r.Report.State == report.Booted
 }
 
 // newestRecords returns one record for each machine: its file in facts/ or its report,
@@ -38,14 +43,14 @@ func newestRecords(ctx context.Context, fleet *rules.Fleet, reports []Record) ([
 		}
 		index[records[i].key()] = i
 	}
-	for _, report := range reports {
-		report.Facts = inventory.AtNextBoot(report.Facts)
-		report.Machine = inventory.Identify(fleet, report.Machine)
-		switch i, known := index[report.key()]; {
+	for _, reported := range reports {
+		reported.Facts = inventory.AtNextBoot(reported.Facts)
+		reported.Machine = inventory.Identify(fleet, reported.Machine)
+		switch i, known := index[reported.key()]; {
 		case !known:
-			index[report.key()], records = len(records), append(records, report)
-		case records[i].Facts == nil || records[i].Facts.Assumed() || report.Seen.After(records[i].Seen):
-			records[i] = report
+			index[reported.key()], records = len(records), append(records, reported)
+		case records[i].Facts == nil || records[i].Facts.Assumed() || reported.Seen.After(records[i].Seen):
+			records[i] = reported
 		}
 	}
 	last := map[bool]int{true: 1}

@@ -6,9 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
-	"sync"
 	"time"
 
 	"example.com/piezo/inspect"
@@ -16,7 +14,6 @@ import (
 	"example.com/piezo/internal/fleet/diff"
 	"example.com/piezo/internal/pipeline/inventory"
 	"example.com/piezo/internal/text/problem"
-	"example.com/piezo/render"
 	"example.com/piezo/rules"
 )
 
@@ -31,10 +28,12 @@ const (
 	Drifted   State = "drifted"   // installed with another config
 	Installed State = "installed" // installed, with a config that cannot be compared
 	Reinstall State = "reinstall" // at its next boot of the live system
+	Retire    State = "retire"    // at its next boot of the live system
+	Retired   State = "retired"
 	Refused   State = "refused"
 )
 
-var states = []State{Unseen, Pending, Current, Drifted, Installed, Reinstall, Refused}
+var states = []State{Unseen, Pending, Current, Drifted, Installed, Reinstall, Retire, Retired, Refused}
 
 // A Report has every row and every recorded machine.
 type Report struct {
@@ -63,17 +62,13 @@ type Machine struct {
 
 // Options are the inputs of [Fleet].
 type Options struct {
-	Fleet    *rules.Fleet
-	Renderer *render.Renderer
-	Reports  []Record // from piezo watch
-	// LoadAt returns the fleet as it was at a commit.
-	LoadAt func(commit string) (*rules.Fleet, error)
+	diff.Side          // the fleet, with its renderer and its history
+	Reports   []Record // from piezo watch
 }
 
 type job struct {
 	Options
-	mu      sync.Mutex
-	commits map[string]*rules.Fleet // nil for a commit that git does not have
+	rowsToRetire []rules.Pos
 }
 
 // Fleet returns the state of every machine. An invalid fleet is an error.
@@ -85,7 +80,7 @@ func Fleet(ctx context.Context, o Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &job{Options: o, commits: map[string]*rules.Fleet{}}
+	j := &job{Options: o, rowsToRetire: o.Fleet.RowsToRetire()}
 	machines, err := inventory.Map(ctx, records, j.machine)
 	return &Report{Version: 1, Fleet: o.Fleet.Name, Machines: machines}, err
 }
@@ -93,6 +88,9 @@ func Fleet(ctx context.Context, o Options) (*Report, error) {
 func (j *job) machine(r Record) Machine {
 	m := Machine{Hostname: r.Hostname, Serial: r.Row.Serial, Row: r.Row.Pos.String(), State: Unseen}
 	if !r.Recorded() {
+		if slices.Contains(j.rowsToRetire, r.Row.Pos) {
+			m.State, m.Reason = Retire, "it has no facts, so its disks are unknown"
+		}
 		return m
 	}
 	if m.File, m.Seen = r.File, r.Seen.UTC().Truncate(time.Second); r.Facts == nil {
@@ -109,7 +107,9 @@ func (j *job) machine(r Record) Machine {
 	switch {
 	case plan.Action == rules.Refuse && plan.Problems.Fatal():
 		m.State, m.Reason = Refused, firstError(plan.Problems)
-	case stamp == nil && r.ReportedInstall:
+	case plan.Decision.Retirement != nil:
+		m.State, m.Reason = j.retirement(r, plan)
+	case stamp == nil && r.reportedInstall():
 		m.State, m.Reason = Installed, "it reported an install, but its facts are from before that"
 	case stamp == nil:
 		m.State = Pending
@@ -124,7 +124,10 @@ func (j *job) machine(r Record) Machine {
 	case stamp.ConfigDigest == plan.ConfigDigest():
 		m.State = Current
 	default:
-		m.State, m.Changes = Drifted, j.changesSince(stamp.Commit, r.Facts)
+		m.State = Drifted
+		for _, change := range j.ChangesSince(stamp.Commit, plan) {
+			m.Changes = append(m.Changes, change.Item)
+		}
 	}
 	return m
 }
@@ -138,24 +141,4 @@ func firstError(problems problem.List) string {
 		}
 	}
 	return `run "piezo plan" to see why`
-}
-
-// A stamp comes from a disk, so its commit must not be taken for any other kind of revision.
-var commitID = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
-
-func (j *job) changesSince(commit string, facts *inspect.Facts) (items []string) {
-	j.mu.Lock()
-	old, loaded := j.commits[commit]
-	if !loaded && commitID.MatchString(commit) {
-		old, _ = j.LoadAt(commit) // without it, the machine is still known to have drifted
-		j.commits[commit] = old
-	}
-	j.mu.Unlock()
-	if old == nil {
-		return nil
-	}
-	for _, change := range diff.Changes(diff.Side{Fleet: old, Renderer: j.Renderer}, diff.Side{Fleet: j.Fleet, Renderer: j.Renderer}, facts) {
-		items = append(items, change.Item)
-	}
-	return items
 }

@@ -30,6 +30,9 @@ func (p *Page) disks(verdicts []rules.DiskVerdict, effects []install.Effect) {
 		what := join(", ", DiskKind(v.Disk), describeContent(v.Disk))
 		devices[i] = device{name: v.Disk.Name, what: what, role: v.Role, why: v.Reasons}
 		for _, effect := range effects {
+			if effect.Disk == v.Disk.Name && v.Role == "" {
+				devices[i].why = nil // it is written, so "not used" would mislead
+			}
 			if effect.Disk == v.Disk.Name {
 				devices[i].effects = join("; ", devices[i].effects, effect.Text)
 			}
@@ -81,8 +84,8 @@ func DiskKind(disk inspect.Disk) string {
 	return join(" ", size(disk.Size), disk.Transport, disk.Model)
 }
 
-// identifyDisk says enough to find the disk in its chassis.
-func identifyDisk(disk inspect.Disk) string {
+// IdentifyDisk says enough to find the disk in its chassis.
+func IdentifyDisk(disk inspect.Disk) string {
 	return fmt.Sprintf("%s (%s)", disk.Name, join(", ", join(" ", size(disk.Size), disk.Transport), prefixed("serial ", disk.Serial)))
 }
 

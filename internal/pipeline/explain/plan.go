@@ -133,7 +133,7 @@ func (p *Page) verdict(plan *install.Plan) {
 			if d.Facts.Assumed() {
 				notice = ", which is assumed to be empty"
 			}
-			p.Line(margin, place+identifyDisk(disk)+notice)
+			p.Line(margin, place+IdentifyDisk(disk)+notice)
 			place = "mirrored to "
 		}
 		var others []string
@@ -153,20 +153,46 @@ func (p *Page) verdict(plan *install.Plan) {
 			name = d.Installed.Stamp.Hostname
 		}
 		p.Line("KEEP  ", cmp.Or(name, "this machine")+" is already installed; nothing is written")
-		p.Line("      ", "on "+identifyDisk(*d.Installed))
-		if reasons := plan.ReinstallRefused; len(reasons) > 0 {
-			p.Line("      ", fmt.Sprintf("the REINSTALL for generation %d is REFUSED: %v", d.Settings.Generation, reasons[0]))
-			if len(reasons) > 1 {
-				p.Line("      ", `the other reasons are under "Problems"`)
-			}
-		}
+		p.Line("      ", "on "+IdentifyDisk(*d.Installed))
+		p.refused(fmt.Sprint("the REINSTALL for generation ", d.Settings.Generation), plan.ReinstallRefused)
+		p.refused("RETIRING it", plan.RetireRefused)
+	case rules.Retire:
+		p.retirement(plan)
 	default:
 		code := plan.Problems.ExitCode()
 		if code == 0 {
 			p.Line("UNDECIDED  ", "the assumed facts are not enough for a plan; see the warnings")
 			return
 		}
-		p.Line("REFUSE  ", fmt.Sprintf("%s; nothing is written (exit %d)", refusals[problem.Kind(code)], code))
+		why := refusals[problem.Kind(code)]
+		if d.Retirement != nil {
+			why = strings.Replace(why, "installing", "retiring", 1)
+		}
+		p.Line("REFUSE  ", fmt.Sprintf("%s; nothing is written (exit %d)", why, code))
+	}
+}
+
+func (p *Page) refused(what string, reasons problem.List) {
+	if len(reasons) > 0 {
+		p.Line("      ", fmt.Sprintf("%s is REFUSED: %v", what, reasons[0]))
+	}
+	if len(reasons) > 1 {
+		p.Line("      ", `the other reasons are under "Problems"`)
+	}
+}
+
+// retirement lists every disk to erase, however many there are.
+func (p *Page) retirement(plan *install.Plan) {
+	const margin = "        "
+	d := plan.Decision
+	p.Line("RETIRE  ", fmt.Sprintf("%s by the rule at %s, then power off", cmp.Or(d.Hostname, "this machine"), plan.Retire.Pos))
+	for _, disk := range plan.Writes {
+		p.Line(margin, fmt.Sprintf("ERASING %s, method %s", IdentifyDisk(disk), plan.Retire.Method))
+	}
+	if len(plan.Writes) == 0 {
+		p.Line(margin, "these facts show no disk to erase")
+	} else if len(d.Facts.Disks) > len(plan.Writes) {
+		p.Line(margin, "no other disk is written")
 	}
 }
 

@@ -87,8 +87,12 @@ func (c *Client) Plan(p *install.Plan, text string) {
 			to.State = Failed
 		case code != 0:
 			to.State = Refused
+		case len(p.RetireRefused) > 0:
+			to.State, to.Message = Refused, redact("it is kept, because retiring it is refused: "+p.RetireRefused[0].Error(), 4<<10)
 		case d.Action == rules.Keep:
 			to.State = Kept
+		case d.Action == rules.Retire:
+			to.State = Retiring
 		}
 		for _, reason := range p.Problems {
 			if to.Message == "" && (!reason.Warning || to.State == Kept) {
@@ -106,10 +110,19 @@ func (c *Client) Progress(stage string, percent int) {
 // Done reports that the plan was carried out.
 func (c *Client) Done() {
 	c.update(func(to *Report) {
-		if to.Stage, to.Percent = "", 0; to.State != Kept {
+		switch to.Stage, to.Percent = "", 0; to.State {
+		case Kept, Refused:
+		case Retiring:
+			to.State = Retired
+		default:
 			to.State, to.Message = Installed, ""
 		}
 	})
+}
+
+// Erasures reports what a retirement did to each disk.
+func (c *Client) Erasures(erasures []install.Erasure) {
+	c.update(func(to *Report) { to.Erasures = erasures })
 }
 
 // Fail reports why the machine stopped.

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/install"
 )
 
 // Path is where the server accepts reports.
@@ -29,6 +30,8 @@ const (
 	Installing State = "installing"
 	Installed  State = "installed"
 	Kept       State = "kept"
+	Retiring   State = "retiring"
+	Retired    State = "retired"
 	Unknown    State = "unknown"
 	Refused    State = "refused"
 	Failed     State = "failed"
@@ -36,9 +39,12 @@ const (
 	Booted State = "booted"
 )
 
+// KeptInsteadOfRetired explains a report of [Kept] from a machine that the fleet retires.
+const KeptInsteadOfRetired = "it should retire, but it reported kept and is NOT erased; its boot media are too old, or carry an old copy of the fleet, so make new ones"
+
 // Valid reports whether s may be in a Report.
 func (s State) Valid() bool {
-	return slices.Contains([]State{Starting, Installing, Installed, Kept, Unknown, Refused, Failed}, s)
+	return slices.Contains([]State{Starting, Installing, Installed, Kept, Retiring, Retired, Unknown, Refused, Failed}, s)
 }
 
 // A Report holds a machine's whole state, so losing one report does no harm.
@@ -63,6 +69,8 @@ type Status struct {
 	Commit   string `json:"commit,omitempty"`
 	// Confirm is set if the installed system will report that it has booted.
 	Confirm bool `json:"confirm,omitempty"`
+	// Erasures is the record of a retirement.
+	Erasures []install.Erasure `json:"erasures,omitempty"`
 }
 
 // A Table is the layout of a fleet's machines.csv.

@@ -159,8 +159,8 @@ func (b *boot) checkMayBoot(t *target, s *redfish.Session) error {
 	switch {
 	case !b.Restart:
 		return refusal("its power is %s, so it may be in use; add --restart to reset it", t.power)
-	case !t.named && !b.dueToReinstall(t):
-		return refusal("its power is %s, and it is not due to reinstall, so it may be in use; name it to restart it", t.power)
+	case !t.named && !b.isDue(t):
+		return refusal("its power is %s, and it is not due to reinstall or retire, so it may be in use; name it to restart it", t.power)
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"example.com/piezo/internal/clock"
 	"example.com/piezo/internal/pipeline/explain"
+	"example.com/piezo/internal/pipeline/report"
 	"example.com/piezo/internal/rack/bmc/redfish"
 	"example.com/piezo/internal/rack/watch"
 )
@@ -82,20 +83,24 @@ func (b *boot) follow(t *target, since time.Time, settled func()) {
 			}
 			return
 		}
-		report, reported := b.reportSince(t, since)
-		if state := strings.TrimSuffix(string(report.State)+": "+report.Message, ": "); reported && state != lastState {
+		last, reported := b.reportSince(t, since)
+		if state := strings.TrimSuffix(string(last.State)+": "+last.Message, ": "); reported && state != lastState {
 			b.progress(t, "%s", state)
 			lastState = state
 		}
 		switch {
-		case reported && report.Up():
+		case reported && last.State == report.Kept && b.shouldRetire(t):
+			err := errors.New(report.KeptInsteadOfRetired)
+			b.fail(t, err)
+			settle(err)
+		case reported && last.Up():
 			settle(nil)
-		case reported && report.Failed():
+		case reported && last.Failed():
 			settle(errors.New(lastState))
 		case !reported && time.Since(since) > firstReportTimeout:
 			settle(fmt.Errorf("no report in %v; check its console, and that the media were made with --watch", firstReportTimeout))
 		}
-		if reported && report.Ended() {
+		if reported && last.Ended() {
 			stopReading()
 		}
 		if reading && askBMC && poll%pollsPerMediumCheck == 0 {
@@ -114,8 +119,8 @@ func (b *boot) reportSince(t *target, since time.Time) (watch.Machine, bool) {
 		return watch.Machine{}, false
 	}
 	reports, _ := b.reports.all() // it could be read at the start, so try again at the next poll
-	report, found := latest(reports, idsOfRow(t.Row))
-	return report, found && report.Seen.After(since)
+	last, found := latest(reports, idsOfRow(t.Row))
+	return last, found && last.Seen.After(since)
 }
 
 func (b *boot) mediumIsOut(t *target) (out bool, err error) {

@@ -46,16 +46,24 @@ func (b *boot) pending(m inventory.Machine) bool {
 		b.paragraph("%s is left out, because its plan is refused: %v", cmp.Or(m.Hostname, m.Where()), plan.Problems.Errors()[0])
 	}
 	// A refusal without an error means that the BMC's facts were not enough to make a plan.
-	return plan.Action != rules.Keep && !plan.Problems.Fatal()
+	return plan.Action != rules.Keep && !plan.Retired() && !plan.Problems.Fatal()
 }
 
-// dueToReinstall reports whether the fleet asks to reinstall a machine.
-func (b *boot) dueToReinstall(t *target) bool {
+// isDue reports whether the fleet asks to reinstall or to retire an installed machine.
+func (b *boot) isDue(t *target) bool {
 	if t.Facts == nil {
 		return false
 	}
 	plan := install.NewPlan(b.fleet, b.renderer, t.Facts)
-	return plan.Action == rules.Install && plan.Decision.Installed != nil
+	return plan.Action != rules.Keep && plan.Decision.Installed != nil
+}
+
+// shouldRetire reports whether a retire rule matches a machine.
+func (b *boot) shouldRetire(t *target) bool {
+	if t.Facts == nil {
+		return slices.Contains(b.fleet.RowsToRetire(), t.Row.Pos)
+	}
+	return b.fleet.Decide(t.Facts).Retirement != nil
 }
 
 var mayErase = map[rules.Erase]string{
@@ -73,6 +81,8 @@ func (b *boot) consequences(facts *inspect.Facts) (lines []string) {
 		return []string{"keep: it is installed, and no disk is changed"}
 	case !facts.Assumed() && plan.Action == rules.Refuse:
 		return []string{"refuse: " + plan.Problems.Errors().Error()}
+	case plan.Action == rules.Retire && (facts.Assumed() || len(plan.Writes) == 0):
+		return []string{fmt.Sprintf("retire: its disks are ERASED (disks: %s, method: %s); these facts do not show which", plan.Retire.Scope, plan.Retire.Method)}
 	case !facts.Assumed():
 		for _, effect := range plan.Effects {
 			lines = append(lines, fmt.Sprintf("%s: %s: %s", plan.Action, effect.Disk, effect.Text))

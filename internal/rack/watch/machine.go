@@ -20,6 +20,9 @@ const (
 // silentAfter allows for lost reports: a machine sends one at least every 45 seconds.
 const silentAfter = 2 * time.Minute
 
+// maxErasures is more disks than a machine with several shelves has.
+const maxErasures = 1000
+
 // A Machine is the latest that watch knows about one machine.
 type Machine struct {
 	ID string `json:"id"`
@@ -48,7 +51,13 @@ func newMachine(in report.Report, address string, now time.Time) Machine {
 			m.MACs = append(m.MACs, report.Truncate(mac, 60))
 		}
 	}
-	for _, text := range []*string{&m.Stage, &m.Hostname, &m.Fleet, &m.Commit, &m.Serial, &m.UUID, &m.Product} {
+	texts := []*string{&m.Stage, &m.Hostname, &m.Fleet, &m.Commit, &m.Serial, &m.UUID, &m.Product}
+	m.Erasures = slices.Clone(m.Erasures[:min(len(m.Erasures), maxErasures)])
+	for i := range m.Erasures {
+		e := &m.Erasures[i]
+		texts = append(texts, &e.Disk, &e.Serial, &e.WWN, (*string)(&e.Method), &e.Result)
+	}
+	for _, text := range texts {
 		*text = report.Truncate(*text, 253)
 	}
 	m.Message, m.Percent = report.Truncate(m.Message, 2000), min(max(m.Percent, 0), 100)
@@ -58,7 +67,7 @@ func newMachine(in report.Report, address string, now time.Time) Machine {
 // at returns the machine with the state that it has at this time.
 func (m Machine) at(now time.Time) Machine {
 	switch m.State {
-	case report.Starting, report.Installing:
+	case report.Starting, report.Installing, report.Retiring:
 		if now.Sub(m.Seen) > silentAfter {
 			m.State, m.Message = Silent, "stopped reporting while "+string(m.State)+"; check its console and its network"
 		}
@@ -74,12 +83,12 @@ func (m Machine) at(now time.Time) Machine {
 // its boot medium. A machine that is unknown or refused, or that failed before it
 // wrote anything, is still waiting for a fix, and needs the medium to go on.
 func (m Machine) Ended() bool {
-	return slices.Contains([]report.State{report.Installed, report.Kept, report.Booted, Overdue}, m.State)
+	return slices.Contains([]report.State{report.Installed, report.Kept, report.Retired, report.Booted, Overdue}, m.State)
 }
 
 // Up reports whether the machine has succeeded and no further report is expected.
 func (m Machine) Up() bool {
-	return m.State == report.Booted || (m.State == report.Installed || m.State == report.Kept) && m.Due.IsZero()
+	return m.State == report.Booted || m.State == report.Retired || (m.State == report.Installed || m.State == report.Kept) && m.Due.IsZero()
 }
 
 // Failed reports whether the machine needs an operator.

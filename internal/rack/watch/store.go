@@ -97,6 +97,10 @@ func (s *store) put(in report.Report, address string, now time.Time) (_ Machine,
 		// It may pass through the live system once more on the way to its first boot.
 		s.expectConfirmation(&r.Machine, e.Rebooted)
 	}
+	// A retired machine that boots again finds nothing to erase, and must not lose its record.
+	if len(r.Erasures) == 0 && !slices.Contains([]report.State{report.Installing, report.Installed, report.Kept}, r.State) {
+		r.Erasures = e.Erasures
+	}
 	if r.FactsFile = e.FactsFile; in.Facts != nil && hash != e.factsHash {
 		if err := writeJSON(s.reportedFacts(r.ID), in.Facts); err != nil {
 			return r.Machine, false, err

@@ -1,15 +1,16 @@
 // How a machine is named, described and found.
 
 // The order of the list: machines that need an operator come first.
-export const STATES = ["failed", "overdue", "refused", "unknown", "silent", "installing", "starting", "installed", "booted", "kept"];
+export const STATES = ["failed", "overdue", "refused", "unknown", "silent", "retiring", "installing", "starting", "installed", "booted", "kept", "retired"];
 
 export const hardwareID = (m) => m.serial || m.macs?.[0] || m.uuid || m.address || m.id;
 export const name = (m) => m.hostname || hardwareID(m);
-export const percent = (m) => (m.state === "installing" && m.percent) || 0;
+const isWriting = (m) => ["installing", "retiring"].includes(m.state);
+export const percent = (m) => (isWriting(m) && m.percent) || 0;
 
 // status is the machine's progress, or the reason for its state.
 export function status(m) {
-  if (m.state === "installing") return [m.stage, m.percent && `${m.percent}%`].filter(Boolean).join(" ");
+  if (isWriting(m)) return [m.stage, m.percent && `${m.percent}%`].filter(Boolean).join(" ");
   return m.message || (m.confirm && ["installed", "kept"].includes(m.state) ? "waiting for its first boot" : "");
 }
 

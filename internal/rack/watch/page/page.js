@@ -118,6 +118,8 @@ function drawSummary() {
     field.hidden = !value;
     setText(field.lastChild, value);
   });
+  $("record").hidden = !m.erasures;
+  setText($("erasures"), m.erasures?.map((e) => `${e.disk} (serial ${e.serial || e.wwn || "unknown"}), method ${e.method}: ${e.result}`).join("\n"));
   Object.assign($("facts"), { hidden: !m.facts_file, href: `api/machines/${m.id}/facts` });
   if (opened !== before) {
     drawDetail({ plan: "Loading" });

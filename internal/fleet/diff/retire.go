@@ -1,0 +1,67 @@
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"example.com/piezo/install"
+	"example.com/piezo/rules"
+)
+
+// retiring completes the outcome for a machine that a retire rule matches after the change.
+func (o outcome) retiring(old, next *install.Plan) outcome {
+	if old.Decision.Retirement != nil && old.Action == next.Action && sameRetirement(old, next) {
+		if o.stillRefused = next.RetireRefused; next.Action == rules.Retire && !next.Retired() {
+			o.note = stillToRetire
+		}
+		return o
+	}
+	problems := next.Problems // its warnings name the disks that are not erased
+	if next.Action == rules.Retire {
+		o.effect, o.machine.Writes = Retire, writes(next, inUse)
+		if len(next.Writes) == 0 && next.Decision.Installed == nil && next.Retire.Scope == rules.StampedDisks {
+			o.machine.Writes = unknownDisks
+		}
+	} else {
+		o.effect, problems = Refuse, withPrefix("retiring is refused: ", newErrors(&install.Plan{}, next))
+	}
+	o.exact = newDetails(o.machine.Writes, nil, problems, nil)
+	o.generic = o.exact // no placeholders: a reviewer must see each disk
+	return o
+}
+
+func sameRetirement(old, next *install.Plan) bool {
+	a, b := old.Decision.Retirement, next.Decision.Retirement
+	return a.Scope == b.Scope && a.Method == b.Method && maps.Equal(effectsByDisk(old), effectsByDisk(next))
+}
+
+var unknownDisks = []Write{{
+	Disk: "unknown", Kind: "there are no facts from after its install", Erases: true, Effects: []string{"record the machine to see its disks"},
+	holds: "the disks that the retire rule covers", retires: true,
+}}
+
+// retireRows reports the rows without facts that the fleet retires, and returns the others.
+func (c *comparison) retireRows(rows []rules.Pos) []rules.Pos {
+	ids := func(row rules.Row) string { return fmt.Sprintf("%q %q %q", row.Serial, row.UUID, row.MACs) }
+	before := map[string]bool{}
+	for _, pos := range c.before.Fleet.RowsToRetire() {
+		before[ids(c.before.Fleet.Row(pos))] = true
+	}
+	retiring := c.after.Fleet.RowsToRetire()
+	return slices.DeleteFunc(rows, func(pos rules.Pos) bool {
+		if !slices.Contains(retiring, pos) {
+			return false
+		}
+		row := c.after.Fleet.Row(pos)
+		o := outcome{machine: Machine{Row: pos.String(), Hostname: cmp.Or(row.Hostname, row.Serial), Action: rules.Retire}, note: stillToRetire}
+		if !before[ids(row)] {
+			o.effect, o.note, o.machine.Writes = Retire, "", unknownDisks
+			o.exact = newDetails(unknownDisks, nil, nil, nil)
+			o.generic = o.exact
+		}
+		c.collect(o)
+		return true
+	})
+}
