@@ -25,6 +25,7 @@ func TestGettingStarted(t *testing.T) {
 		fmt.Fprintf(&files, "-- %s --\n%s", name, text)
 		return "$WORK/" + name
 	}
+	key := attach("ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIFDYWOCYXsx/YEGKrwzFq1h/QsJXCohAlanozKzQ9lRc reader\n")
 	script.WriteString("mkdir fleet\ncd fleet\n")
 	for _, b := range blocks(t, gettingStarted) {
 		fmt.Fprintf(&script, "# %s\n", b.where)
@@ -34,6 +35,7 @@ func TestGettingStarted(t *testing.T) {
 		for _, s := range b.steps() {
 			// The reader's machine is a recorded one here.
 			command := strings.Replace(s.command, "sudo piezo inspect", "piezo inspect --facts $REPO/testdata/machines/mini-pc.json", 1)
+			command = strings.Replace(command, "~/.ssh/id_ed25519.pub", key, 1)
 			fmt.Fprintf(&script, "exec sh %s\n", attach(command))
 			if s.output != "" {
 				fmt.Fprintf(&script, "cmp stdout %s\n", attach(s.output))

@@ -15,8 +15,6 @@ unlisted: refuse
 #   hostname,serial,rack
 #   node-1,7XK2P93,a4
 [[ end ]]
-# To boot machines with "piezo bmc", put their BMC addresses in a column named bmc.
-
 # A column named bmc in machines.csv holds the address of each machine's BMC.
 # "piezo bmc" can then read a machine's facts, and boot it from the media.
 
