@@ -76,7 +76,7 @@ func (f *Fleet) evaluate(facts *inspect.Facts) *evaluation {
 	} else if !e.Complete {
 		e.Data = nil
 	}
-	e.doubts.devices = e.resolver.guessed
+	e.doubts.devices, e.ProtectedIDs = e.resolver.guessed, e.resolver.protectedIDs
 	e.Add(problems...)
 	return e
 }

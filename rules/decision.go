@@ -54,6 +54,7 @@ type Decision struct {
 	Base, Pool     *Input
 	Settings       Settings
 	Preflight      Preflight
+	ProtectedIDs   []ProtectedID
 
 	// Data is what templates see. Treat it as read-only.
 	// Where the decision is not Complete, it is nil, or a draft with made-up

@@ -34,7 +34,12 @@ type Fleet struct {
 	allowUnlisted      bool
 	samples            *value[fleetPath]
 	slow               slowFacts
+	skipped            Problems
 }
+
+// SkippedIncludes returns a warning for each optional include that does not exist.
+// They are not among the Problems, because a machine has no reason to show them.
+func (f *Fleet) SkippedIncludes() Problems { return slices.Clone(f.skipped) }
 
 // Unreachable returns a stand-in for a fleet that could not be fetched. It still keeps the
 // machines that were installed from that source.

@@ -107,6 +107,7 @@ func (l *loader) includeFailed(spec *includeSpec, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		if spec.Optional.or(false) {
 			l.rulesMissing = true
+			l.skipped.Add(problem.Advice, spec.Source.pos, "this optional include does not exist, so none of its rules or protections apply; if that is not intended, check its source")
 			return
 		}
 		p.Kind = problem.Invalid

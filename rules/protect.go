@@ -14,10 +14,18 @@ import (
 
 const damagedValue = "the two differ only in leading zeros, quotes, punctuation or invisible characters, so the value is probably damaged; correct it"
 
+// A ProtectedID is a serial, WWN or path in a protect entry that has no template actions.
+// Such an entry is the same for many machines, so the disk may be in another of them.
+type ProtectedID struct {
+	Text  string // for messages: serial "ABC"
+	Pos   Pos
+	Found bool // a disk of this machine has the id
+}
+
 // applyProtect excludes the disks that a layer protects. It reports whether every entry could be resolved.
 func (r *resolver) applyProtect(l *layer) bool {
 	all := true
-	var unused []match.ID
+	unusedIDs := map[bool][]match.ID{} // literal ids get their own warning, which check replaces
 	for i := range l.Protect {
 		m, ok := l.Protect[i].get(r)
 		if all = all && ok; !ok {
@@ -29,12 +37,17 @@ func (r *resolver) applyProtect(l *layer) bool {
 			}
 		}
 		for _, id := range m.IDs {
-			if !slices.ContainsFunc(r.disks.devices, func(dev *device) bool { return id.Fits(dev.subject.Repaired()) }) {
-				unused = append(unused, id)
+			found := slices.ContainsFunc(r.disks.devices, func(dev *device) bool { return id.Fits(dev.subject.Repaired()) })
+			isLiteral := len(l.Protect[i].templates) == 0
+			if isLiteral {
+				r.protectedIDs = append(r.protectedIDs, ProtectedID{id.Text, id.Pos, found})
+			}
+			if !found {
+				unusedIDs[isLiteral] = append(unusedIDs[isLiteral], id)
 			}
 		}
 	}
-	if unused != nil {
+	for _, unused := range unusedIDs {
 		var texts []string
 		for _, id := range unused {
 			texts = append(texts, id.Text)

@@ -36,6 +36,8 @@ type resolver struct {
 	guessed  bool         // a role has devices that assumed facts cannot confirm
 	failures int          // the number of values that could not be resolved
 
+	protectedIDs []ProtectedID
+
 	varSetters map[string][]setter[*variable]
 	hostname   string
 	labels     map[string]string

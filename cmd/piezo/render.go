@@ -11,6 +11,7 @@ import (
 	"example.com/piezo/internal/fleet/outdir"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render"
+	"example.com/piezo/rules"
 )
 
 func (a *app) renderCommand() *cobra.Command {
@@ -41,9 +42,10 @@ from a BMC.`,
 		}
 		// On an installed machine, errors become warnings so that it still boots.
 		// Here they are errors again, because the config could not be installed.
+		// A machine that would be installed only has warnings about other machines' rows.
 		problems := slices.Clone(plan.Problems)
 		for i, one := range problems {
-			problems[i].Warning = one.Kind == problem.Advice
+			problems[i].Warning = one.Kind == problem.Advice || plan.Action == rules.Install
 		}
 		if err := problems.Err(); err != nil {
 			return err

@@ -58,7 +58,7 @@ type Finding struct {
 // It fails only if ctx is cancelled.
 func Fleet(ctx context.Context, fleet *rules.Fleet, r *render.Renderer) (*Report, error) {
 	files, problems := inventory.FactsFiles(fleet.Dir)
-	found := newFindings(slices.Concat(fleet.Problems, r.Check(fleet), problems))
+	found := newFindings(slices.Concat(fleet.Problems, fleet.SkippedIncludes(), r.Check(fleet), problems))
 	summaries, err := inventory.Map(ctx, files, func(file string) Summary { return checkMachine(fleet, r, inventory.Read(fleet, file)) })
 	if err != nil {
 		return nil, err
@@ -77,6 +77,7 @@ func Fleet(ctx context.Context, fleet *rules.Fleet, r *render.Renderer) (*Report
 		summaries, unchecked = append(summaries, sampled...), nil
 	}
 
+	warnOfUnusedIDs(summaries)
 	found.addMachines(summaries)
 	if !fleet.Problems.Fatal() {
 		found.addUntested(fleet, summaries, unchecked)
@@ -101,6 +102,7 @@ func checkMachine(fleet *rules.Fleet, r *render.Renderer, m inventory.Machine) S
 	}
 	plan := install.NewPlan(fleet, r, m.Facts)
 	s := Summarize(m, plan)
+	s.protectedIDs = plan.Decision.ProtectedIDs
 	if plan.Retire != nil {
 		for _, disk := range plan.Writes {
 			s.Erases = append(s.Erases, explain.IdentifyDisk(disk))

@@ -21,6 +21,8 @@ type Summary struct {
 	uuid        string // as recorded, for messages; ids has the normalized form
 	ids         []inventory.ID
 	problems    problem.List
+
+	protectedIDs []rules.ProtectedID
 }
 
 // madeUpSerial matches the part of a sample's serials that differs from row to row.
