@@ -86,7 +86,7 @@ func TestBadFacts(t *testing.T) {
 		"":                                    "f: the file contains no facts",
 		"{}":                                  "f: the file contains no facts",
 		`{"version": 1, "action": "install"}`: "f: the file contains no facts",
-		"System     Dell\n":                   "f:1:1: the file must contain keys and values",
+		"System     Dell\n":                   "f:1:1: this is not a facts file",
 		"{\"disks\": 7,\n\"version\": 2}":     `f:2:12: these facts have version "2"`,
 		"{\"version\": 1,\n\"memory\": 1\n\"disks\": []}":          "invalid YAML",
 		"{\"version\": 1, \"memory\": 1}\n---\n{\"version\": 1}":   "f:3:1: a second document",

@@ -39,8 +39,12 @@ func decodeYAML(file string, data []byte, facts *Facts) error {
 	if len(docs) > 1 {
 		d.fail(docs[1], "a second document starts here; put each machine in its own file")
 	}
+	if root.Kind != yaml.MappingNode {
+		d.fail(root, `this is not a facts file, which has keys and values in JSON or YAML; record a machine with "piezo inspect -o json"`)
+		return d.err
+	}
 	// A newer format may differ in any way, so its version is checked first.
-	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
+	for i := 0; i < len(root.Content); i += 2 {
 		if n := root.Content[i+1]; foldKey(root.Content[i].Value) == "version" && strings.TrimSuffix(n.Value, ".0") != strconv.Itoa(Version) {
 			d.fail(n, "these facts have version %q and this piezo reads version %d; use a newer piezo, or record them again", n.Value, Version)
 		}

@@ -18,7 +18,7 @@ const (
 // that udev never processes is still returned, without a record.
 func (m *inspector) scanAfterUdev(ctx context.Context) (blockDevices, error) {
 	if err := m.Stat(udev.DataDir); err != nil {
-		return nil, m.missingFolder("udev's database", udev.DataDir, "udev must be running, and a container needs -v /run/udev:/run/udev", err)
+		return nil, m.missingFolder("udev's database", udev.DataDir, "piezo needs udev to inspect this machine, so in a container add -v /run/udev:/run/udev", err)
 	}
 	if !m.isThisMachine() {
 		return m.scan()

@@ -91,10 +91,13 @@ func (j *job) failTemplate(in rules.Input, err error) {
 	for ; e != nil; e = e.Next {
 		pos, message := problem.Pos{File: in.Name, Line: e.Line, Column: e.Column}, e.Message
 		if e.Foreign {
-			if !strings.HasSuffix(message, "?") {
+			if strings.HasSuffix(message, "?") {
+				message += " If"
+			} else {
 				message, _, _ = strings.Cut(message, "; ")
+				message += "; if"
 			}
-			message += `; if this action is meant for another program, such as podman, quote it like {{ "{{.Names}}" }}`
+			message += ` this action is meant for another program, such as podman, quote it like {{ "{{.Names}}" }}`
 		}
 		if e.Included != "" {
 			pos.File = strings.TrimSuffix(in.Name, in.Path) + path.Join(path.Dir(in.Path), e.Included)

@@ -111,7 +111,7 @@ func TestLocalFilesAsPeopleSaveThem(t *testing.T) {
 		mustEqual(t, fmt.Sprint(c.parsed.Passwd.Users[0].SSHAuthorizedKeys, len(c.warnings)), "[first ssh-ed25519 AAAA1 ssh-ed25519 AAAA2] 0")
 	}
 	for _, body := range []string{file, folder} {
-		for saved, says := range map[string]string{"#!/bin/bash\r\necho\r\n": "CRLF", "\uFEFF#!/bin/sh\n": "byte order mark", utf16(keys): "byte order mark"} {
+		for saved, says := range map[string]string{"#!/bin/bash\r\necho\r\n": "CRLF", "\uFEFF#!/bin/sh\n": "byte order mark", utf16(keys): "byte order mark", utf16("[Unit]\n"): "byte order mark"} {
 			c := mustRender(t, local(body, saved))
 			mustEqual(t, c.file("/etc/a"), saved)
 			mustSay(t, c.warnings.Error(), "t.bu:3:", "warning: files/a", says)

@@ -172,6 +172,7 @@ func TestLocalFilesStayInTheRepository(t *testing.T) {
 			mustRefuse(t, local(fmt.Sprintf(form, name)), "templates/t.bu:3:", says)
 		}
 	}
+	mustRefuse(t, local(fmt.Sprintf(file, "files/motd")), "no such file as templates/files/motd; the name is relative to the template's folder")
 	d := local("")
 	d.Templates[0].Path = "templates/out.bu"
 	mustRefuse(t, d, "leads out")

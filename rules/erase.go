@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -96,10 +97,11 @@ func describeData(disk inspect.Disk, lost []inspect.Partition) string {
 		found = append(found, disk.FSType)
 	}
 	for _, p := range lost {
-		if p.FSType == "" {
-			found = append(found, "the partition "+p.Name)
+		// Facts that were written by hand may give a partition no name.
+		if name := cmp.Or(p.Name, fmt.Sprint("number ", p.Number)); p.FSType == "" {
+			found = append(found, "the partition "+name)
 		} else {
-			found = append(found, p.FSType+" on "+p.Name)
+			found = append(found, p.FSType+" on "+cmp.Or(p.Name, "the partition "+name))
 		}
 	}
 	if found == nil {

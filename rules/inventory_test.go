@@ -50,6 +50,7 @@ func TestIdentity(t *testing.T) {
 		{"a MAC as an integer", rows("mac\n41135085296"), nil, "refuse 2", "a number, not a MAC"},
 		{"a bad hostname", rows("serial,hostname\n7XK2P93,db_1"), nil, "refuse 2", "machines.csv:2:9: hostname:"},
 		{"no header", rows("name,tag\na,b"), nil, "refuse 2", "no header row"},
+		{"a wrapped heading", rows("name,\"Serial\nnumber\"\na,b"), nil, "refuse 2", `machines.csv:1:6: no header row was found, because the heading "Serial number" is not exactly serial`},
 		{"a repeated column", rows("serial,IP,ip"), nil, "refuse 2", `machines.csv:1:11: two columns are named "ip"`},
 		{"a cell too many", rows("serial,dns\nA1,1.1.1.1,8.8.8.8"), nil, "refuse 2", "machines.csv:2:12: cell 3 has no heading"},
 		{"mixed separators", rows("serial,ip\nA1;192.0.2.1"), nil, "refuse 2", "does not use the header's separator"},

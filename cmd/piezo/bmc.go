@@ -145,7 +145,7 @@ func (a *app) bmcEjectCommand() *cobra.Command {
 		Use:     "eject MACHINE...",
 		Short:   "Take the virtual CD out of machines",
 		Example: `  piezo bmc eject --netrc bmc.netrc node-1 node-2`,
-		Args:    cobra.MinimumNArgs(1),
+		Args:    takes("the names of one or more machines", cobra.MinimumNArgs(1)),
 	}
 	var f bmcFlags
 	f.flags(cmd)

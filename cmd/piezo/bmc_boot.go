@@ -51,7 +51,7 @@ end. The exit code is 0 only if every machine started.`,
 		}
 		switch {
 		case pending == (len(names) > 0):
-			return usage("name the machines to boot, or give --pending, but not both")
+			return usage("give either the names of the machines to boot or --pending")
 		case pxe == (iso != ""):
 			return usage("give either --iso or --pxe")
 		case o.ISOURL != "" && !isURL(o.ISOURL, "http", "https", "nfs", "cifs", "smb"):

@@ -27,7 +27,7 @@ printed without its contents. The file "-" is standard input.`,
 		Example: `  piezo import agent-config.yaml
   piezo import --fleet dc1 /var/lib/matchbox
   piezo import worker.ign`,
-		Args: cobra.MinimumNArgs(1),
+		Args: takes("one or more files", cobra.MinimumNArgs(1)),
 	}
 	dir := cmd.Flags().String("fleet", ".", "the fleet's `folder`; a new fleet is created if the folder has none")
 	cmd.RunE = func(_ *cobra.Command, files []string) error {

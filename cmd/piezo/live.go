@@ -64,7 +64,7 @@ With --embed --agent-image self, the ISO contains the fleet and piezo itself,
 and installs machines without any server or network.`,
 		Example: `  piezo live iso fedora-coreos-live.iso --out ../piezo.iso --embed --agent-image self
   piezo live iso fedora-coreos-live.iso --out piezo.iso --fleet https://git.example.com/fleet.git --agent-image registry.example.com/piezo:1`,
-		Args: cobra.ExactArgs(1),
+		Args: takes("one file: the CoreOS Live ISO to copy", cobra.ExactArgs(1)),
 	}
 	m := addMediaFlags(cmd)
 	m.addBootFlags(cmd, "the new ISO `file`")

@@ -67,11 +67,31 @@ func onStart(cmd *cobra.Command, start func()) {
 		cmd.FParseErrWhitelist.UnknownFlags = true
 	}
 	if cmd.Args == nil {
-		cmd.Args = cobra.NoArgs
+		cmd.Args = noArguments
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		start()
 		return body(cmd, args)
+	}
+}
+
+func noArguments(cmd *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 0:
+		return nil
+	case cmd.Flag("machine") != nil:
+		return usage("%s takes no arguments; to choose a machine, write --machine %s or --facts FILE", cmd.Name(), args[0])
+	}
+	return usage("%s takes no arguments, but %q was given", cmd.Name(), args[0])
+}
+
+// takes replaces cobra's error, which only counts the arguments, with one that says what they are.
+func takes(what string, check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if check(cmd, args) != nil {
+			return usage("%s takes %s", cmd.Name(), what)
+		}
+		return nil
 	}
 }
 

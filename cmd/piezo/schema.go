@@ -14,7 +14,7 @@ func (a *app) schemaCommand() *cobra.Command {
 		Short:     "Print the JSON Schema of rule files or of fleet.yaml, for editors",
 		Example:   "  piezo schema > rule.schema.json\n  piezo schema fleet > fleet.schema.json",
 		ValidArgs: []string{"rule", "fleet"},
-		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
+		Args:      takes("either rule or fleet", cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs)),
 		RunE: func(_ *cobra.Command, args []string) error {
 			generate := rules.RuleSchema
 			if len(args) == 1 && args[0] == "fleet" {

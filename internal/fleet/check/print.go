@@ -58,7 +58,8 @@ func (r *Report) Table(all bool) string {
 	if omitted > 0 {
 		p.Paragraph(`%d similar problems are not shown; run "piezo check --all" to see them`, omitted)
 	}
-	p.Heading("%s", r.summary())
+	p.Gap()
+	p.Unwrapped(r.summary())
 	return p.String()
 }
 

@@ -25,13 +25,14 @@ func (m *missingKey) Error() string {
 		what += fmt.Sprintf(": there is no %q", m.key)
 	}
 	hint := problem.Suggest(m.key, slices.Collect(maps.Keys(m.in)))
-	if !strings.HasSuffix(hint, "?") {
-		hint += ", or give it a default"
+	if strings.HasSuffix(hint, "?") {
+		return what + "; " + hint
 	}
-	if len(m.in) == 0 {
-		hint = "set it, or give it a default"
+	what += "; set it, or give it a default"
+	if names, listed := strings.CutPrefix(hint, "use one of "); listed {
+		what += " (these are set: " + names + ")"
 	}
-	return what + "; " + hint
+	return what
 }
 
 // offset is where the name starts; the parser gives a.b.c the position of b.

@@ -146,11 +146,21 @@ func (t *Table) asHeader(cells []string) []string {
 	return nil
 }
 
-func (t *Table) noHeader() problem.Problem {
+func (t Table) noHeader() problem.Problem {
 	wanted := slices.Clone(IDs)
 	for _, heading := range slices.Sorted(maps.Keys(t.renames)) {
 		if i := slices.Index(wanted, t.renames[heading]); i >= 0 {
 			wanted[i] = strconv.Quote(heading)
+		}
+	}
+	// The usual cause is a heading such as "Serial number", perhaps wrapped over two lines.
+	for _, t.Comma = range separators {
+		row, err := t.reader(t.body[:min(len(t.body), maxWrappedSize)], 0).row()
+		for i := 0; err == nil && len(row.Cells) > 1 && len(t.renames) == 0 && i < len(row.Cells); i++ {
+			if id, _, _ := strings.Cut(ColumnName(row.Cells[i]), "_"); slices.Contains(IDs, id) {
+				heading := strings.Join(strings.Fields(row.Cells[i]), " ")
+				return problem.New(problem.Invalid, row.Pos(i), "no header row was found, because the heading %.60q is not exactly %s; rename it, or add to fleet.yaml: columns: {%s: %.60q}", heading, id, id, heading)
+			}
 		}
 	}
 	return problem.New(problem.Invalid, problem.Pos{File: t.name, Line: 1},

@@ -26,7 +26,9 @@ type localFiles struct {
 // It warns about files that cannot work on Linux as they were saved.
 func (l *localFiles) resolve(name string, isTree bool) (relative string, warnings []string, err error) {
 	root, relative, err := l.folder.Resolve(name)
-	if err != nil {
+	if errors.Is(err, repo.ErrNotExist) {
+		return "", nil, fmt.Errorf("there is no such file as %s; the name is relative to the template's folder", filepath.Join(l.folder.Path, name))
+	} else if err != nil {
 		return "", nil, err
 	}
 	l.folder.Root = root
@@ -69,15 +71,16 @@ func readHead(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, 256))
 }
 
-var sshKeyStart = regexp.MustCompile(`^(ssh|ecdsa|sk)-\S+ AAAA`)
+var keyOrUnitStart = regexp.MustCompile(`^((ssh|ecdsa|sk)-\S+ AAAA|\[(Unit|Service|Timer|Mount|Socket|Container)\])`)
 
-// encodingFault says why a script or a file of SSH keys that starts with head cannot work, or returns "".
+// encodingFault says why a script, a unit or a file of SSH keys that starts with head cannot work, or returns "".
 func encodingFault(head []byte) string {
 	text := yamldoc.Text(head)
 	firstLine, _, _ := bytes.Cut(head, []byte("\n"))
 	isScript := bytes.HasPrefix(text, []byte("#!"))
 	switch {
-	case !isScript && !sshKeyStart.Match(text):
+	case !isScript && !keyOrUnitStart.Match(text):
+	case text[0] == '[' && head[0] == 0xef: // systemd skips the byte order mark of UTF-8
 	case head[0] != text[0]:
 		return "starts with a byte order mark, so it will not work on Linux; save it as UTF-8 without a BOM"
 	case isScript && bytes.HasSuffix(firstLine, []byte("\r")):

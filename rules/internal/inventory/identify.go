@@ -48,7 +48,11 @@ func (inv *Inventory) Identify(facts *inspect.Facts, allowUnlisted bool) (*Row, 
 	case len(fits) == 1:
 		return inv.confirm(*fits[0], foundBy[0], have, facts)
 	case !allowUnlisted:
-		problems.Add(problem.Unknown, problem.Pos{File: inv.File}, "no row names this machine (%s)%s; add one", Describe(facts), inv.likelyRow(facts, have))
+		hint, remedy := inv.likelyRow(facts, have), "add one"
+		if hint != "" {
+			remedy = "give the machine a row with one of its own ids"
+		}
+		problems.Add(problem.Unknown, problem.Pos{File: inv.File}, "no row names this machine (%s)%s; %s", Describe(facts), hint, remedy)
 	case slices.ContainsFunc(shared, func(row *Row) bool { return !inv.hasUniqueID(row) }):
 		// One of these rows was meant for this machine, so it must not be installed as an unlisted one.
 		problems.Add(problem.Unsafe, shared[0].Pos(), "this machine fits the rows in lines %s, which have the same id; add a mac or uuid, or remove a row", inv.linesSharing(have))
