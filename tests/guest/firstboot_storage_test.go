@@ -32,6 +32,14 @@ func sometimes(r *rand.Rand, key string, values ...string) string {
 	return ""
 }
 
+// rarely returns a likely fault one time in six. More faults would hide Ignition's later steps.
+func rarely(r *rand.Rand, fault string, usual ...string) string {
+	if r.IntN(6) == 0 {
+		return fault
+	}
+	return anyOf(r, usual...)
+}
+
 type storageSection struct{ disks, raid, luks, filesystems []string }
 
 func (s storageSection) butane() string {
@@ -59,9 +67,9 @@ func generateBootDiskCase(r *rand.Rand) bootCase {
 	var partitions []string
 	if r.IntN(4) > 0 {
 		partitions = append(partitions, flowMap("number: 4",
-			sometimes(r, "label", "", "root", "root", "root", "system"),
-			sometimes(r, "size_mib", "", "0", "8192", "8192", "8192", "9000", "20000"),
-			sometimes(r, "start_mib", "", "", "", "", "0", "513", "600"),
+			sometimes(r, "label", rarely(r, "system", "", "root", "root")),
+			sometimes(r, "size_mib", rarely(r, anyOf(r, "9000", "20000"), "", "0", "8192", "8192", "8192", "8192")),
+			sometimes(r, "start_mib", rarely(r, anyOf(r, "0", "600"), "", "", "513")),
 			anyOf(r, "", "resize: true", "resize: true", "resize: true", "wipe_partition_entry: true")))
 	}
 	label := "extra"
@@ -74,9 +82,9 @@ func generateBootDiskCase(r *rand.Rand) bootCase {
 		partitions = append(partitions, flowMap("label: saved", sometimes(r, "number", "", "5"), sometimes(r, "size_mib", "", "0", "400", "500")))
 	} else if r.IntN(5) > 0 {
 		partitions = append(partitions, flowMap("label: extra",
-			sometimes(r, "number", "", "", "", "5", "7", "3"),
-			sometimes(r, "start_mib", "", "", "", "0", "1000", "8705", "9800"),
-			sometimes(r, "size_mib", "", "0", "200", "400", "400", "20000")))
+			sometimes(r, "number", rarely(r, anyOf(r, "3", "7"), "", "", "5")),
+			sometimes(r, "start_mib", rarely(r, anyOf(r, "1000", "9800"), "", "", "0", "8705")),
+			sometimes(r, "size_mib", rarely(r, anyOf(r, "200", "20000"), "", "0", "400", "400"))))
 	}
 	r.Shuffle(len(partitions), func(i, j int) { partitions[i], partitions[j] = partitions[j], partitions[i] })
 	wipe := ""
@@ -135,7 +143,7 @@ func generateDataDiskCase(r *rand.Rand) bootCase {
 		partitions = append(partitions, flowMap(fmt.Sprint("label: new", i),
 			sometimes(r, "number", "", "", "", "2", "3", "4"),
 			sometimes(r, "start_mib", "", "", "", "", "0", "1", "200", "800"),
-			sometimes(r, "size_mib", "", "0", "40", "40", "100", "320", "320", "2000")))
+			sometimes(r, "size_mib", rarely(r, anyOf(r, "0", "2000"), "", "40", "40", "100", "320"))))
 		devices = append(devices, fmt.Sprint("/dev/disk/by-partlabel/new", i))
 	}
 	if partitions != nil {
@@ -147,21 +155,38 @@ func generateDataDiskCase(r *rand.Rand) bootCase {
 	if r.IntN(4) == 0 {
 		top = anyOf(r, devices...)
 	}
-	switch r.IntN(6) {
-	case 0:
-		if len(devices) == 3 {
-			s.raid = append(s.raid, flowMap("name: array", sometimes(r, "level", "raid0", "raid1", "raid1", "raid6"),
-				"devices: ["+strings.Join(devices[1:], ", ")+"]", "options: [--assume-clean]"))
-			top = anyOf(r, "/dev/md/array", "/dev/md/array", "/dev/md/other", devices[1])
-		}
-	case 1:
-		s.luks = append(s.luks, flowMap("name: vault", "device: "+top, sometimes(r, "wipe_volume", "", "true"),
-			`options: [--pbkdf, pbkdf2, --pbkdf-force-iterations, "1000", --luks2-keyslots-size, 256k]`))
-		top = anyOf(r, "/dev/mapper/vault", "/dev/mapper/vault", top)
+	if r.IntN(8) == 0 {
+		top = s.addLUKS(r, top)
 	}
 	if r.IntN(4) > 0 {
 		s.addFilesystem(r, top)
 	}
 	c.butane = s.butane()
 	return c
+}
+
+// addLUKS returns the device for the next step: usually the new volume.
+func (s *storageSection) addLUKS(r *rand.Rand, device string) string {
+	s.luks = append(s.luks, flowMap("name: vault", "device: "+device, sometimes(r, "wipe_volume", "", "true"),
+		`options: [--pbkdf, pbkdf2, --pbkdf-force-iterations, "1000", --luks2-keyslots-size, 256k]`))
+	return rarely(r, device, "/dev/mapper/vault")
+}
+
+// generateStackedCase puts an array, a LUKS volume or both on partitions that always fit.
+func generateStackedCase(r *rand.Rand) bootCase {
+	var s storageSection
+	size := sometimes(r, "size_mib", "40", "200", "320")
+	s.addDisk(blankDataDisk.Path, "", []string{flowMap("label: left", size), flowMap("label: right", size)})
+	const left, right = "/dev/disk/by-partlabel/left", "/dev/disk/by-partlabel/right"
+	top := left
+	if r.IntN(3) > 0 {
+		s.raid = append(s.raid, flowMap("name: array", "level: "+rarely(r, "raid6", "raid0", "raid1"),
+			"devices: ["+left+", "+right+"]", "options: [--assume-clean]"))
+		top = rarely(r, anyOf(r, "/dev/md/other", left), "/dev/md/array")
+	}
+	if s.raid == nil || r.IntN(3) == 0 {
+		top = s.addLUKS(r, top)
+	}
+	s.addFilesystem(r, top)
+	return bootCase{butane: s.butane(), disks: []inspect.Disk{blankOSDisk, blankDataDisk}}
 }

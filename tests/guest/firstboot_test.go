@@ -26,13 +26,15 @@ type bootCase struct {
 	prepare string
 }
 
-// generateBootCase gives disks to one case in three, because those take four times as long.
+// generateBootCase gives disks to one case in four, because those take much longer.
 func generateBootCase(seed int, r *rand.Rand) bootCase {
-	switch seed % 6 {
-	case 0:
+	switch seed % 20 {
+	case 0, 8:
 		return generateBootDiskCase(r)
-	case 3:
+	case 4, 12:
 		return generateDataDiskCase(r)
+	case 16:
+		return generateStackedCase(r)
 	}
 	return bootCase{butane: generateFilesCase(r)}
 }
