@@ -7,11 +7,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/coreos/ignition/v2/config/v3_5"
+	"github.com/coreos/ignition/v2/config/util"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/text/expand"
+	"example.com/piezo/internal/text/ignspec"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render/internal/ignition"
 	"example.com/piezo/rules"
@@ -98,7 +99,8 @@ func mustRenderWith(t testing.TB, r *Renderer, d *rules.Decision) rendered {
 	if problems.Fatal() {
 		t.Fatal(problems)
 	}
-	parsed, report, err := v3_5.ParseCompatibleVersion(c.Ignition)
+	version, _, _ := util.GetConfigVersion(c.Ignition)
+	parsed, report, err := ignspec.Parse(c.Ignition, version.String())
 	if err != nil || len(report.Entries) > len(problems) {
 		t.Fatalf("Ignition says %v %v\n%s", err, report, c.Ignition)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"example.com/piezo/internal/text/ignspec"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
 	"example.com/piezo/render/internal/ignition"
@@ -35,7 +36,7 @@ func dropSpecialModeBits(fragments []*fragment, spec string) {
 		}
 	}
 	for _, f := range fragments {
-		if s := &f.config.Storage; spec == ignition.NewestSpec && f.config.Ignition.Version != spec && f.kind != templateKind {
+		if s := &f.config.Storage; spec == ignspec.Newest && f.config.Ignition.Version != spec && f.kind != templateKind {
 			s.Files, s.Directories = slices.Clone(s.Files), slices.Clone(s.Directories)
 			for i := range s.Files {
 				drop(&s.Files[i].Mode)

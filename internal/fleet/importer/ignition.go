@@ -14,16 +14,14 @@ import (
 
 	butane "github.com/coreos/butane/config"
 	"github.com/coreos/butane/config/common"
-	ignerrors "github.com/coreos/ignition/v2/config/shared/errors"
 	"github.com/coreos/ignition/v2/config/util"
-	"github.com/coreos/ignition/v2/config/v3_5"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
-	"github.com/coreos/ignition/v2/config/validate"
 	"github.com/coreos/vcontext/report"
 	"go.yaml.in/yaml/v3"
 
 	"example.com/piezo/internal/fleet/draft"
 	"example.com/piezo/internal/text/expand"
+	"example.com/piezo/internal/text/ignspec"
 	"example.com/piezo/internal/text/inline"
 	"example.com/piezo/internal/text/problem"
 )
@@ -31,12 +29,8 @@ import (
 // butaneVersions maps an Ignition spec to the fcos version that yields it.
 var butaneVersions = map[string]string{
 	"3.0.0": "1.0.0", "3.1.0": "1.1.0", "3.2.0": "1.3.0", "3.3.0": "1.4.0", "3.4.0": "1.5.0", "3.5.0": "1.6.0",
-	newestSpec: "1.7.0",
+	ignspec.Newest: "1.7.0",
 }
-
-// newestSpec is one version ahead of the Ignition and Butane libraries. It has the fields of 3.5.0,
-// and differs only in that it applies the setuid, setgid and sticky bits of a mode.
-const newestSpec = "3.6.0"
 
 // maxDecoded keeps a template below the size that a fleet may hold. Contents
 // past it stay URLs.
@@ -49,10 +43,10 @@ func toButane(name string, raw []byte) ([]byte, problem.List) {
 	spec, _, _ := util.GetConfigVersion(raw)
 	version, ok := butaneVersions[spec.String()]
 	if !ok {
-		problems.Add(problem.Invalid, file, "ignition.version is not one of 3.0.0 to %s; convert the config to one of these", newestSpec)
+		problems.Add(problem.Invalid, file, "ignition.version is not one of 3.0.0 to %s; convert the config to one of these", ignspec.Newest)
 		return nil, problems
 	}
-	config, findings, err := parseIgnition(raw, spec.String())
+	config, findings, err := ignspec.Parse(raw, spec.String())
 	for _, entry := range findings.Entries {
 		pos := file
 		if start := entry.Marker.StartP; start != nil {
@@ -94,30 +88,17 @@ func toButane(name string, raw []byte) ([]byte, problem.List) {
 	return []byte(template), problems
 }
 
-func parseIgnition(raw []byte, spec string) (config types.Config, findings report.Report, err error) {
-	if spec != newestSpec {
-		return v3_5.ParseCompatibleVersion(raw)
-	}
-	if findings, err = util.HandleParseErrors(raw, &config); err != nil {
-		return config, findings, err
-	}
-	config.Ignition.Version = types.MaxVersion.String()
-	if findings = validate.ValidateWithContext(config, raw); findings.IsFatal() {
-		err = ignerrors.ErrInvalid
-	}
-	return config, findings, err
-}
-
 // butaneFindings returns what Butane says about a template that was made from a config of this spec.
 func butaneFindings(text []byte, spec string) []report.Entry {
-	if spec == newestSpec {
+	if spec == ignspec.Newest {
 		// The first match is the template's own version, on its second line.
 		text = bytes.Replace(text, []byte(butaneVersions[spec]), []byte(butaneVersions[types.MaxVersion.String()]), 1)
 	}
 	_, findings, _ := butane.TranslateBytes(text, common.TranslateBytesOptions{TranslateOptions: common.TranslateOptions{NoResourceAutoCompression: true}})
-	return slices.DeleteFunc(findings.Entries, func(e report.Entry) bool {
-		return spec == newestSpec && e.Message == ignerrors.ErrModeSpecialBits.Error()
-	})
+	if spec == ignspec.Newest {
+		findings = ignspec.AsNewest(findings)
+	}
+	return findings.Entries
 }
 
 // A butaneWriter rewrites Ignition's JSON as Butane's YAML.

@@ -20,6 +20,7 @@ import (
 	"github.com/coreos/vcontext/report"
 	"go.yaml.in/yaml/v3"
 
+	"example.com/piezo/internal/text/ignspec"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
 	"example.com/piezo/render/internal/cache"
@@ -101,7 +102,7 @@ func translate(root *yaml.Node, values Values, files *localFiles) (t Result) {
 	}
 	result, entries, err := runButane(source.Interface().(util.Config), version.method, files.folder.Root)
 	if d.newer.spec != "" {
-		entries = ignition.AsNewestSpec(entries)
+		entries = ignspec.AsNewest(entries)
 	}
 	// The model of the first boot knows the disk's partitions, so it judges this better.
 	entries.Entries = slices.DeleteFunc(entries.Entries, func(e report.Entry) bool { return e.Message == common.ErrReuseByLabel.Error() })

@@ -24,7 +24,7 @@ import (
 	openshift4_8 "github.com/coreos/butane/config/openshift/v4_8"
 	openshift4_9 "github.com/coreos/butane/config/openshift/v4_9"
 
-	"example.com/piezo/render/internal/ignition"
+	"example.com/piezo/internal/text/ignspec"
 )
 
 // A version is one version of a Butane variant: its schema, and the method that translates it.
@@ -69,7 +69,7 @@ type newerVersion struct {
 }
 
 var newerVersions = map[string]map[string]newerVersion{
-	"fcos":      {"1.7.0": {"1.6.0", ignition.NewestSpec}},
+	"fcos":      {"1.7.0": {"1.6.0", ignspec.Newest}},
 	"openshift": {"4.21.0": {readAs: "4.20.0"}, "4.22.0": {readAs: "4.20.0"}, "5.0.0": {readAs: "4.20.0"}},
 }
 

@@ -5,44 +5,21 @@ package ignition
 import (
 	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 
 	butaneutil "github.com/coreos/butane/base/util"
 	ignerrors "github.com/coreos/ignition/v2/config/shared/errors"
 	"github.com/coreos/ignition/v2/config/util"
-	"github.com/coreos/ignition/v2/config/v3_5"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
-	"github.com/coreos/ignition/v2/config/validate"
 	"github.com/coreos/vcontext/report"
 	"go.yaml.in/yaml/v3"
 
+	"example.com/piezo/internal/text/ignspec"
 	"example.com/piezo/internal/text/inline"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
 	"example.com/piezo/render/internal/yamlpath"
 )
-
-// NewestSpec is one version ahead of the Ignition library. It has the same fields as 3.5.0,
-// and differs only in that it applies the setuid, setgid and sticky bits of a mode.
-const NewestSpec = "3.6.0"
-
-// AsNewestSpec removes the warnings that 3.5.0 gives and [NewestSpec] does not.
-func AsNewestSpec(r report.Report) report.Report {
-	r.Entries = slices.DeleteFunc(r.Entries, func(e report.Entry) bool { return e.Message == ignerrors.ErrModeSpecialBits.Error() })
-	return r
-}
-
-func parseVersion(data []byte, version string) (config types.Config, r report.Report, err error) {
-	if version != NewestSpec {
-		return v3_5.ParseCompatibleVersion(data)
-	}
-	if r, err = util.HandleParseErrors(data, &config); err != nil {
-		return config, r, err
-	}
-	config.Ignition.Version = types.MaxVersion.String()
-	return config, AsNewestSpec(validate.ValidateWithContext(config, data)), nil
-}
 
 // Parse validates a config and keeps the version that it declares. If root is not nil, it
 // gives the positions. Ignition only warns of an unknown key; here that is an error.
@@ -55,7 +32,7 @@ func Parse(data []byte, root *yaml.Node) (types.Config, problem.List) {
 		return yamldoc.Pos("", yamlpath.Descend(root, path...))
 	}
 	version, _, _ := util.GetConfigVersion(data)
-	config, entries, err := parseVersion(data, version.String())
+	config, entries, err := ignspec.Parse(data, version.String())
 	for _, e := range entries.Entries {
 		kind, pos := problem.Advice, at(e.Context.Path...)
 		if e.Kind.IsFatal() || strings.HasPrefix(e.Message, "unused key") {
@@ -65,7 +42,7 @@ func Parse(data []byte, root *yaml.Node) (types.Config, problem.List) {
 	}
 	switch {
 	case errors.Is(err, ignerrors.ErrUnknownVersion):
-		problems.Add(problem.Invalid, at("ignition", "version"), "piezo does not read Ignition spec %s; use a stable version from 3.0.0 to %s", version, NewestSpec)
+		problems.Add(problem.Invalid, at("ignition", "version"), "piezo does not read Ignition spec %s; use a stable version from 3.0.0 to %s", version, ignspec.Newest)
 	case err != nil && !problems.Fatal():
 		problems.Add(problem.Invalid, at(), "this is not an Ignition config: %v; it needs at least ignition.version", err)
 	}
