@@ -64,6 +64,8 @@ func TestCheckNeedsNoMachine(t *testing.T) {
 // FuzzInputs reads one text as each kind of input: it gives a valid config or a problem.
 func FuzzInputs(f *testing.F) {
 	for _, seed := range []string{benchBase, pointer, openshift + "openshift: {kernel_arguments: [a]}",
+		`{"ignition": {"version": "3.6.0"}, "storage": {"files": [{"path": "/a", "mode": 2541}]}}`,
+		"variant: fcos\nversion: 1.7.0\nstorage: {files: [{path: /a, mode: 04755, contents: {inline: {{ include \"t.bu\" }}}}]}",
 		fcos + "boot_device: {mirror: {devices: [/dev/a, {{ \"/dev/disk/by-id/b\" }}]}, luks: {tang: [{url: 'http://a', thumbprint: b}]}}",
 		machineConfig + "  config: {ignition: {version: 3.2.0}, storage: {disks: [{device: /a, partitions: [{number: 1}]}], links: [{path: /a, target: b}]}}"} {
 		f.Add(seed)

@@ -274,6 +274,8 @@ func FuzzImport(f *testing.F) {
 		}
 		f.Add(string(data))
 	}
+	f.Add(`{kind: NMStateConfig, apiVersion: agent-install.openshift.io/v1beta1, metadata: {name: a}, spec: {interfaces: [{name: e, macAddress: "52:54:00:12:34:56"}],
+		config: {interfaces: [{name: b, type: bond, state: up, link-aggregation: {mode: 802.3ad, port: [e], options: {miimon: 100}}, ipv4: {enabled: true, dhcp: true}}]}}}`)
 	f.Add(hostWithSecret(fmt.Sprintf("stringData: {networkData: %q}", networkData)))
 	f.Add(`{"size": "<range-in> ( 10 100 ]", "model": "<or> a <or> b", "vendor": "s!= ATA", "wwn": "0x600508b1001c4d2a"}`)
 	f.Add(`[{"profile": "a", "selector": {"uuid": "a1b2c3d4-e5f6-11eb-8000-020000aabb01"}, "metadata": {"a": {"b": [1]}}}, {"id": "a", "boot": {"args": ["coreos.inst.install_dev=sda"]}}]`)
