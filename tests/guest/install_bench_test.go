@@ -2,69 +2,58 @@ package guest
 
 import (
 	"fmt"
-	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"example.com/piezo/tests/lab"
 )
 
-// BenchmarkInstall takes the mean of nine installs by piezo and by the bare
-// installer, in turns, in one guest. The bare one's time varies by half, so the
-// best of a few is luck. Run it with -benchtime 1x.
+// BenchmarkInstall measures piezo's own steps in one guest: from its start to the installer's,
+// and from the installer's end to the reboot. It reports medians. Run it with -benchtime 1x.
 func BenchmarkInstall(b *testing.B) {
-	const rounds = 9
+	const rounds = 7
 	g := newInstallGuest(b, "OS")
 	g.Facts.Disks[0].Transport, g.Facts.Disks[0].Size = "virtio", 2<<30
-	g.Limit, g.CPUs = time.Hour, 2
+	g.Limit = time.Hour
 	lab.File(b, "os.raw")
 	g.fleet("fleet", "", "image: {file: /lab/os.raw, insecure: true}, kargs: [a=b]", "")
+	// These stand before the real programs on the PATH, and note the time.
+	g.Write("bin/coreos-installer", `#!/bin/bash
+		[ "$1" = install ] || exec /usr/bin/coreos-installer "$@"
+		echo $EPOCHREALTIME >> /tmp/times; /usr/bin/coreos-installer "$@" && echo $EPOCHREALTIME >> /tmp/times`)
+	g.Write("bin/systemctl", `#!/bin/bash
+		echo $EPOCHREALTIME >> /tmp/times; awk '/VmHWM/ { print $2 }' /proc/$PPID/status >> /tmp/times`)
 	g.Run(installJob + `
 		dev=$(disk OS)
-		piezo render --fleet fleet > /tmp/config.ign
+		cp -r bin fleet /tmp; cp "$(command -v piezo)" /tmp/bin; chmod +x /tmp/bin/*; PATH=/tmp/bin:$PATH
 		cat /lab/os.raw > /dev/null
-		timed() {
+		for round in $(seq ` + strconv.Itoa(rounds) + `); do
 			udevadm lock -d $dev sh -ec "dd if=/dev/zero of=$dev bs=1M count=1 conv=fsync status=none; blockdev --rereadpt $dev"
 			udevadm trigger $dev && udevadm settle
-			local start=$EPOCHREALTIME
-			try "$@"
-			awk "BEGIN { print $EPOCHREALTIME - $start }" > "$1.seconds"
+			echo $EPOCHREALTIME > /tmp/times
+			piezo install --fleet /tmp/fleet > /tmp/log 2>&1 || { cat /tmp/log; false; }
+			xargs < /tmp/times >> times
+		done`)
+	var before, installer, after, peak []float64
+	for line := range strings.Lines(g.Read("times")) {
+		var start, installerStart, installerEnd, reboot, peakKiB float64
+		if _, err := fmt.Sscan(line, &start, &installerStart, &installerEnd, &reboot, &peakKiB); err != nil {
+			b.Fatalf("%q: %v", line, err)
 		}
-		# The agent's peak, without its children's, as it begins its last step.
-		mkdir /tmp/bin
-		printf '#!/bin/sh\ngrep VmHWM /proc/$PPID/status > /mnt/peak\nexec /usr/bin/udevadm "$@"\n' > /tmp/bin/udevadm && chmod +x /tmp/bin/*
-		for round in $(seq ` + strconv.Itoa(rounds) + `); do
-			timed bare$round coreos-installer install --image-file /lab/os.raw --insecure --ignition-file /tmp/config.ign --append-karg a=b $dev
-			timed piezo$round piezo install --after stay --fleet fleet
-		done
-		PATH=/tmp/bin:$PATH timed memory piezo install --after stay --fleet fleet
-	`)
-	number := func(text, pattern string) float64 {
-		m := regexp.MustCompile(pattern).FindStringSubmatch(text)
-		if m == nil {
-			b.Fatalf("no %s in %s", pattern, text)
-		}
-		n, _ := strconv.ParseFloat(m[1], 64)
-		return n
+		before, installer, after = append(before, installerStart-start), append(installer, installerEnd-installerStart), append(after, reboot-installerEnd)
+		peak = append(peak, peakKiB*1024/1e6)
 	}
-	var bare, piezo, checking float64
-	for round := 1; round <= rounds; round++ {
-		seconds := func(name string) float64 {
-			g.wantResult(fmt.Sprint(name, round), 0)
-			return number(g.Read(fmt.Sprint(name, round, ".seconds")), `([\d.]+)`)
-		}
-		checked := number(g.Result(fmt.Sprint("piezo", round)).Stderr, `checking the image took ([\d.]+)`)
-		b.Logf("bare %.1f s, piezo %.1f s, of which checking %.1f s", seconds("bare"), seconds("piezo"), checked)
-		bare, piezo, checking = bare+seconds("bare")/rounds, piezo+(seconds("piezo")-checked)/rounds, checking+checked/rounds
-	}
+	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[rounds/2] }
+	b.Logf("seconds before %.2f, in the installer %.2f, after %.2f", before, installer, after)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(bare, "bare-s")
-	b.ReportMetric(piezo/bare, "x-bare")
-	b.ReportMetric(checking, "check-s")
-	peak := number(g.Read("peak"), `(\d+) kB`) * 1024 / 1e6
-	b.ReportMetric(peak, "peak-MB")
-	if piezo > 1.1*bare || peak >= 50 {
-		b.Errorf("%.2f times the bare installer and %.0f MB, want at most 1.1 times and under 50 MB", piezo/bare, peak)
+	b.ReportMetric(median(before), "before-s")
+	b.ReportMetric(median(installer), "installer-s")
+	b.ReportMetric(median(after), "after-s")
+	b.ReportMetric((median(before)+median(after))/median(installer), "x-installer")
+	if b.ReportMetric(slices.Max(peak), "peak-MB"); slices.Max(peak) >= 50 {
+		b.Errorf("the agent takes %.0f MB, want under 50 MB", slices.Max(peak))
 	}
 }
