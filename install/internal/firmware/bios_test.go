@@ -46,7 +46,7 @@ func TestBIOSSkip(t *testing.T) {
 		skip.Renew()
 		skip.Renew()
 		if step.at != untouched {
-			copy(disk[step.at:], nextDevice)
+			copy(disk[step.at:], blockdev.NextBootDevice)
 		}
 		want(step.state, disk)
 	}
