@@ -67,6 +67,7 @@ func planDisks(d *rules.Decision, config *render.Config) (diskPlan, problem.List
 	p.clearTarget = (stale || p.target.FSType != "") && (len(p.saved) == 0 || p.role.Erase == rules.EraseAny)
 	p.disks, p.problems = firstboot.Simulate(d, config, firstboot.Conditions{Clears: p.clears})
 	p.checkTarget()
+	p.written = make([]inspect.Disk, 0, len(p.disks))
 	for _, disk := range p.disks {
 		if disk.Target {
 			p.planTarget(disk)
@@ -173,9 +174,12 @@ func (p *diskPlanner) planOtherDisk(d *firstboot.Disk) {
 // lets the config wipe a disk. A power cut would lose that permission, so the disk
 // is cleared first: an empty disk needs no permission.
 func (p *diskPlanner) needsOldStamp(d inspect.Disk) bool {
+	if p.decision.Installed == nil || d.Content == inspect.Empty {
+		return false
+	}
 	for _, role := range p.decision.Disks {
 		if slices.ContainsFunc(role.Disks, func(disk inspect.Disk) bool { return disk.Name == d.Name }) {
-			return p.decision.Installed != nil && d.Content != inspect.Empty && role.Erase != rules.EraseAny
+			return role.Erase != rules.EraseAny
 		}
 	}
 	return false

@@ -16,6 +16,16 @@ import (
 // Decide says what is to happen to a machine. The decision includes the fleet's own problems.
 func (f *Fleet) Decide(facts *inspect.Facts) *Decision { return f.evaluate(facts).Decision }
 
+// Generation returns the stamp of an installed machine, and the generation that the fleet wants for it. It is
+// quicker than [Fleet.Decide]. The stamp is nil if the machine is not installed, or is to be retired.
+func (f *Fleet) Generation(facts *inspect.Facts) (stamp *inspect.Stamp, wanted int) {
+	e := f.evaluateWith(facts, func(e *evaluation) { wanted = e.resolver.generation() })
+	if e.Installed == nil || e.Retirement != nil {
+		return nil, 0
+	}
+	return e.Installed.Stamp, wanted
+}
+
 // An evaluation is a decision in progress, with the working state that the result does not keep.
 type evaluation struct {
 	*Decision
@@ -25,6 +35,11 @@ type evaluation struct {
 }
 
 func (f *Fleet) evaluate(facts *inspect.Facts) *evaluation {
+	return f.evaluateWith(facts, (*evaluation).resolve)
+}
+
+// evaluateWith finds the machine's row, stamp and rules, and calls resolve unless they refuse it.
+func (f *Fleet) evaluateWith(facts *inspect.Facts, resolve func(*evaluation)) *evaluation {
 	m := newMachine(facts)
 	e := &evaluation{Decision: &Decision{Action: Install, Fleet: f, Facts: m.facts}, resolver: newResolver(m, nil)}
 	var problems problem.List
@@ -47,10 +62,9 @@ func (f *Fleet) evaluate(facts *inspect.Facts) *evaluation {
 		if m.facts.Assumed() {
 			e.doubtRules(m, matched)
 		}
-		resolve := e.resolve
 		if slices.ContainsFunc(matched, func(rule *layer) bool { return rule.Retires }) {
 			// Groups do not matter here, but an error in any row does: only a valid fleet erases.
-			e.Action, e.Retirement, e.fleetProblems, resolve = Retire, &Retirement{}, f.Problems, e.decideRetirement
+			e.Action, e.Retirement, e.fleetProblems, resolve = Retire, &Retirement{}, f.Problems, (*evaluation).decideRetirement
 		} else {
 			doubts = append(doubts, f.checkMatches(m, matched)...)
 		}
@@ -59,7 +73,7 @@ func (f *Fleet) evaluate(facts *inspect.Facts) *evaluation {
 		}
 		if !problems.Fatal() {
 			e.resolver = newResolver(m, e.layers)
-			resolve()
+			resolve(e)
 		}
 	}
 	problems = append(problems, e.resolver.problems...)
@@ -83,9 +97,10 @@ func (f *Fleet) evaluate(facts *inspect.Facts) *evaluation {
 
 func newMachine(facts *inspect.Facts) *machine {
 	sorted := *facts
-	sorted.Disks = slices.SortedStableFunc(slices.Values(facts.Disks), inspect.CompareDisks)
-	sorted.NICs = slices.SortedStableFunc(slices.Values(facts.NICs), inspect.CompareNICs)
-	return &machine{facts: &sorted, subject: match.NewMachine(&sorted), tree: expand.Tree(&sorted)}
+	sorted.Disks, sorted.NICs = slices.Clone(facts.Disks), slices.Clone(facts.NICs)
+	slices.SortStableFunc(sorted.Disks, inspect.CompareDisks)
+	slices.SortStableFunc(sorted.NICs, inspect.CompareNICs)
+	return &machine{facts: &sorted, subject: match.NewMachine(&sorted), tree: expand.Tree(&sorted), ownStamps: map[*inspect.Stamp]bool{}}
 }
 
 // checkMatches requires at least one matching rule, and exactly one from each group.

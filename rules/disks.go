@@ -90,6 +90,7 @@ func (r *resolver) resolveDisks() bool {
 		chosen, ok := r.assign(&r.disks, name, &spec.roleSpec, &spec.Match.deviceMatch)
 		role := DiskRole{Erase: spec.Erase.getOr(r, EraseNever), LUKS: r.luks(spec.LUKS), Pos: spec.pos}
 		r.erase[name] = role.Erase
+		role.Disks = slices.Grow(role.Disks, len(chosen))
 		for _, i := range chosen {
 			role.Disks = append(role.Disks, r.facts.Disks[i])
 		}

@@ -19,6 +19,8 @@ type machine struct {
 	tree    expand.Data
 	row     *inventory.Row // nil if the machine is unlisted
 	rowVars expand.Data
+	// ownStamps remembers whether each stamp is this machine's, since comparing ids takes time.
+	ownStamps map[*inspect.Stamp]bool
 }
 
 // A resolver computes one machine's settings from a stack of layers. Settings may

@@ -42,9 +42,16 @@ func (f *Fleet) owns(stamp *inspect.Stamp) bool {
 }
 
 func (f *Fleet) hasOwnStamp(m *machine, disk inspect.Disk) bool {
-	return disk.Stamp != nil && !disk.Live &&
-		(f.owns(disk.Stamp) || !guard.On(guard.OtherFleetsStamp)) &&
-		(inventory.SameMachine(disk.Stamp.Machine, m.facts, m.row) || !guard.On(guard.OtherMachinesStamp))
+	if disk.Stamp == nil || disk.Live {
+		return false
+	}
+	own, known := m.ownStamps[disk.Stamp]
+	if !known {
+		own = (f.owns(disk.Stamp) || !guard.On(guard.OtherFleetsStamp)) &&
+			(inventory.SameMachine(disk.Stamp.Machine, m.facts, m.row) || !guard.On(guard.OtherMachinesStamp))
+		m.ownStamps[disk.Stamp] = own
+	}
+	return own
 }
 
 // installed returns the disk with the newest of this fleet's stamps for this machine.
@@ -119,7 +126,9 @@ func (e *evaluation) stampLists(role string, disk inspect.Disk) bool {
 // listsDisk reports whether a stamp has the disk in that role, or in any role if role is empty.
 func listsDisk(stamp *inspect.Stamp, role string, disk inspect.Disk, facts *inspect.Facts) bool {
 	for name, listed := range stamp.Disks {
-		if (role == "" || role == name) && slices.ContainsFunc(listed, func(then inspect.StampedDisk) bool { return isStampedDisk(then, disk, facts) }) {
+		if (role == "" || role == name) && slices.ContainsFunc(listed, func(then inspect.StampedDisk) bool {
+			return then.Serial == disk.Serial && isStampedDisk(then, disk, facts)
+		}) {
 			return true
 		}
 	}
@@ -132,6 +141,6 @@ func isStampedDisk(then inspect.StampedDisk, disk inspect.Disk, facts *inspect.F
 		return false
 	}
 	// If its ids do not identify the disk, its path must be the same too.
-	distinct := disk.Serial+disk.WWN != "" && !slices.ContainsFunc(facts.Disks, func(other inspect.Disk) bool { return other.Name != disk.Name && alike(other) })
-	return distinct || then.Path == disk.Path && disk.Path != ""
+	return then.Path == disk.Path && disk.Path != "" ||
+		disk.Serial+disk.WWN != "" && !slices.ContainsFunc(facts.Disks, func(other inspect.Disk) bool { return other.Name != disk.Name && alike(other) })
 }

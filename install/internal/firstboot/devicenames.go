@@ -1,6 +1,7 @@
 package firstboot
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -143,8 +144,8 @@ func (s *simulation) byLink(devicePath string) []*device {
 			link, digits = m[1], m[2]
 		}
 	}
-	number, _ := strconv.Atoi(digits)
-	return devicesOf(s.disksWithLink(link), number, func(*Disk) bool { return !stackedName.MatchString(link) || s.multipathIsOn() })
+	number, _ := strconv.Atoi(cmp.Or(digits, "0"))
+	return devicesOf(s.disksWithLink(link), number, func(*Disk) bool { return !isStackedName(link) || s.multipathIsOn() })
 }
 
 func (s *simulation) disksWithLink(link string) []*Disk {

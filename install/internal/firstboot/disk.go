@@ -96,8 +96,9 @@ func (dev *device) stack() []*device {
 // disksAfterInstall returns the disks as they will be when the installer has written an image with those partitions.
 func disksAfterInstall(decision *rules.Decision, image []inspect.Partition, clears func(inspect.Disk) bool) []*Disk {
 	disks := make([]*Disk, len(decision.Facts.Disks))
-	for i, disk := range decision.Facts.Disks {
-		d := &Disk{Disk: disk, table: disk.Table, Target: disk.Name == decision.Disks[rules.OS].Disks[0].Name}
+	for i := range disks {
+		disk := &decision.Facts.Disks[i]
+		d := &Disk{Disk: *disk, table: disk.Table, Target: disk.Name == decision.Disks[rules.OS].Disks[0].Name}
 		d.whole = &device{Partition: inspect.Partition{Name: disk.Name, Size: disk.Size, Volume: disk.Volume}, disk: d}
 		d.newTable = !d.Target && disk.Table == "" && len(disk.Partitions) == 0
 		var last inspect.Partition
@@ -116,7 +117,7 @@ func disksAfterInstall(decision *rules.Decision, image []inspect.Partition, clea
 				number = max(number+1, part.Number)
 				dev.Number = number
 				d.partitions = append(d.partitions, dev)
-			} else if part.Start >= end(last) && !clears(disk) {
+			} else if part.Start >= end(last) && !clears(*disk) {
 				d.leftovers = append(d.leftovers, dev)
 			}
 		}

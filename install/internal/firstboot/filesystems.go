@@ -124,10 +124,11 @@ func (s *simulation) checkMounts() {
 	}
 }
 
-var (
-	stackedName = regexp.MustCompile(`^/dev/(md/|mapper/|disk/by-id/(md|dm)-)`)
-	contentName = regexp.MustCompile(`^/dev/disk/by-(label|uuid)/`)
-)
+var contentName = regexp.MustCompile(`^/dev/disk/by-(label|uuid)/`)
+
+func isStackedName(name string) bool {
+	return slices.ContainsFunc([]string{"/dev/md/", "/dev/mapper/", "/dev/disk/by-id/md-", "/dev/disk/by-id/dm-"}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
 
 // useExistingArray handles an entry that may mean an array or logical volume which the
 // machine has already, and reports whether it does. The facts show only the members.
@@ -141,7 +142,7 @@ func (s *simulation) useExistingArray(ref reference, fs types.Filesystem) bool {
 	case contentName.MatchString(name) && (len(members) > 0 || slices.ContainsFunc(s.stacked, func(dev *device) bool { return dev.reused })):
 		// Only a filesystem has such a name, and Ignition reuses it or stops.
 		s.warn(ref.pos(), "no disk has %s, so the first boot fails unless an old array or volume does; check the name", ref.name)
-	case stackedName.MatchString(name) && len(members) > 0:
+	case isStackedName(name) && len(members) > 0:
 		for _, dev := range members {
 			if err := s.decision.MayWrite(dev.disk.Disk); err != nil || dev.saved {
 				s.refuse(ref.pos(), "the config names %s, which Ignition formats if it holds no filesystem, and which may be on %s; "+

@@ -213,6 +213,6 @@ func (s *simulation) checkBootLoader() {
 // RootIsStacked reports whether the config puts the root filesystem on a RAID array or LUKS volume.
 func RootIsStacked(config *render.Config) bool {
 	return slices.ContainsFunc(mergeStorage(config.Storage).Filesystems, func(fs types.Filesystem) bool {
-		return value(fs.Label) == "root" && stackedName.MatchString(fs.Device)
+		return value(fs.Label) == "root" && isStackedName(fs.Device)
 	})
 }

@@ -20,10 +20,12 @@ type details struct {
 
 func newDetails(writes []Write, changes []Change, problems problem.List, values []placeholder) details {
 	var b details
+	var lines strings.Builder
 	for _, w := range writes {
 		w.Disk = withPlaceholders(w.Disk, values)
-		b.writes += w.text()
+		lines.WriteString(w.text())
 	}
+	b.writes = lines.String()
 	sum := sha256.New()
 	sum.Write([]byte(b.writes))
 	for _, c := range changes {

@@ -28,9 +28,9 @@ func (c *comparison) predict(facts *inspect.Facts, old *install.Plan) nextBoot {
 		current, stamped = afterInstall(facts, old)
 	}
 	if hasStamp(current) {
-		if d := c.after.Fleet.Decide(current); d.Installed != nil && d.Retirement == nil {
-			boot.stamp = *d.Installed.Stamp
-			if boot.due = d.Settings.Generation > boot.stamp.Generation; !boot.due {
+		if stamp, generation := c.after.Fleet.Generation(current); stamp != nil {
+			boot.stamp = *stamp
+			if boot.due = generation > stamp.Generation; !boot.due {
 				boot.action, boot.install = rules.Keep, c.after.planInstall(stamped)
 				return boot
 			}

@@ -83,8 +83,16 @@ func vars(d *rules.Decision) map[string]string {
 }
 
 // withPlaceholders puts names in place of a machine's own values, where those are whole words.
-func withPlaceholders(text string, values []placeholder) string {
-	values = slices.DeleteFunc(slices.Clone(values), func(p placeholder) bool { return !strings.Contains(text, p.value) })
+func withPlaceholders(text string, all []placeholder) string {
+	if i := slices.IndexFunc(all, func(p placeholder) bool { return p.value == text }); i >= 0 {
+		return all[i].name
+	}
+	var values []placeholder
+	for _, p := range all {
+		if strings.Contains(text, p.value) {
+			values = append(values, p)
+		}
+	}
 	if len(values) == 0 {
 		return text
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"example.com/piezo/internal/pipeline/explain"
 	"example.com/piezo/internal/pipeline/inventory"
@@ -155,9 +156,13 @@ func (g Group) details() string {
 
 // escapeInvisible escapes characters that could hide or reorder text in a review.
 func escapeInvisible(line string) string {
+	invisible := func(r rune) bool { return !unicode.IsPrint(r) && r != '\t' }
+	if utf8.ValidString(line) && !strings.ContainsFunc(line, invisible) {
+		return line
+	}
 	var out strings.Builder
 	for _, r := range line {
-		if unicode.IsPrint(r) || r == '\t' {
+		if !invisible(r) {
 			out.WriteRune(r)
 		} else {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))

@@ -2,7 +2,6 @@ package diff
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -112,5 +111,5 @@ func (w Write) text() string {
 	if !w.retires {
 		verdict += " (role " + cmp.Or(w.Role, "none") + ")"
 	}
-	return fmt.Sprintf("! %s\n!   %s (%s)\n!   %s\n", verdict, escapeInvisible(w.Disk), escapeInvisible(w.Kind), escapeInvisible(strings.Join(w.Effects, "; ")))
+	return "! " + verdict + "\n!   " + escapeInvisible(w.Disk+" ("+w.Kind+")") + "\n!   " + escapeInvisible(strings.Join(w.Effects, "; ")) + "\n"
 }

@@ -22,7 +22,7 @@ func (j *job) retirement(r Record, plan *install.Plan) (State, string) {
 	switch {
 	case len(plan.RetireRefused) > 0:
 		return Refused, "it is kept, because retiring it is refused: " + firstError(plan.RetireRefused)
-	case r.Report.State == report.Kept && j.reportedAfterRule(r, plan):
+	case r.reportedKeep() && j.reportedAfterRule(r, plan):
 		return Refused, report.KeptInsteadOfRetired
 	case r.Report.State == report.Failed:
 		return Retire, "its last boot failed: " + r.Report.Message
@@ -36,6 +36,11 @@ func (j *job) retirement(r Record, plan *install.Plan) (State, string) {
 		return Retired, "its facts show nothing to erase"
 	}
 	return Retire, "to erase: " + strings.Join(toErase, ", ")
+}
+
+// reportedKeep includes a machine that was kept, but whose firmware could not be told to start it.
+func (r Record) reportedKeep() bool {
+	return r.Report.State == report.Kept || strings.HasPrefix(r.Report.Message, install.ErrStuck.Error())
 }
 
 func wasErased(disk inspect.Disk, record []install.Erasure) bool {
