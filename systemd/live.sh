@@ -17,6 +17,14 @@ say() {
     done
 }
 
+# await_clock: a wrong clock fails every certificate. Wait half a minute at most: a site may have no
+# time server, and whatever fails is tried again. A machine without an address cannot reach one.
+await_clock() {
+    if [ -n "$(ip -oneline address show scope global)" ]; then
+        chronyc waitsync 30 0 0 1
+    fi
+}
+
 # pull: pull $PIEZO_IMAGE, retrying forever, and tag it with the name that piezo.service runs.
 pull() {
     local id reason problem said='' delay=4

@@ -17,9 +17,8 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 		"etc/systemd/system/piezo.service":                   Agent,
 		"etc/systemd/system/piezo-pull.service":              Pull,
 		"usr/lib/systemd/system/coreos-installer-pre.target": "[Unit]\n",
-		"usr/bin/podman":  "",
-		"usr/bin/bash":    "",
-		"usr/bin/chronyc": "",
+		"usr/bin/podman": "",
+		"usr/bin/bash":   "",
 	} {
 		name = filepath.Join(root, name)
 		if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
