@@ -8,7 +8,7 @@ linters:
     depguard:
       rules:
         text:
-          files: ["**/internal/text/**", "**/internal/bootfs/**", "**/internal/clock/**", "**/internal/guard/**", "!$test"]
+          files: ["**/internal/text/**", "**/internal/clock/**", "**/internal/guard/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: example.com/piezo, desc: &down "imports must point down; see docs/architecture.md"}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -12,7 +13,7 @@ import (
 func Suggest(word string, known []string) string {
 	known = slices.Sorted(slices.Values(known))
 	word = strings.ToLower(word)
-	best, limit := "", max(2, len(word)/3)+1
+	best, limit := "", max(2, utf8.RuneCountInString(word)/3)+1
 	for _, k := range known {
 		d := levenshtein.ComputeDistance(word, strings.ToLower(k))
 		if strings.HasSuffix(k, "."+word) {
