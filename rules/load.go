@@ -68,6 +68,7 @@ func (l *loader) loadRepository(repo *repository, depth int) *fleetSpec {
 	if folder := l.find(repo, "rules"); folder != "" {
 		l.loadRuleFolder(repo, folder)
 	}
+	l.warnOfStrayRules(repo)
 	for i := range spec.Include {
 		l.include(repo, &spec.Include[i], depth+1)
 	}
@@ -97,8 +98,8 @@ func (l *loader) loadFleetFile(repo *repository) *fleetSpec {
 	return spec
 }
 
-// misnamedRule matches names such as a.yaml.txt, a.ymal and a, but not README.
-var misnamedRule = regexp.MustCompile(`(?i:\.ya?ml\W|\.[yaml]{2,5}$)|^[a-z0-9][^.]*(\.txt)?$`)
+// misnamedRule matches names such as a.yaml.txt, a.ymal, a.json and a, but not README or rule.schema.json.
+var misnamedRule = regexp.MustCompile(`(?i:\.ya?ml\W|\.[yaml]{2,5}$)|^[a-z0-9][^.]*(\.txt|\.json)?$`)
 
 func (l *loader) loadRuleFolder(repo *repository, folder string) {
 	walk := func(file string, entry fs.DirEntry, err error) error {
@@ -124,6 +125,21 @@ func (l *loader) loadRuleFolder(repo *repository, folder string) {
 	}
 	if err != nil {
 		l.Problems.Add(problem.Invalid, problem.Pos{File: repo.prefix + folder}, "cannot be read: %v", problem.Cause(err))
+	}
+}
+
+// guardKey matches a top-level key that only a rule with a guard has.
+var guardKey = regexp.MustCompile(`(?m)^(protect|require):`)
+
+// warnOfStrayRules looks for guards that were saved next to the rules folder, where they would not apply.
+func (l *loader) warnOfStrayRules(repo *repository) {
+	for _, pattern := range []string{"*.y*ml", "[Rr]ule/*.y*ml"} {
+		files, _ := fs.Glob(os.DirFS(repo.Dir), pattern) // the patterns are valid
+		for _, file := range files {
+			if data, _ := yamldoc.ReadBelow(repo.Dir, file, yamldoc.MaxSize); !strings.HasPrefix(strings.ToLower(file), "fleet.") && guardKey.Match(yamldoc.Text(data)) {
+				l.Problems.Add(problem.Advice, problem.Pos{File: repo.prefix + file}, "this file looks like a rule, but it is not read; move it into the folder rules")
+			}
+		}
 	}
 }
 

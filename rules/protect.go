@@ -37,8 +37,13 @@ func (r *resolver) applyProtect(l *layer) bool {
 			}
 		}
 		for _, id := range m.IDs {
-			found := slices.ContainsFunc(r.disks.devices, func(dev *device) bool { return id.Fits(dev.subject.Repaired()) })
-			isLiteral := len(l.Protect[i].templates) == 0
+			at := slices.IndexFunc(r.disks.devices, func(dev *device) bool { return id.Fits(dev.subject.Repaired()) })
+			found, isLiteral := at >= 0, len(l.Protect[i].templates) == 0
+			if found && r.disks.devices[at].excluded == "" && m.Find(r.disks.devices[at].subject.Repaired()) == nil {
+				dev := r.disks.devices[at]
+				r.warn(id.Pos, "this entry names %s but does not protect it, because all its conditions must be true: %s; "+
+					"if they are separate entries, start each with a dash", dev.name, m.Explain(dev.subject))
+			}
 			if isLiteral {
 				r.protectedIDs = append(r.protectedIDs, ProtectedID{id.Text, id.Pos, found})
 			}

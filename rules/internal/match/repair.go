@@ -54,7 +54,8 @@ func (f *fact) repair(key string) string {
 	fixed := f.fold(scalar.Clean(key))
 	switch {
 	case f.isSerial:
-		fixed = strings.TrimLeft(ident.Bare(strings.TrimSuffix(fixed, ".0")), "0")
+		// A spreadsheet may also write a number as 123,456.
+		fixed = strings.TrimLeft(ident.Bare(strings.ReplaceAll(strings.TrimSuffix(fixed, ".0"), ",", "")), "0")
 	case f.isPlace:
 		fixed = partitionSuffix.ReplaceAllString(fixed, "")
 	}
