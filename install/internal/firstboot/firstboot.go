@@ -65,10 +65,13 @@ func simulateStorage(start simulation) *simulation {
 	likely, unlikely := start.Image.possibleLayouts(start.decision)
 	var passed, failed []*simulation
 	for _, layout := range likely {
-		if s := run(layout); s.failures == nil {
-			passed = append(passed, s)
-		} else {
+		switch s := run(layout); {
+		case s.failures != nil:
 			failed = append(failed, s)
+		case failed == nil && passed == nil && s.leavesImageAlone():
+			return s
+		default:
+			passed = append(passed, s)
 		}
 	}
 	if passed == nil && unlikely != nil {
@@ -90,6 +93,13 @@ func simulateStorage(start simulation) *simulation {
 		}
 	}
 	return s
+}
+
+// leavesImageAlone reports whether root stays where the installer put it, with nothing after it. Its size then cannot matter.
+func (s *simulation) leavesImageAlone() bool {
+	return !s.target().Written && !slices.ContainsFunc(s.devices(), func(dev *device) bool {
+		return !dev.fromImage && (dev.FSLabel == "root" || slices.Contains(s.target().partitions, dev))
+	})
 }
 
 // runDisksStage follows Ignition's order. Like Ignition, it stops after a step that fails.
