@@ -33,6 +33,7 @@ linters:
             - example.com/piezo/internal/text
             - example.com/piezo/internal/clock
             - example.com/piezo/internal/guard
+            - example.com/piezo/internal/bootfs
             - example.com/piezo/inspect
         rules:
           files: ["${base-path}/rules/**", "!$test"]
@@ -66,6 +67,7 @@ linters:
             - example.com/piezo/internal/text
             - example.com/piezo/internal/clock
             - example.com/piezo/internal/guard
+            - example.com/piezo/internal/bootfs
             - example.com/piezo/internal/host
             - example.com/piezo/internal/source
             - example.com/piezo/inspect

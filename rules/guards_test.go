@@ -24,6 +24,8 @@ func TestUnlistedNeedsMachinesCSV(t *testing.T) {
 		{"saved as text", refuse + "-- machines.csv.txt --\nserial\n7XK2P93\n", nil, "refuse 2", "save machines.csv.txt as machines.csv"},
 		{"in another folder", refuse + "-- rules/machines.csv --\nserial\n7XK2P93\n", nil, "refuse 2", "save rules/machines.csv as"},
 		{"misnamed, with the default", "name: a\n-- Machines (1).csv --\nserial\nX1\n", nil, installs, "Machines (1).csv: warning: this file is not read"},
+		{"under another name", "name: a\n-- hosts.csv --\nserial\nX1\n", nil, installs, "hosts.csv: warning: this file is not read"},
+		{"a guard under vars", "name: a\nvars:\n  protect: [{serial: X}]\n", nil, installs, "warning: protect is indented under vars"},
 		{"columns without the file", "name: a\n-- fleet.yaml --\nname: dc1\ncolumns: {serial: Tag}\n", nil, installs, "warning: columns is set"},
 		{"in an included repository", including("", "", "") + "-- team/fleet.yaml --\nunlisted: refuse\n", nil, installs, "no effect in an included"},
 		{"an installed machine still boots", stampedRule("3") + "-- fleet.yaml --\nname: dc1\nunlisted: refuse\n", installedServer(t, nil), "keep", "no machines.csv"},

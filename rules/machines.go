@@ -71,8 +71,8 @@ func (f *fleetSpec) validate(d *decoder) {
 	}
 }
 
-// misnamedMachines matches names such as machines.csv.txt, machines (1).csv, machine.csv and machines.xlsx.
-var misnamedMachines = regexp.MustCompile(`(?i)^\s*machines?\b.*\.(csv|tsv|txt|xlsx?|ods|numbers)\b`)
+// misnamedMachines matches names such as machines.csv.txt, machines (1).csv, hosts.csv and machines.xlsx.
+var misnamedMachines = regexp.MustCompile(`(?i)^\s*(machines?\b.*\.txt|(machines?|hosts|servers|nodes|inventory)\b.*\.(csv|tsv|xlsx?|ods|numbers))\b`)
 
 func (l *loader) checkNoMachinesNeeded(spec *fleetSpec) {
 	var misnamed string

@@ -173,7 +173,8 @@ func (r *resolver) expand(t *template) (string, expand.Origin, bool) {
 
 func (r *resolver) resolveHostname() bool {
 	v := mergeValue(r, "hostname", func(l *layer) *value[hostname] { return l.Hostname }).value
-	host, ok := hostname(""), true
+	var host hostname
+	var ok bool
 	switch {
 	case r.row != nil && (r.row.Hostname != "" || r.row.InvalidHostname):
 		host, ok = hostname(r.row.Hostname), !r.row.InvalidHostname

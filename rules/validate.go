@@ -24,6 +24,11 @@ var (
 )
 
 func (s *settings) validate(d *decoder) {
+	for _, key := range []string{"protect", "require", "save_partitions"} {
+		if v := s.Vars[key]; v != nil && v.node != nil && v.node.Kind != yaml.ScalarNode {
+			d.Warn(v.node, "%s is indented under vars, so it is only a variable and guards nothing; move it out of vars, or rename it", key)
+		}
+	}
 	for key, role := range s.Disks {
 		d.checkRoleName(key, role.node)
 		switch {

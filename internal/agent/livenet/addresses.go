@@ -27,10 +27,10 @@ func hasIP(iface rules.Interface) bool { return iface.IPv4 != rules.Off || iface
 // address yet, so the requests claim nothing.
 func checkAddressesAreFree(ctx context.Context, interfaces []rules.Interface) problem.List {
 	// A silent network proves nothing while the switch still blocks the port. A gateway's answer shows that it forwards.
-	retry(ctx, forwardingTimeout, func() problem.List { return silentGateways(interfaces) })
+	_ = retry(ctx, forwardingTimeout, func() problem.List { return silentGateways(interfaces) })
 
 	var taken problem.List
-	retry(ctx, probeTime, func() (unanswered problem.List) {
+	_ = retry(ctx, probeTime, func() (unanswered problem.List) {
 		for _, iface := range interfaces {
 			for _, prefix := range iface.Addresses {
 				switch mac, err := whoHas(iface, prefix.Addr()); {

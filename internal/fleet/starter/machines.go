@@ -85,9 +85,9 @@ func identify(d *draft.Draft, machines []*machine) {
 				m.row.Cells[column] = id
 			}
 		}
-		try("serial", m.Facts.Serial())
+		try("serial", m.Serial())
 		try("uuid", m.System.UUID)
-		for _, mac := range m.Facts.MACs() {
+		for _, mac := range m.MACs() {
 			try("mac", mac)
 		}
 		if !m.row.Identified() {

@@ -35,6 +35,7 @@ func check(t testing.TB, template string, image *Image, changes ...func(*rules.D
 	config, problems := renderer.Render(d)
 	if config == nil {
 		t.Fatalf("%s\n%v", template, problems)
+		return nil
 	}
 	return Check(d, config.FirstBoot, image)
 }
