@@ -22,7 +22,6 @@ require (
 	github.com/go-git/go-git/v5 v5.19.4
 	github.com/go-rod/rod v0.116.2
 	github.com/google/renameio/v2 v2.0.2
-	github.com/gopacket/gopacket v1.8.0
 	github.com/hiddeco/sshsig v0.2.0
 	github.com/jaypipes/ghw v0.27.0
 	github.com/mitchellh/go-wordwrap v1.0.1

@@ -7,18 +7,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"net"
 	"os"
-	"slices"
 	"time"
 
-	"github.com/gopacket/gopacket"
-	"github.com/gopacket/gopacket/layers"
 	"golang.org/x/sys/unix"
-
-	"example.com/piezo/internal/text/ident"
 )
 
 // timeout is longer than the usual 30 seconds between a switch's announcements.
@@ -80,42 +74,4 @@ func openSocket(index int) (*os.File, error) {
 		return nil, errors.Join(err, socket.Close())
 	}
 	return socket, nil
-}
-
-// parse reads a frame's payload. A time to live of zero means that the switch withdraws its announcement.
-func parse(payload []byte) (n Neighbour, ok bool) {
-	packet := gopacket.NewPacket(payload, layers.LayerTypeLinkLayerDiscovery, gopacket.Default)
-	frame, ok := packet.Layer(layers.LayerTypeLinkLayerDiscovery).(*layers.LinkLayerDiscovery)
-	if !ok || frame.TTL == 0 {
-		return n, false
-	}
-	chassis, port := frame.ChassisID, frame.PortID
-	n.Chassis = formatID(chassis.ID, chassis.Subtype == layers.LLDPChassisIDSubTypeMACAddr, chassis.Subtype == layers.LLDPChassisIDSubTypeNetworkAddr)
-	n.Port = formatID(port.ID, port.Subtype == layers.LLDPPortIDSubtypeMACAddr, port.Subtype == layers.LLDPPortIDSubtypeNetworkAddr)
-	info, ok := packet.Layer(layers.LayerTypeLinkLayerDiscoveryInfo).(*layers.LinkLayerDiscoveryInfo)
-	if !ok {
-		return n, true
-	}
-	n.Switch, n.Description = ident.Printable(info.SysName), ident.Printable(info.PortDescription)
-	// A malformed option ends the decoding; the VLANs before it still count.
-	dot1, _ := info.Decode8021()
-	for _, vlan := range append(dot1.VLANNames, layers.VLANName{ID: dot1.PVID}) {
-		if id := int(vlan.ID); id >= 1 && id <= 4094 && !slices.Contains(n.VLANs, id) {
-			n.VLANs = append(n.VLANs, id)
-		}
-	}
-	slices.Sort(n.VLANs)
-	return n, true
-}
-
-func formatID(id []byte, isMAC, isAddress bool) string {
-	switch {
-	case isMAC:
-		return net.HardwareAddr(id).String()
-	case isAddress && (len(id) == 1+net.IPv4len || len(id) == 1+net.IPv6len):
-		return net.IP(id[1:]).String() // after the address family
-	case ident.Printable(string(id)) != string(bytes.Trim(id, " \x00")):
-		return hex.EncodeToString(id)
-	}
-	return ident.Printable(string(id))
 }

@@ -7,7 +7,9 @@ import (
 	"unicode"
 )
 
-func tlv(kind byte, value string) string { return string([]byte{kind << 1, byte(len(value))}) + value }
+func tlv(kind byte, value string) string {
+	return string([]byte{kind<<1 | byte(len(value)>>8), byte(len(value))}) + value
+}
 
 var (
 	lldpHead  = tlv(1, "\x04\x02\x00\x5e\xf0\x00\x01") + tlv(2, "\x05Ethernet1/7")
@@ -26,6 +28,7 @@ func TestParse(t *testing.T) {
 		"minimal":      {lldpHead + lldpAlive + lldpEnd, Neighbour{Chassis: "02:00:5e:f0:00:01", Port: "Ethernet1/7"}},
 		"binary ids":   {tlv(1, "\x05\x01\xc0\x00\x02\x01") + tlv(2, "\x07\x01\xff") + lldpAlive + lldpEnd, Neighbour{Chassis: "192.0.2.1", Port: "01ff"}},
 		"short option": {lldpHead + lldpAlive + tlv(5, "leaf-a") + tlv(127, "\x00\x80\xc2\x01") + lldpEnd, Neighbour{Switch: "leaf-a", Chassis: "02:00:5e:f0:00:01", Port: "Ethernet1/7"}},
+		"long field":   {lldpHead + lldpAlive + tlv(6, strings.Repeat("x", 300)) + tlv(5, "leaf-a"), Neighbour{Switch: "leaf-a", Chassis: "02:00:5e:f0:00:01", Port: "Ethernet1/7"}},
 		"withdrawn":    {lldpHead + tlv(3, "\x00\x00") + lldpEnd, Neighbour{}},
 		"cut short":    {lldpFrame[:12], Neighbour{}},
 	} {
