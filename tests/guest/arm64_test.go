@@ -21,11 +21,11 @@ func TestARM64BinaryAgreesWithTheNativeOne(t *testing.T) {
 	s.write("machine/sys/block/vda/dev", "252:0\n")
 	s.write("machine/sys/block/vda/size", "7814037168\n")
 	s.write("machine/run/udev/data/b252:0", "S:disk/by-id/virtio-V1\nE:ID_SERIAL=V1\n")
-	s.sh(`cp -r "$ROOT/examples/racks" fleet`)
+	s.sh(`cp -r "$ROOT/examples/racks" racks`)
 	for command, want := range map[string]string{
 		"inspect --root machine -o json":                                 `"size": 4000787030016`,
-		"plan --fleet fleet --facts fleet/facts/a4-storage.json -o json": `"action": "install"`,
-		"check --fleet fleet -o json":                                    `c4-storage`,
+		"plan --fleet racks --facts racks/facts/a4-storage.json -o json": `"action": "install"`,
+		"check --fleet racks -o json":                                    `c4-storage`,
 	} {
 		emulated := s.sh("qemu-aarch64 arm64 " + command)
 		assert.Contains(t, emulated, want, command)
