@@ -53,7 +53,7 @@ func newSite(t *testing.T) *site {
 	s.sh(`key="-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
 		openssl req -x509 $key -subj /CN=Lab -keyout ca.key -out ca.crt
 		openssl req -x509 $key -subj /CN=servers -CA ca.crt -CAkey ca.key -keyout server.key -out server.crt \
-			-addext subjectAltName=DNS:` + siteHost + ` -addext basicConstraints=CA:FALSE
+			-addext subjectAltName=DNS:` + siteHost + `,IP:10.0.2.2,IP:127.0.0.1 -addext basicConstraints=CA:FALSE
 		mkdir www
 		git init -q -b main fleet
 		git init -q -b main --bare fleet.git`)
@@ -61,6 +61,13 @@ func newSite(t *testing.T) *site {
 }
 
 var registryAuth = base64.StdEncoding.EncodeToString([]byte("lab:registry-" + siteSecret))
+
+// in returns the same site for a subtest, so that an error fails that subtest.
+func (s *site) in(t *testing.T) *site {
+	sub := *s
+	sub.t = t
+	return &sub
+}
 
 func (s *site) path(name string) string { return filepath.Join(s.dir, name) }
 
@@ -97,6 +104,13 @@ func (s *site) buildImage() {
 	s.sh(`"$ROOT/scripts/image"
 		mkdir bin
 		cp "$(buildah mount "$(buildah from localhost/piezo)")/usr/bin/piezo" "$1" bin`, lab.File(s.t, "coreos-installer"))
+	s.env = append(s.env, "PATH="+s.path("bin")+":"+os.Getenv("PATH"))
+}
+
+// useBinary puts the piezo under test on the site's PATH, beside coreos-installer.
+func (s *site) useBinary() {
+	s.t.Helper()
+	s.sh(`mkdir bin; cp "$@" bin`, lab.Piezo(s.t), lab.File(s.t, "coreos-installer"))
 	s.env = append(s.env, "PATH="+s.path("bin")+":"+os.Getenv("PATH"))
 }
 
