@@ -60,7 +60,8 @@ func TestInstallerReadsTheMedia(t *testing.T) {
 	s := newSite(t)
 	s.writeFleet(mediaRow, "")
 	s.write("static", "[connection]\nid=static\n")
-	s.sh(`mkdir bin; ln -s "$1" "$2" bin; ln -s "$3" live.iso; PATH=$PWD/bin:$PATH
+	s.useBinary()
+	s.sh(`ln -s "$1" live.iso
 		flags=(--fleet fleet --embed=fleet --agent-image registry.example.com/piezo:1 --network-keyfile static)
 		piezo live pxe --out www "${flags[@]}"
 		cmp <(coreos-installer pxe ignition unwrap www/piezo.img) <(piezo live ignition "${flags[@]}")
@@ -85,8 +86,10 @@ func TestInstallerReadsTheMedia(t *testing.T) {
 		head -c 300K /dev/urandom > fleet/blob
 		piezo live iso live.iso --out new.iso "${flags[@]}"
 		cmp <(coreos-installer iso ignition show new.iso) <(piezo live ignition "${flags[@]}")
+		piezo live pxe --out www "${flags[@]}"
+		cmp <(coreos-installer pxe ignition unwrap www/piezo.img) <(piezo live ignition "${flags[@]}")
 		refuses 'already customised' new.iso bad.iso
-		test -z "$(find . -name '.piezo-*')"`, lab.Piezo(t), lab.File(t, "coreos-installer"), lab.File(t, "live.iso"))
+		test -z "$(find . -name '.piezo-*')"`, lab.File(t, "live.iso"))
 }
 
 // Both builds are of the last commit, so that work in progress does not set them apart.

@@ -23,34 +23,65 @@ func newOfflineServer(t *testing.T, firmware string, more ...inspect.Disk) *lab.
 	return g
 }
 
+// newStick makes piezo.iso from a signed commit, and returns that commit. The fleet is then deleted.
+func (s *site) newStick() string {
+	s.t.Helper()
+	s.writeFleet(mediaRow, "after: poweroff")
+	s.sh(`ssh-keygen -q -t ed25519 -N '' -f signer
+		git -C fleet config gpg.format ssh
+		git -C fleet config user.signingKey "$PWD/signer"
+		git -C fleet config commit.gpgSign true`)
+	commit := s.push("Start the fleet")
+	s.write("setup.sh", "#!/bin/bash\ntest /proc/self/ns/mnt -ef /proc/1/ns/mnt && echo on the host, with $(ls /sys/block).\n")
+	s.useBinary()
+	// Nothing but piezo and coreos-installer is on PATH.
+	s.sh(`PATH=$PWD/bin piezo live iso "$1" --out piezo.iso --embed --agent-image self \
+			--fleet "file://$PWD/fleet.git" --trust-key signer.pub --pre-install setup.sh
+		rm -r fleet fleet.git`, lab.File(s.t, "live.iso"))
+	return commit
+}
+
 func TestStickInstallsWithoutANetwork(t *testing.T) {
 	t.Parallel()
 	lab.Full(t)
 	s := newSite(t)
-	s.writeFleet(mediaRow, "after: poweroff")
-	s.write("setup.sh", "#!/bin/bash\ntest /proc/self/ns/mnt -ef /proc/1/ns/mnt && echo \"on the host\"\n")
-	// Nothing but these two programs is on PATH.
-	s.sh(`mkdir bin; cp "$1" "$2" bin
-		PATH=$PWD/bin piezo live iso "$3" --out piezo.iso --fleet fleet --embed --agent-image self --pre-install setup.sh`,
-		lab.Piezo(t), lab.File(t, "coreos-installer"), lab.File(t, "live.iso"))
+	commit := s.newStick()
 
-	for _, way := range []string{"bios-cd", "bios-usb", "uefi-cd", "uefi-usb"} {
-		t.Run(way, func(t *testing.T) {
+	// A boot takes minutes, so only one way has a second boot. TestISOUnderUEFI has one under UEFI.
+	for _, way := range []struct {
+		firmware, medium    string
+		oldRAID, secondBoot bool
+	}{
+		{firmware: "bios", medium: "cd", secondBoot: true},
+		{firmware: "bios", medium: "usb", oldRAID: true},
+		{firmware: "uefi", medium: "cd"},
+		{firmware: "uefi", medium: "usb"},
+	} {
+		t.Run(way.firmware+"-"+way.medium, func(t *testing.T) {
 			t.Parallel()
-			firmware, medium, _ := strings.Cut(way, "-")
-			g := newOfflineServer(t, firmware, inspect.Disk{Name: "stick", Transport: "usb", Size: 8e9, Serial: "4C530001", Removable: true})
+			g := newOfflineServer(t, way.firmware,
+				inspect.Disk{Name: "stick", Transport: "usb", Size: 8e9, Serial: "4C530001", Removable: true},
+				inspect.Disk{Name: "sata", Transport: "sata", Size: 4e12, Serial: "ZC18K2WD"})
+			if way.oldRAID {
+				g.Run(`echo -e ',64M\n,64M' | sfdisk -q "$(disk ZC18K2WD)"; udevadm settle
+					mdadm --create /dev/md0 --run --level=1 --raid-devices=2 --assume-clean "$(disk ZC18K2WD)"[12]
+					mdadm --stop /dev/md0`)
+			}
 			boot := vm.Boot{ISO: s.path("piezo.iso"), Order: []string{vm.ISO, "nvme"}}
-			if medium == "usb" {
+			if way.medium == "usb" {
 				g.Fill("stick", boot.ISO)
 				boot = vm.Boot{Order: []string{"stick", "nvme"}}
 			}
-			stick := g.Hash("stick")
+			stick, sata := g.Hash("stick"), g.Hash("sata")
 
 			session := g.Start(boot)
-			session.Expect(`pre-install: on the host`)
-			if medium == "usb" {
+			if devices := session.Expect(`pre-install: on the host, with (.*)\.`)[1]; strings.Contains(devices, "md1") {
+				t.Errorf("the old RAID was assembled: %s", devices)
+			}
+			if way.medium == "usb" {
 				session.Expect(`the live medium`)
 			}
+			session.Expect(`INF installing.*` + commit)
 			session.Expect(`INF installed.*node1`)
 			session.Wait()
 			config, err := g.ReadFile("nvme", "boot", "/ignition/config.ign")
@@ -59,17 +90,15 @@ func TestStickInstallsWithoutANetwork(t *testing.T) {
 			}
 			wantTexts(t, "the config", config, "/etc/whereabouts", "node1")
 
-			session = g.Start(boot)
-			session.Expect(`not running the pre-install script, because .* has the stamp`)
-			session.Expect(`KEEP +node1`)
-			if firmware == "uefi" {
-				session.Expect(mediaHello)
-			} else {
+			if way.secondBoot {
+				session = g.Start(boot)
+				session.Expect(`not running the pre-install script, because .* has the stamp`)
+				session.Expect(`KEEP +node1`)
 				session.Expect(`must be started manually`)
+				session.Kill()
 			}
-			session.Kill()
-			if g.Hash("stick") != stick {
-				t.Error("the stick has changed")
+			if g.Hash("stick") != stick || g.Hash("sata") != sata {
+				t.Error("the stick or the SATA disk has changed")
 			}
 		})
 	}
