@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"example.com/piezo/internal/text/problem"
@@ -16,7 +15,7 @@ import (
 // column. It adds the columns that are missing, and keeps every byte that is there.
 func FillRows(dir string, cells map[int]map[string]string) error {
 	name := cmp.Or(Find(dir, tableFile), tableFile)
-	data, err := yamldoc.ReadFile(filepath.Join(dir, name))
+	data, err := yamldoc.ReadBelow(dir, name, table.MaxSize)
 	if err != nil {
 		return err
 	}
