@@ -43,7 +43,7 @@ func (o *Options) saveImage(ctx context.Context, work string, live *Live) ([]byt
 			return nil, err
 		}
 		archive = filepath.Join(work, "agent.tar")
-		if err := o.copyImage(ctx, image, archive, live); err != nil {
+		if err := o.copyImage(ctx, image, archive, work, live); err != nil {
 			return nil, err
 		}
 	}
@@ -66,44 +66,35 @@ func (o *Options) saveImage(ctx context.Context, work string, live *Live) ([]byt
 }
 
 // copyImage leaves registries to skopeo or podman: a built-in client would double piezo's size.
-func (o *Options) copyImage(ctx context.Context, image, archive string, live *Live) error {
-	work := filepath.Dir(archive)
-	var access []string
-	if live.RegistryAuth != nil {
-		access = append(access, "--authfile="+o.RegistryAuth)
-	}
+func (o *Options) copyImage(ctx context.Context, image, archive, work string, live *Live) error {
 	if live.CA != nil {
 		if err := os.WriteFile(filepath.Join(work, "ca.crt"), live.CA, 0o600); err != nil {
 			return err
 		}
 	}
-	local := strings.HasPrefix(image, "localhost/")
-	arch := o.goArch()
+	// Both programs have these flags, but skopeo has them once for each side of the copy.
+	access := func(prefix string) (flags []string) {
+		if live.RegistryAuth != nil {
+			flags = append(flags, "--authfile="+o.RegistryAuth)
+		}
+		if live.CA != nil {
+			flags = append(flags, prefix+"cert-dir="+work)
+		}
+		if o.InsecureRegistry {
+			flags = append(flags, prefix+"tls-verify=false")
+		}
+		return flags
+	}
 	var steps [][]string
-	if _, err := exec.LookPath("skopeo"); err == nil {
-		from := "docker://" + image
-		if local {
-			from = "containers-storage:" + image
-		}
-		if live.CA != nil {
-			access = append(access, "--src-cert-dir="+work)
-		}
-		if o.InsecureRegistry {
-			access = append(access, "--src-tls-verify=false")
-		}
-		steps = [][]string{slices.Concat([]string{"skopeo", "--override-os=linux", "--override-arch=" + arch, "copy", "--quiet", "--remove-signatures"},
-			access, []string{from, archivePrefix + archive})}
-	} else {
-		if live.CA != nil {
-			access = append(access, "--cert-dir="+work)
-		}
-		if o.InsecureRegistry {
-			access = append(access, "--tls-verify=false")
-		}
-		if !local {
-			steps = [][]string{slices.Concat([]string{"podman", "pull", "--quiet", "--arch=" + arch}, access, []string{image})}
-		}
-		steps = append(steps, []string{"podman", "save", "--quiet", "--format=oci-archive", "--output=" + archive, image})
+	from := "containers-storage:" + image
+	if !strings.HasPrefix(image, "localhost/") {
+		from = "docker://" + image
+		steps = append(steps, slices.Concat([]string{"podman", "pull", "--quiet", "--arch=" + o.goArch()}, access("--"), []string{image}))
+	}
+	steps = append(steps, []string{"podman", "save", "--quiet", "--format=oci-archive", "--output=" + archive, image})
+	if _, err := exec.LookPath("skopeo"); err == nil { // it does both in one step
+		steps = [][]string{slices.Concat([]string{"skopeo", "--override-os=linux", "--override-arch=" + o.goArch(), "copy", "--quiet", "--remove-signatures"},
+			access("--src-"), []string{from, archivePrefix + archive})}
 	}
 	for _, step := range steps {
 		cmd := exec.CommandContext(ctx, step[0], step[1:]...)

@@ -84,7 +84,7 @@ func (l *Live) addEnvironment(c *config) {
 	}
 	if l.AgentArchive != nil {
 		c.addStream(archiveFile, 0o600, func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(l.AgentArchive)), nil })
-		set("PIEZO_IMAGE", "oci-archive:"+archiveFile)
+		set("PIEZO_IMAGE", archivePrefix+archiveFile)
 	} else {
 		set("PIEZO_IMAGE", l.AgentImage)
 		if l.InsecureRegistry {

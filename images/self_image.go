@@ -5,8 +5,8 @@ import (
 	"bytes"
 	"compress/gzip"
 	"debug/elf"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -19,6 +19,17 @@ import (
 
 // selfImage is the value of --agent-image that means the running binary.
 const selfImage = "self"
+
+// The documents of an OCI image that has one layer. Only an architecture, digests
+// and sizes are filled in, so nothing needs to be escaped.
+const (
+	layoutJSON   = `{"imageLayoutVersion":"1.0.0"}`
+	configJSON   = `{"architecture":"%s","os":"linux","config":{"Entrypoint":["/usr/bin/piezo"]},"rootfs":{"type":"layers","diff_ids":["%s"]}}`
+	indexJSON    = `{"schemaVersion":2,"manifests":[{"mediaType":"application/vnd.oci.image.manifest.v1+json","digest":"%s","size":%d}]}`
+	manifestJSON = `{"schemaVersion":2,` +
+		`"config":{"mediaType":"application/vnd.oci.image.config.v1+json","digest":"%s","size":%d},` +
+		`"layers":[{"mediaType":"application/vnd.oci.image.layer.v1.tar+gzip","digest":"%s","size":%d}]}`
+)
 
 // imageFromBinary returns an OCI archive that runs a piezo binary, as the image
 // from the Containerfile does. It needs no CA file, since piezo has the roots built in.
@@ -44,21 +55,20 @@ func imageFromBinary(binary, arch, work string) ([]byte, error) {
 		return nil, problem.Invalidf("this piezo binary is larger than the 64 MiB that can be embedded, even compressed; use a release build")
 	}
 
-	archive := ociArchive{data: bytes.NewBuffer(make([]byte, 0, layerSize+16<<10))}
-	archive.tar = tar.NewWriter(archive.data)
-	archive.add("oci-layout", section([]byte(`{"imageLayoutVersion":"1.0.0"}`)))
-	archive.add(blobPath(compressed.Digest()), io.NewSectionReader(layer, 0, layerSize))
-	config := ociConfig{Architecture: arch, OS: "linux"}
-	config.Config.Entrypoint = []string{"/usr/bin/piezo"}
-	config.RootFS.Type, config.RootFS.DiffIDs = "layers", []digest.Digest{plain.Digest()}
-	manifest := archive.addJSON("manifest", ociManifest{
-		SchemaVersion: 2,
-		Config:        archive.addJSON("config", config),
-		Layers:        []ociDescriptor{{ociMediaType + "layer.v1.tar+gzip", compressed.Digest(), layerSize}},
-	})
-	archive.add("index.json", section(archive.marshal(ociIndex{2, []ociDescriptor{manifest}})))
-	err = errors.Join(archive.err, archive.tar.Close())
-	return archive.data.Bytes(), err
+	config := fmt.Appendf(nil, configJSON, arch, plain.Digest())
+	manifest := fmt.Appendf(nil, manifestJSON, digest.FromBytes(config), len(config), compressed.Digest(), layerSize)
+	index := fmt.Appendf(nil, indexJSON, digest.FromBytes(manifest), len(manifest))
+
+	data := bytes.NewBuffer(make([]byte, 0, layerSize+16<<10))
+	archive := tar.NewWriter(data)
+	err = errors.Join(
+		addToTar(archive, "oci-layout", 0o644, section([]byte(layoutJSON))),
+		addToTar(archive, blobPath(compressed.Digest()), 0o644, io.NewSectionReader(layer, 0, layerSize)),
+		addToTar(archive, blobPath(digest.FromBytes(config)), 0o644, section(config)),
+		addToTar(archive, blobPath(digest.FromBytes(manifest)), 0o644, section(manifest)),
+		addToTar(archive, "index.json", 0o644, section(index)),
+		archive.Close())
+	return data.Bytes(), err
 }
 
 // checkBinary refuses a binary that could not run alone in a container on arch.
@@ -88,73 +98,20 @@ func writeLayer(w io.Writer, binary string) error {
 		return err
 	}
 	layer := tar.NewWriter(w)
-	for _, header := range []*tar.Header{
-		{Name: "tmp/", Mode: 0o1777},
-		{Name: "usr/", Mode: 0o755},
-		{Name: "usr/bin/", Mode: 0o755},
-		{Name: "usr/bin/piezo", Mode: 0o755, Size: info.Size()},
-	} {
-		err = errors.Join(err, layer.WriteHeader(header))
-	}
-	_, copyErr := io.Copy(layer, file)
-	return errors.Join(err, copyErr, layer.Close())
+	return errors.Join(
+		layer.WriteHeader(&tar.Header{Name: "tmp/", Mode: 0o1777}),
+		layer.WriteHeader(&tar.Header{Name: "usr/", Mode: 0o755}),
+		layer.WriteHeader(&tar.Header{Name: "usr/bin/", Mode: 0o755}),
+		addToTar(layer, "usr/bin/piezo", 0o755, io.NewSectionReader(file, 0, info.Size())),
+		layer.Close())
 }
 
-const ociMediaType = "application/vnd.oci.image."
-
-// The parts of the OCI image specification that an image of one layer needs.
-type (
-	ociDescriptor struct {
-		MediaType string        `json:"mediaType"`
-		Digest    digest.Digest `json:"digest"`
-		Size      int64         `json:"size"`
+func addToTar(archive *tar.Writer, name string, mode int64, contents *io.SectionReader) error {
+	if err := archive.WriteHeader(&tar.Header{Name: name, Mode: mode, Size: contents.Size()}); err != nil {
+		return err
 	}
-	ociIndex struct {
-		SchemaVersion int             `json:"schemaVersion"`
-		Manifests     []ociDescriptor `json:"manifests"`
-	}
-	ociManifest struct {
-		SchemaVersion int             `json:"schemaVersion"`
-		Config        ociDescriptor   `json:"config"`
-		Layers        []ociDescriptor `json:"layers"`
-	}
-	ociConfig struct {
-		Architecture string `json:"architecture"`
-		OS           string `json:"os"`
-		Config       struct {
-			Entrypoint []string
-		} `json:"config"`
-		RootFS struct {
-			Type    string          `json:"type"`
-			DiffIDs []digest.Digest `json:"diff_ids"`
-		} `json:"rootfs"`
-	}
-)
-
-// An ociArchive is being written. err has all that has failed so far.
-type ociArchive struct {
-	data *bytes.Buffer
-	tar  *tar.Writer
-	err  error
-}
-
-func (a *ociArchive) add(name string, contents *io.SectionReader) {
-	headerErr := a.tar.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: contents.Size()})
-	_, err := io.Copy(a.tar, contents)
-	a.err = errors.Join(a.err, headerErr, err)
-}
-
-func (a *ociArchive) marshal(value any) []byte {
-	data, err := json.Marshal(value)
-	a.err = errors.Join(a.err, err)
-	return data
-}
-
-func (a *ociArchive) addJSON(kind string, value any) ociDescriptor {
-	data := a.marshal(value)
-	d := ociDescriptor{ociMediaType + kind + ".v1+json", digest.FromBytes(data), int64(len(data))}
-	a.add(blobPath(d.Digest), section(data))
-	return d
+	_, err := io.Copy(archive, contents)
+	return err
 }
 
 func blobPath(d digest.Digest) string { return "blobs/sha256/" + d.Encoded() }
