@@ -35,11 +35,8 @@ func (s *Set) Save(dir string) error {
 			return err
 		}
 	}
-	data, err := json.Marshal(index)
-	if err == nil {
-		err = os.WriteFile(filepath.Join(dir, embeddedIndex), data, 0o644)
-	}
-	return err
+	data, _ := json.Marshal(index) // strings and booleans cannot fail
+	return os.WriteFile(filepath.Join(dir, embeddedIndex), data, 0o644)
 }
 
 // copyFolder leaves out git's own files, those that it ignores, and the copy itself if it lies inside.

@@ -16,16 +16,10 @@ import (
 
 // export writes the files of a commit's folder, and returns warnings.
 func export(objects storer.EncodedObjectStorer, commit *object.Commit, subdir string, u *unpacker) (warnings []string, err error) {
-	tree, err := commit.Tree()
+	tree, err := folderTree(commit, subdir)
 	if err != nil {
 		return nil, err
 	}
-	if subdir != "." {
-		if tree, err = tree.Tree(subdir); err != nil {
-			return nil, notFound("commit %.12s has no folder %s; check its name", commit.Hash, subdir)
-		}
-	}
-
 	// A few small trees that repeat each other can expand to billions of files,
 	// so count before writing any.
 	var count usage
@@ -58,6 +52,17 @@ func export(objects storer.EncodedObjectStorer, commit *object.Commit, subdir st
 		return nil
 	})
 	return warnings, err
+}
+
+func folderTree(commit *object.Commit, subdir string) (*object.Tree, error) {
+	tree, err := commit.Tree()
+	if err != nil || subdir == "." {
+		return tree, err
+	}
+	if tree, err = tree.Tree(subdir); err != nil {
+		return nil, notFound("commit %.12s has no folder %s; check its name", commit.Hash, subdir)
+	}
+	return tree, nil
 }
 
 func walk(objects storer.EncodedObjectStorer, hash plumbing.Hash, dir string, visit func(string, object.TreeEntry) error) error {

@@ -3,8 +3,6 @@ package source
 import (
 	"io/fs"
 	"os"
-	"path"
-	"path/filepath"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -34,11 +32,11 @@ func FileTimes(dir string, names []string) map[string]time.Time {
 	// The loop also ends at the first commit, and at the edge of a shallow clone.
 	for commit, err := w.commit("HEAD"); err == nil && len(unchanged) > 0; commit, err = commit.Parent(0) {
 		var tree *object.Tree
-		if tree, err = commit.Tree(); err != nil {
+		if tree, err = folderTree(commit, w.subdir); err != nil {
 			break
 		}
 		for name, hash := range unchanged {
-			if entry, err := tree.FindEntry(path.Join(filepath.ToSlash(w.subdir), name)); err != nil || entry.Hash != hash {
+			if entry, err := tree.FindEntry(name); err != nil || entry.Hash != hash {
 				delete(unchanged, name)
 			} else if commit.Author.When.Before(times[name]) {
 				times[name] = commit.Author.When

@@ -55,7 +55,7 @@ func (f *Fetcher) git(ctx context.Context, src location, old *snapshot) (*snapsh
 		}
 		// Not every server sends a commit that no ref points to, and none accepts an abbreviation.
 		if want.IsZero() || errors.Is(err, errNoPack) && !permanent(err) && !slices.Contains(tips(refs), want) {
-			want, err = f.searchHistory(ctx, src, objects)
+			want, err = f.searchHistory(ctx, src, want, objects)
 		}
 		if err != nil {
 			return "", err
@@ -136,16 +136,13 @@ func tips(refs *packp.AdvRefs) []plumbing.Hash {
 	return slices.Compact(hashes)
 }
 
-func (f *Fetcher) searchHistory(ctx context.Context, src location, objects *pack) (plumbing.Hash, error) {
+// searchHistory downloads all commits to find want or, if that is zero, the one that src abbreviates.
+func (f *Fetcher) searchHistory(ctx context.Context, src location, want plumbing.Hash, objects *pack) (plumbing.Hash, error) {
 	server, refs, err := f.connect(ctx, src)
 	if err != nil {
 		return plumbing.ZeroHash, err
 	}
 	defer server.close()
-	want, err := resolve(refs, src)
-	if err != nil {
-		return want, err
-	}
 	if err := download(ctx, server, refs, objects, tips(refs), 0); err != nil {
 		if badContent(err) {
 			err = problem.Invalidf("finding this commit requires the whole history, which exceeds the limit of 256 MiB or 200,000 objects; tag the commit and give its full hash")
@@ -196,13 +193,12 @@ func download(ctx context.Context, server remote, refs *packp.AdvRefs, objects *
 	defer func() { _ = body.Close() }()
 
 	// What comes before the pack is kept in memory, so it has a smaller limit.
-	limit := &limitedReader{body, maxListing, errListingTooBig}
-	in := &errorRecorder{Reader: limit}
+	in := &limitedReader{Reader: body, left: maxListing, tooBig: errListingTooBig}
 	response := packp.NewUploadPackResponse(request)
 	if err := response.Decode(readCloser{in, body.Close}); err != nil {
 		return fmt.Errorf("%w: %w", errNoPack, in.cause(err))
 	}
-	limit.left, limit.err = maxBytes, errTooBig
+	in.left, in.tooBig = maxBytes, errTooBig
 	if request.Capabilities.Supports(capability.Sideband64k) {
 		err = objects.read(ctx, sideband.NewDemuxer(sideband.Sideband64k, response))
 	} else {

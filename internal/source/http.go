@@ -2,10 +2,13 @@ package source
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -104,7 +107,12 @@ func (t roundTripper) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 // send returns a response of status 200 or 304, or the error that its status means.
-func send(client *http.Client, r *http.Request) (*http.Response, error) {
+func send(ctx context.Context, client *http.Client, method, address string, header http.Header, body io.Reader) (*http.Response, error) {
+	r, err := http.NewRequestWithContext(ctx, method, address, body)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(r.Header, header)
 	// Some hosts speak the git protocol only to an agent named git.
 	r.Header.Set("User-Agent", "git/piezo")
 	response, err := client.Do(r)

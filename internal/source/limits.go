@@ -27,37 +27,28 @@ var (
 	errTimeout         = problem.Failedf("the download did not finish within the limit of 10 minutes; use a faster server or a local mirror")
 )
 
-// A limitedReader fails with err, rather than ending, once too much is read.
+// A limitedReader fails with tooBig, rather than ending, once too much is read.
+// It remembers why reading failed, since decoders reword or drop the cause.
 type limitedReader struct {
 	io.Reader
-	left int64
-	err  error
+	left   int64
+	tooBig error
+	err    error // the first one
 }
 
-func (c *limitedReader) Read(p []byte) (int, error) {
-	n, err := c.Reader.Read(p)
-	if c.left -= int64(n); c.left < 0 {
-		return 0, c.err
-	}
-	return n, err
-}
-
-// An errorRecorder remembers why reading failed, since decoders reword or drop the cause.
-type errorRecorder struct {
-	io.Reader
-	err error
-}
-
-func (r *errorRecorder) Read(p []byte) (int, error) {
+func (r *limitedReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
-	if err != nil && err != io.EOF && r.err == nil {
+	if r.left -= int64(n); r.left < 0 {
+		n, err = 0, r.tooBig
+	}
+	if err != io.EOF && r.err == nil {
 		r.err = err
 	}
 	return n, err
 }
 
 // cause returns the reader's error in place of a decoder's, if it had one.
-func (r *errorRecorder) cause(err error) error {
+func (r *limitedReader) cause(err error) error {
 	if err != nil && r.err != nil {
 		return r.err
 	}

@@ -63,6 +63,18 @@ func Remote(source string) bool {
 	return err != nil || !src.local()
 }
 
+// Tarball reports whether a source is an archive, which cannot be signed.
+func Tarball(source string) bool {
+	src, _ := parseLocation(source)
+	return src.kind == tarball
+}
+
+// IsFolder reports whether a source is a folder on this machine.
+func IsFolder(source string) bool {
+	src, err := parseLocation(source)
+	return err == nil && src.kind == folder
+}
+
 // parseLocation sets a name that is safe to print, even when it fails.
 func parseLocation(raw string) (location, error) {
 	text := strings.TrimSpace(raw)
@@ -154,15 +166,3 @@ func (src location) pin() plumbing.Hash { return plumbing.NewHash(src.ref) }
 func (src location) cleartext() bool { return src.url.Scheme == "http" || src.url.Scheme == "git" }
 
 const cleartextWarning = "the connection is not encrypted, so anyone on the network can change what is installed; use https or ssh, a full commit hash, or --trust-key"
-
-// Tarball reports whether a source is an archive, which cannot be signed.
-func Tarball(source string) bool {
-	src, _ := parseLocation(source)
-	return src.kind == tarball
-}
-
-// IsFolder reports whether a source is a folder on this machine.
-func IsFolder(source string) bool {
-	src, err := parseLocation(source)
-	return err == nil && src.kind == folder
-}

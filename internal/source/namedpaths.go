@@ -35,11 +35,11 @@ func namedPaths(fleet fs.FS, files []string) pathSet {
 			if strings.HasSuffix(word, "{{") {
 				word = path.Dir(word)
 			}
+			if path.IsAbs(word) || word == "." {
+				continue
+			}
 			// A path may be relative to the fleet or to the file that has it.
 			for _, named := range []string{path.Clean(word), path.Join(path.Dir(name), word)} {
-				if path.IsAbs(word) || word == "." {
-					break
-				}
 				set.whole[named] = true
 				for dir := path.Dir(named); dir != "." && !set.parents[dir]; dir = path.Dir(dir) {
 					set.parents[dir] = true

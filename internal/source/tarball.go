@@ -29,7 +29,7 @@ func (f *Fetcher) tarball(ctx context.Context, src location, old *snapshot) (*sn
 	defer func() { _ = body.Close() }()
 	snap, err := f.unpack(src, version, func(snap *snapshot, u *unpacker) (string, error) {
 		digest := sha256.New()
-		in := &errorRecorder{Reader: &limitedReader{io.TeeReader(body, digest), maxBytes, errTooBig}}
+		in := &limitedReader{Reader: io.TeeReader(body, digest), left: maxBytes, tooBig: errTooBig}
 		if snap.Commit, err = untar(in, u); err != nil {
 			return "", in.cause(err)
 		}
@@ -56,16 +56,13 @@ func (f *Fetcher) openTarball(ctx context.Context, src location, old *snapshot) 
 		}
 		return file, "", err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, src.url.String(), nil)
-	if err != nil {
-		return nil, "", err
-	}
+	header := http.Header{}
 	conditional := old != nil && old.version != ""
 	if conditional {
 		name, value, _ := strings.Cut(old.version, ":")
-		request.Header.Set(name, value)
+		header.Set(name, value)
 	}
-	response, err := send(f.network.client(f.credentials.forLocation(src)), request)
+	response, err := send(ctx, f.network.client(f.credentials.forLocation(src)), http.MethodGet, src.url.String(), header, nil)
 	if err != nil {
 		return nil, "", err
 	}
@@ -92,7 +89,7 @@ func untar(in io.Reader, u *unpacker) (commit string, err error) {
 		return "", problem.Invalidf("this is not a gzip file; check that the URL returns the tarball and not a login page")
 	}
 	// Beside the files, there is room for each one's header and padding.
-	plain := &limitedReader{zipped, maxBytes + maxFiles<<10, errTooBig}
+	plain := &limitedReader{Reader: zipped, left: maxBytes + maxFiles<<10, tooBig: errTooBig}
 	for archive := tar.NewReader(plain); err == nil; {
 		var header *tar.Header
 		if header, err = archive.Next(); err != nil {

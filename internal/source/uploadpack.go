@@ -55,7 +55,7 @@ func listRefs(ctx context.Context, server remote) (*packp.AdvRefs, error) {
 		return nil, err
 	}
 	defer func() { _ = body.Close() }()
-	in := &errorRecorder{Reader: &limitedReader{body, maxListing, errListingTooBig}}
+	in := &limitedReader{Reader: body, left: maxListing, tooBig: errListingTooBig}
 	refs := packp.NewAdvRefs()
 	switch err := in.cause(refs.Decode(in)); {
 	case errors.Is(err, packp.ErrEmptyAdvRefs) || err == nil && refs.IsEmpty():
@@ -75,11 +75,7 @@ type httpRemote struct {
 }
 
 func (r *httpRemote) advertisement(ctx context.Context) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.base+"/info/refs?service=git-upload-pack", nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := send(r.client, request)
+	response, err := send(ctx, r.client, http.MethodGet, r.base+"/info/refs?service=git-upload-pack", nil, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -95,13 +91,8 @@ func (r *httpRemote) advertisement(ctx context.Context) (io.ReadCloser, error) {
 }
 
 func (r *httpRemote) request(ctx context.Context, message []byte) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.base+"/git-upload-pack", bytes.NewReader(message))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Content-Type", "application/x-git-upload-pack-request")
-	request.Header.Set("Accept", "application/x-git-upload-pack-result")
-	response, err := send(r.client, request)
+	header := http.Header{"Content-Type": {"application/x-git-upload-pack-request"}, "Accept": {"application/x-git-upload-pack-result"}}
+	response, err := send(ctx, r.client, http.MethodPost, r.base+"/git-upload-pack", header, bytes.NewReader(message))
 	if errors.As(err, new(notFoundError)) {
 		// It has just listed its refs, so an optional include must not be skipped.
 		return nil, errors.New("the server lists the repository but does not send it")

@@ -93,14 +93,8 @@ func (w *workTree) cleanCommit() *object.Commit {
 	if err != nil {
 		return nil
 	}
-	if w.subdir != "." {
-		tree, err := commit.Tree()
-		if err == nil {
-			_, err = tree.Tree(w.subdir)
-		}
-		if err != nil {
-			return nil
-		}
+	if _, err := folderTree(commit, w.subdir); err != nil {
+		return nil
 	}
 	files, err := w.Worktree()
 	if err != nil {
