@@ -58,7 +58,7 @@ func insertRows(data []byte, t *table.Table, changed []*entry) []byte {
 	if len(t.Columns) == 0 {
 		rows = append(rows, strings.Join(s.cells(headings), s.comma))
 	} else {
-		s.fill(int(t.Header.Line), headings)
+		s.fill(t.Header.Line, headings)
 	}
 	for _, e := range changed {
 		if e.line == 0 {

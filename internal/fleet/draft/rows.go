@@ -116,7 +116,7 @@ func (d *Draft) mergeRows(path string, columns map[string]string) (before, after
 
 	rows := index{}
 	for row := range t.Rows(&d.Problems) {
-		e := &entry{line: int(row.Line), cells: map[string]string{}}
+		e := &entry{line: row.Line, cells: map[string]string{}}
 		for i, cell := range row.Cells {
 			e.cells[t.Columns[i]] = cell
 		}

@@ -154,12 +154,12 @@ func splitHint(f field) (operator string, operands []string) {
 }
 
 func (m *diskMatch) ironicText(hint string, f field) {
-	fact := hintFacts[hint]
 	if hint == "name" && !strings.Contains(f.peek(), "/dev/disk/") {
 		f.warn(kernelNameWarning)
 	} else if hint == "name" {
-		hint, fact = "by_path", "path"
+		hint = "by_path"
 	}
+	fact := hintFacts[hint]
 	switch operator, operands := splitHint(f); operator {
 	case "", "s==":
 		m.equal(hint, operands[0])

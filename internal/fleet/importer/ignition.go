@@ -67,12 +67,8 @@ func toButane(name string, raw []byte) ([]byte, problem.List) {
 
 	config.Ignition.Version = ""
 	d := &butaneWriter{budget: maxDecoded}
-	body, err := d.convert(config)
-	if err != nil {
-		return nil, append(problems, problem.New(problem.Invalid, file, "%v", err))
-	}
 	doc := draft.Map("variant", draft.Word("fcos"))
-	doc.Content = append(append(doc.Content, draft.Word("version"), draft.Word(version)), body.Content...)
+	doc.Content = append(append(doc.Content, draft.Word("version"), draft.Word(version)), d.convert(config).Content...)
 	text := bytes.ReplaceAll(draft.YAML(doc), []byte(d.space), []byte(" "))
 
 	for _, entry := range butaneFindings(text, spec.String()) {
@@ -109,21 +105,16 @@ type butaneWriter struct {
 	space string
 }
 
-func (d *butaneWriter) convert(config types.Config) (*yaml.Node, error) {
-	raw, err := json.Marshal(config)
-	if err != nil {
-		return nil, err
-	}
+func (d *butaneWriter) convert(config types.Config) *yaml.Node {
+	raw, _ := json.Marshal(config) // It was parsed from JSON.
 	if d.space = "\ufdd2"; bytes.Contains(raw, []byte(d.space)) {
 		d.space = " "
 	}
 	in := json.NewDecoder(bytes.NewReader(raw))
 	in.UseNumber()
 	var tree any
-	if err := in.Decode(&tree); err != nil {
-		return nil, err
-	}
-	return cmp.Or(d.node("", tree), &yaml.Node{}), nil
+	_ = in.Decode(&tree) // It has just been encoded.
+	return cmp.Or(d.node("", tree), &yaml.Node{})
 }
 
 // node returns nil for an empty value.
@@ -132,7 +123,7 @@ func (d *butaneWriter) node(key string, value any) *yaml.Node {
 	case map[string]any:
 		return d.object(v)
 	case []any:
-		list := &yaml.Node{Kind: yaml.SequenceNode}
+		list := draft.List()
 		for _, item := range v {
 			// An empty entry still counts: it is a partition that fills the disk.
 			list.Content = append(list.Content, cmp.Or(d.node("", item), &yaml.Node{Kind: yaml.MappingNode}))

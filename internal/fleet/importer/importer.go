@@ -206,7 +206,7 @@ func (im *importer) finish() {
 	for _, config := range im.nmstateConfigs {
 		im.add(func() *host { return nmstateConfigHost(config) })
 	}
-	im.matchbox(im.groups)
+	im.matchbox()
 	if im.Problems.Fatal() {
 		return
 	}

@@ -44,11 +44,11 @@ func readGroup(doc field) group {
 // matchbox imports each machine's groups. Matchbox serves a machine twice: to
 // install it, then, by a label such as os=installed, to configure it. piezo
 // takes the disk from the first stage and the config from the last.
-func (im *importer) matchbox(docs []field) {
+func (im *importer) matchbox() {
 	var order []string
 	machines := map[string][]group{}
 	staged := false
-	for _, doc := range docs {
+	for _, doc := range im.groups {
 		g := readGroup(doc)
 		key := cmp.Or(strings.Join(g.ids, ","), strings.Join(g.selectors(), ","))
 		if machines[key] == nil {

@@ -14,9 +14,9 @@ import (
 // A netState translates one host's nmstate.
 type netState struct {
 	*host
-	macs       map[string]string // by the names that the state uses
-	roles      map[string]string // the NIC roles, by the same names
-	entries    map[string]field
+	macs       map[string]string  // by the names that the state uses
+	roles      map[string]string  // the NIC roles, by the same names
+	entries    map[string]field   // absent for a port that the state only refers to
 	sriovPorts []field            // the interfaces that create virtual functions
 	controlled map[string][]field // the interfaces that name a controller, by its name
 	dropped    map[string]bool
@@ -31,7 +31,7 @@ func (h *host) nmstate(state field, macs map[string]string) {
 	// Bonds and bridges come first, because their ports get no interface of their own.
 	for _, name := range names {
 		if !n.isEthernet(name) {
-			n.virtual(name, n.entries[name])
+			n.virtual(name)
 		}
 	}
 	for _, name := range names {
@@ -58,24 +58,14 @@ func (h *host) nmstate(state field, macs map[string]string) {
 }
 
 // isEthernet is also true of a name that the state only refers to.
-func (n *netState) isEthernet(name string) bool {
-	entry, listed := n.entries[name]
-	return !listed || interfaceType(entry) == "ethernet"
-}
-
-func (n *netState) entry(name string) field {
-	if entry, listed := n.entries[name]; listed {
-		return entry
-	}
-	return field{source: &source{}}
-}
+func (n *netState) isEthernet(name string) bool { return interfaceType(n.entries[name]) == "ethernet" }
 
 // role returns the NIC role of a physical port.
 func (n *netState) role(name string) string {
 	if n.roles[name] != "" {
 		return n.roles[name]
 	}
-	entry := n.entry(name)
+	entry := n.entries[name]
 	role := draft.Unique(identifier(name), "_", func(role string) bool { return n.rule.NICs[role].Match != nil })
 	match := draft.Match{"name": draft.Quote(draft.Literal(draft.Glob(name)))}
 	mac := n.macs[name]
@@ -95,7 +85,7 @@ func (n *netState) role(name string) string {
 
 // port is the role of a bond's or bridge's port, which has no settings of its own.
 func (n *netState) port(name string, mtu int) string {
-	entry := n.entry(name)
+	entry := n.entries[name]
 	entry.ignoreDefault("mtu", strconv.Itoa(cmp.Or(mtu, 1500)))
 	for _, family := range []string{"ipv4", "ipv6"} {
 		for _, key := range []string{"enabled", "dhcp", "autoconf"} {
@@ -111,7 +101,8 @@ func (n *netState) ethernet(name string) {
 	}
 }
 
-func (n *netState) virtual(name string, entry field) {
+func (n *netState) virtual(name string) {
+	entry := n.entries[name]
 	iface := &draft.Interface{Type: strings.TrimPrefix(interfaceType(entry), "linux-")}
 	mtu := entry.get("mtu").number()
 	switch iface.Type {
@@ -137,7 +128,7 @@ func (n *netState) virtual(name string, entry field) {
 }
 
 func (n *netState) define(name string, iface *draft.Interface) {
-	entry := n.entry(name)
+	entry := n.entries[name]
 	iface.MTU = entry.get("mtu").number()
 	iface.IPv4 = n.family(name, iface, entry.get("ipv4"), "ip")
 	iface.IPv6 = n.family(name, iface, entry.get("ipv6"), "ip6")

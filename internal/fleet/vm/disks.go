@@ -61,7 +61,6 @@ func transport(d inspect.Disk) string {
 }
 
 func (b *builder) disks() error {
-	b.ports = map[string]int{}
 	seen := map[string]bool{}
 	for i, d := range b.Facts.Disks {
 		if d.Name == "" || seen[d.Name] {

@@ -64,7 +64,7 @@ func (m *Machine) Prepare(boot Boot) (*Command, error) {
 	if err := os.MkdirAll(m.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	b := &builder{Machine: m, boot: boot}
+	b := &builder{Machine: m, boot: boot, ports: map[string]int{}}
 	b.board()
 	for _, part := range []func() error{b.firmware, b.nics, b.disks, b.media, b.assignSlots} {
 		if err := part(); err != nil {

@@ -30,11 +30,11 @@ func (p *Page) disks(verdicts []rules.DiskVerdict, effects []install.Effect) {
 		what := join(", ", DiskKind(v.Disk), describeContent(v.Disk))
 		devices[i] = device{name: v.Disk.Name, what: what, role: v.Role, why: v.Reasons}
 		for _, effect := range effects {
-			if effect.Disk == v.Disk.Name && v.Role == "" {
-				devices[i].why = nil // it is written, so "not used" would mislead
-			}
 			if effect.Disk == v.Disk.Name {
 				devices[i].effects = join("; ", devices[i].effects, effect.Text)
+				if v.Role == "" {
+					devices[i].why = nil // it is written, so "not used" would mislead
+				}
 			}
 		}
 	}
@@ -72,7 +72,7 @@ func (p *Page) devices(heading string, devices []device) {
 		case why != "":
 			row.Lines = append(row.Lines, "not used: "+why)
 		}
-		row.Lines = slices.DeleteFunc(append(row.Lines, first.effects), func(line string) bool { return line == "" })
+		row.Lines = nonEmpty(append(row.Lines, first.effects)...)
 		rows = append(rows, row)
 	}
 	p.Heading("%s", heading)
@@ -107,24 +107,17 @@ func describeContent(disk inspect.Disk) string {
 	return "holds " + cmp.Or(join(" and ", slices.Compact(kinds)...), "data")
 }
 
-func size(bytes uint64) string { return humanize.SIWithDigits(float64(bytes), digits(bytes), "B") }
-
-// digits keeps the decimals of 1.92 TB and drops those of 480.1 GB.
-func digits(bytes uint64) int {
+// size keeps the decimals of 1.92 TB and drops those of 480.1 GB.
+func size(bytes uint64) string {
 	if value, _ := humanize.ComputeSI(float64(bytes)); value < 10 {
-		return 2
+		return humanize.SIWithDigits(float64(bytes), 2, "B")
 	}
-	return 0
+	return humanize.SIWithDigits(float64(bytes), 0, "B")
 }
 
 func describeNIC(nic inspect.NIC) string {
-	var speed, link string
-	if nic.Speed > 0 {
-		speed = humanize.SI(float64(nic.Speed)*1e6, "bit/s")
-	}
-	if nic.Carrier != nil && !*nic.Carrier {
-		link = "no link"
-	}
+	speed := textIf(nic.Speed > 0, humanize.SI(float64(nic.Speed)*1e6, "bit/s"))
+	link := textIf(nic.Carrier != nil && !*nic.Carrier, "no link")
 	return join(", ", speed, link, prefixed("cabled to ", join(" ", nic.LLDP.Switch, nic.LLDP.Port)))
 }
 
@@ -137,10 +130,7 @@ func describeInterface(link rules.Interface) string {
 	for _, port := range link.Ports {
 		below = append(below, port.Name)
 	}
-	parts := []string{join(" on ", kind, join(" ", below...))}
-	if link.IPv4 == rules.DHCP || link.IPv6 == rules.DHCP {
-		parts = append(parts, "dhcp")
-	}
+	parts := []string{join(" on ", kind, join(" ", below...)), textIf(link.IPv4 == rules.DHCP || link.IPv6 == rules.DHCP, "dhcp")}
 	for _, address := range link.Addresses {
 		parts = append(parts, address.String())
 	}

@@ -24,10 +24,7 @@ func (s *factSheet) line(label string, items ...string) {
 		s.WriteString(string(row[:upTo]) + "\n")
 		row, filled = append([]rune(strings.Repeat(" ", indent)), row[upTo:]...), upTo < len(row)
 	}
-	for _, item := range items {
-		if item == "" {
-			continue
-		}
+	for _, item := range nonEmpty(items...) {
 		if filled && len(row)+2+len([]rune(item)) > width {
 			flush(len(row))
 		}
@@ -41,13 +38,6 @@ func (s *factSheet) line(label string, items ...string) {
 	if filled {
 		flush(len(row))
 	}
-}
-
-func textIf(condition bool, text string) string {
-	if condition {
-		return text
-	}
-	return ""
 }
 
 // Facts returns a summary of a machine's facts, under the names that rules use.

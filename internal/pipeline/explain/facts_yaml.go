@@ -20,16 +20,6 @@ func FactsYAML(w io.Writer, facts *inspect.Facts) error {
 	if err := yaml.Unmarshal(data, &doc); err != nil {
 		return err
 	}
-	var useBlockStyle func(n *yaml.Node)
-	useBlockStyle = func(n *yaml.Node) {
-		n.Style &^= yaml.FlowStyle
-		for i, child := range n.Content {
-			if n.Kind == yaml.MappingNode && i%2 == 0 {
-				child.Style = 0
-			}
-			useBlockStyle(child)
-		}
-	}
 	useBlockStyle(&doc)
 	encoder := yaml.NewEncoder(w)
 	encoder.SetIndent(2)
@@ -37,4 +27,14 @@ func FactsYAML(w io.Writer, facts *inspect.Facts) error {
 		return err
 	}
 	return encoder.Close()
+}
+
+func useBlockStyle(n *yaml.Node) {
+	n.Style &^= yaml.FlowStyle
+	for i, child := range n.Content {
+		if n.Kind == yaml.MappingNode && i%2 == 0 {
+			child.Style = 0 // a key needs no quotes
+		}
+		useBlockStyle(child)
+	}
 }

@@ -128,19 +128,3 @@ func toASCII(text string) string {
 	}
 	return out.String()
 }
-
-// Count gives a number with its noun: "1 disk", "2 disks".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
-// List lists at most limit names, and counts the others.
-func List(names []string, limit int) string {
-	if len(names) <= limit+1 {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
-}

@@ -45,15 +45,9 @@ func (p *Page) machine(d *rules.Decision) {
 	system, cpu := d.Facts.System, d.Facts.CPU
 	serial := d.Facts.Serial()
 	p.Line("Machine  ", join(", ", cmp.Or(join(" ", system.Vendor, system.Product), "unknown model"), prefixed("serial ", serial)))
-	hardware := []string{cpu.Arch, d.Facts.Firmware.Mode}
-	if cpu.Cores > 0 {
-		hardware = append(hardware, Count(cpu.Cores, "core"))
-	}
-	if d.Facts.Memory > 0 {
-		hardware = append(hardware, humanize.IBytes(d.Facts.Memory))
-	}
-	if text := join(", ", hardware...); text != "" {
-		p.Line("         ", text)
+	cores, memory := textIf(cpu.Cores > 0, Count(cpu.Cores, "core")), textIf(d.Facts.Memory > 0, humanize.IBytes(d.Facts.Memory))
+	if hardware := join(", ", cpu.Arch, d.Facts.Firmware.Mode, cores, memory); hardware != "" {
+		p.Line("         ", hardware)
 	}
 	if d.Facts.Assumed() {
 		p.Line("         ", "ASSUMED facts (source: "+d.Facts.Source+"); the real disks may hold data")
@@ -72,15 +66,13 @@ func (p *Page) settings(plan *install.Plan) {
 	d := plan.Decision
 	var rows []entry
 	add := func(name string, lines ...string) {
-		if lines = slices.DeleteFunc(lines, func(s string) bool { return s == "" }); len(lines) > 0 {
+		if lines = nonEmpty(lines...); len(lines) > 0 {
 			rows = append(rows, entry{name, lines})
 		}
 	}
 	var inputs, network []string
-	for _, list := range [][]rules.Input{d.Templates, d.MachineConfigs} {
-		for _, input := range list {
-			inputs = append(inputs, input.Name)
-		}
+	for _, input := range slices.Concat(d.Templates, d.MachineConfigs) {
+		inputs = append(inputs, input.Name)
 	}
 	for _, link := range d.Network {
 		network = append(network, describeInterface(link))
@@ -208,16 +200,4 @@ func eraseNotice(disk inspect.Disk, settings rules.Settings) string {
 		text += " except for the saved partitions"
 	}
 	return text
-}
-
-// join puts sep between those parts that are not empty.
-func join(sep string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), sep)
-}
-
-func prefixed(prefix, text string) string {
-	if text == "" {
-		return ""
-	}
-	return prefix + text
 }

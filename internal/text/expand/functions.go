@@ -51,31 +51,26 @@ var functions = map[string]function{
 	"trimPrefix": binary("PREFIX TEXT", strings.TrimPrefix), "trimSuffix": binary("SUFFIX TEXT", strings.TrimSuffix),
 	"hasPrefix": binary("PREFIX TEXT", strings.HasPrefix), "hasSuffix": binary("SUFFIX TEXT", strings.HasSuffix),
 	"contains": binary("PART TEXT", strings.Contains),
-	"replace":  {3, 3, "OLD NEW TEXT", replace},
-	"split":    {2, 2, "SEPARATOR TEXT", split},
+	"replace":  onTexts(3, "OLD NEW TEXT", replace),
+	"split":    onTexts(2, "SEPARATOR TEXT", split),
 	"join":     {2, 2, "SEPARATOR LIST", join},
 	"slice":    {2, 3, "TEXT FROM TO", slice},
 	"print":    {1, many, "A B", func(_ *state, a []value) (value, error) { return concat(value{v: ""}, a) }},
 	"printf":   {1, many, "FORMAT A B", printf},
 	"cidrhost": {2, 2, "PREFIX NUMBER", cidrhost},
 	"secret":   {1, 1, `"FILE.age"`, secret},
-	"include":  {1, 2, `"FILE"`, nil}, // set by init, since it runs templates, which use this table
-}
-
-func init() {
-	f := functions["include"]
-	f.call = include
-	functions["include"] = f
 }
 
 // functionNames is the table in the form that the parser asks for.
-var functionNames = func() map[string]any {
-	names := map[string]any{}
+var functionNames = map[string]any{}
+
+func init() {
+	// This entry cannot be in the table above, because it runs templates, which use the table.
+	functions["include"] = function{1, 2, `"FILE"`, include}
 	for name := range functions {
-		names[name] = true
+		functionNames[name] = true
 	}
-	return names
-}()
+}
 
 func suggestFunction(name string) string {
 	switch name {

@@ -33,6 +33,17 @@ func result(v any, origin Origin) value {
 	return value{v: v, origin: origin}
 }
 
+// onTexts makes a function whose arguments are all text.
+func onTexts(count int, usage string, f func(t []string, origin Origin) (value, error)) function {
+	return function{count, count, usage, func(_ *state, a []value) (value, error) {
+		t, origin, err := texts(a)
+		if err != nil {
+			return value{}, err
+		}
+		return f(t, origin)
+	}}
+}
+
 func unary(f func(string) string) function {
 	return function{1, 1, "TEXT", func(_ *state, a []value) (value, error) {
 		text, err := a[0].text()
@@ -41,35 +52,21 @@ func unary(f func(string) string) function {
 }
 
 func binary[T any](usage string, f func(text, other string) T) function {
-	return function{2, 2, usage, func(_ *state, a []value) (value, error) {
-		t, origin, err := texts(a)
-		if err != nil {
-			return value{}, err
-		}
-		return result(f(t[1], t[0]), origin), nil
-	}}
+	return onTexts(2, usage, func(t []string, origin Origin) (value, error) { return result(f(t[1], t[0]), origin), nil })
 }
 
 func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 func encodeBase64(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 
-func replace(_ *state, a []value) (value, error) {
-	t, origin, err := texts(a)
-	if err != nil {
-		return value{}, err
-	}
+func replace(t []string, origin Origin) (value, error) {
 	if len(t[2])+strings.Count(t[2], t[0])*(len(t[1])-len(t[0])) > maxOutput {
 		return value{}, errTooLong
 	}
 	return result(strings.ReplaceAll(t[2], t[0], t[1]), origin), nil
 }
 
-func split(_ *state, a []value) (value, error) {
-	t, origin, err := texts(a)
-	if err != nil {
-		return value{}, err
-	}
+func split(t []string, origin Origin) (value, error) {
 	if strings.Count(t[1], t[0]) > maxSteps {
 		return value{}, errors.New("the list would exceed the limit of a million steps; split a shorter string")
 	}

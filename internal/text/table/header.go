@@ -101,7 +101,7 @@ func (t Table) withHeader() *Table {
 		}
 		if t.Columns = t.columnNames(row.Cells); slices.ContainsFunc(t.Columns, isKeyColumn) {
 			end := r.InputOffset()
-			t.Header, t.body, t.linesAbove = row, t.body[end:], t.linesAbove+bytes.Count(text[:end], []byte("\n"))
+			t.Header, t.body, t.linesAbove = row, t.body[end:], r.linesBefore(end)
 			return &t
 		}
 	}
