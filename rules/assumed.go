@@ -20,11 +20,17 @@ type doubts struct {
 	devices bool // the real machine's roles may get other disks or ports
 }
 
-// doubtRules warns about the rules that fail to match only because of unknown facts.
-func (e *evaluation) doubtRules(m *machine, matched []*layer) {
+// doubtRules warns about the rules that fail to match only because of unknown facts. It returns
+// matched, and adds such a rule if it retires this machine by name, so that no erase is hidden.
+func (e *evaluation) doubtRules(m *machine, matched []*layer) []*layer {
 	var undecided, unknown []string
 	for _, rule := range e.Fleet.rules {
-		if known, names := rule.spec.Match.Answerable(m.facts.Source, match.Machine, m.subject); len(names) > 0 && known.Holds(m.subject) && !slices.Contains(matched, rule) {
+		switch known, names := rule.spec.Match.Answerable(m.facts.Source, match.Machine, m.subject); {
+		case len(names) == 0 || !known.Holds(m.subject) || slices.Contains(matched, rule):
+		case rule.Retires && !anyRetires(matched) && e.Fleet.names(rule, m.facts, m.row):
+			matched = append(matched, rule)
+			e.Problems.Add(problem.Advice, rule.spec.Match.pos, "the assumed facts cannot tell whether %s matches (it tests %s); it names this machine, so this plan retires it", rule, scalar.List(names))
+		default:
 			undecided, unknown = append(undecided, rule.Name), append(unknown, names...)
 		}
 	}
@@ -34,6 +40,7 @@ func (e *evaluation) doubtRules(m *machine, matched []*layer) {
 		e.Problems.Add(problem.Advice, problem.Pos{}, "the assumed facts cannot tell whether these rules match, so they were left out: %s (they test %s)",
 			scalar.List(undecided), scalar.List(slices.Compact(unknown)))
 	}
+	return matched
 }
 
 // excuseRequirement reports whether a requirement fails only because of unknown facts, and warns if so.

@@ -57,16 +57,16 @@ func (f *Fleet) evaluateWith(facts *inspect.Facts, resolve func(*evaluation)) *e
 	if f.own != nil && !f.machinesUnreadable {
 		m.subject = m.subject.WithVars(newResolver(m, f.defaults[:1]).varValues)
 		matched, doubts := f.matchRules(m.subject)
+		if m.facts.Assumed() {
+			matched = e.doubtRules(m, matched)
+		}
 		e.layers = f.stack(matched)
 		e.Rules = names(e.layers[len(e.layers)-len(matched):])
-		if m.facts.Assumed() {
-			e.doubtRules(m, matched)
-		}
-		if slices.ContainsFunc(matched, func(rule *layer) bool { return rule.Retires }) {
+		if anyRetires(matched) {
 			// Groups do not matter here, but an error in any row does: only a valid fleet erases.
 			e.Action, e.Retirement, e.fleetProblems, resolve = Retire, &Retirement{}, f.Problems, (*evaluation).decideRetirement
 		} else {
-			doubts = append(doubts, f.checkMatches(m, matched)...)
+			doubts = slices.Concat(doubts, f.checkMatches(m, matched), f.warnOfMissedRetirement(m))
 		}
 		if !problems.Fatal() {
 			problems = append(problems, doubts...)
@@ -196,6 +196,8 @@ func (f *Fleet) matchRules(machine *match.Subject) (matched []*layer, problems p
 			if m.AlmostExcludes(machine) {
 				problems.Add(problem.Unsafe, m.pos, "%s almost excludes this machine: %s; %s", rule, m.Explain(machine.Repaired()), damagedValue)
 			}
+		case rule.Retires && m.Holds(machine.Repaired()):
+			problems.Add(problem.Unsafe, m.pos, "%s retires machines and almost matches this one: %s; %s", rule, m.Explain(machine), damagedValue)
 		case rule.hasGuard() && m.Holds(machine.Repaired()):
 			problems.Add(problem.Unsafe, m.pos, "%s protects data and almost matches this machine: %s; %s", rule, m.Explain(machine), damagedValue)
 		}

@@ -23,12 +23,13 @@ type Fleet struct {
 	Name     string
 	Problems Problems
 
-	own       *repository
-	defaults  []*layer             // the fleet's own first
-	rules     []*layer             // by name
-	index     *match.Index         // of the rules' matches
-	groups    []group              // by name
-	inventory *inventory.Inventory // nil without a usable machines.csv
+	own         *repository
+	defaults    []*layer             // the fleet's own first
+	rules       []*layer             // by name
+	retireRules []*layer             // those of rules that have the key retire
+	index       *match.Index         // of the rules' matches
+	groups      []group              // by name
+	inventory   *inventory.Inventory // nil without a usable machines.csv
 	// machinesUnreadable is set if machines.csv exists but has no usable header. Errors about missing vars would then mislead.
 	machinesUnreadable bool
 	allowUnlisted      bool

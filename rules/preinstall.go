@@ -20,6 +20,8 @@ func (d *Decision) MayPreInstall() error {
 		return errors.New("the fleet cannot be used")
 	case e.Retirement != nil:
 		return errors.New("the machine is to be retired")
+	case d.Fleet.retiresButForDisks(m.subject.Repaired()) != nil:
+		return errors.New("a retire rule almost matches the machine")
 	case m.row == nil:
 		return errors.New("the machine does not have its own row in machines.csv")
 	}

@@ -33,6 +33,10 @@ func TestMayPreInstall(t *testing.T) {
 		{"a reinstall", rule + "install: {generation: 2}\n" + row, []inspect.Disk{stamp("dc1")}, "stamp"},
 		{"a takeover", rule + "install: {take_over: [old]}\n" + row, []inspect.Disk{stamp("old")}, "stamp"},
 		{"an unprobed disk", rule + row, []inspect.Disk{os, with(data, func(d *inspect.Disk) { d.Unprobed = true })}, "could not be probed"},
+		{"a machine to retire", rule + "match: {vars.keep: SDB}\nretire: {}\n" + row, []inspect.Disk{os}, "to be retired"},
+		{"a damaged value in a retire rule", rule + "match: {vars.keep: \"'SDB\"}\nretire: {}\n" + row, []inspect.Disk{os}, "retire rule"},
+		{"a retire rule that needs a disk", rule + "match: {vars.keep: SDB, disks: {match: {serial: LUN}}}\nretire: {}\n" + row, []inspect.Disk{os}, "retire rule"},
+		{"a retire rule for another model", rule + "match: {vars.keep: SDB, system.product: other}\nretire: {}\n" + row, []inspect.Disk{os}, ""},
 		{"a protected disk", rule + "protect: [{serial: '{{ .vars.keep }}'}]\n" + row, []inspect.Disk{os, data}, "is protected"},
 		{"a damaged serial in protect", rule + "protect: [{serial: \"'SDB\"}]\n" + row, []inspect.Disk{os, data}, "is protected"},
 		{"a protected partition", rule + "protect: [{fs_type: zfs_member}]\n" + row, []inspect.Disk{os, with(data, func(d *inspect.Disk) {

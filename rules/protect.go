@@ -84,14 +84,20 @@ func (f *Fleet) applyEveryProtect(r *resolver) {
 	if permitted, _ := r.withoutUnpermitted(mayUnprotect); permitted != nil {
 		stacks = append(stacks, permitted.layers) // an included repository may have changed a var
 	}
-	for _, l := range slices.Concat(f.defaults, f.rules) {
-		if len(l.Protect) == 0 {
-			continue
+	all := slices.Concat(f.defaults, f.rules)
+	for _, l := range all {
+		if len(l.Vars)+len(l.Protect) > 0 { // a rule that no longer matches may have set the var that an entry reads
+			stacks = append(stacks, append(slices.Clip(r.layers), l))
 		}
-		for _, layers := range append(slices.Clip(stacks), append(slices.Clip(r.layers), l)) { // the last has the rule's own vars
-			scratch := newResolver(r.machine, layers)
-			for i := range l.Protect {
-				m, ok := l.Protect[i].get(scratch)
+	}
+	for _, l := range all {
+		for i := range l.Protect {
+			tried := stacks
+			if len(l.Protect[i].templates) == 0 {
+				tried = stacks[:1]
+			}
+			for _, layers := range tried {
+				m, ok := l.Protect[i].get(newResolver(r.machine, layers))
 				for j, dev := range r.disks.devices {
 					if ok && !r.facts.Disks[j].Live {
 						dev.protect(m, l.Protect[i].pos)

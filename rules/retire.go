@@ -57,13 +57,17 @@ func (e *evaluation) decideRetirement() {
 			continue
 		}
 		if guard.On(guard.RetireOwnCell) && !e.Fleet.names(rule, r.facts, r.row) {
-			r.invalid(rule.retire().pos, "%s matches this machine without naming it: the value comes from the defaults, or several rows have its serial; "+
-				"fill in the machine's own cell, or match its UUID", rule)
+			r.invalid(rule.retire().pos, "%s matches this machine without naming it: the value comes from the defaults, or other machines have the same id; "+
+				"fill in the machine's own cell, or match an id that only it has", rule)
 		}
 		e.checkRequirement(rule)
 	}
-	if guard.On(guard.RetireAllNeedsID) && retirement.Scope == AllDisks && !r.row.HasSerialOrUUIDOf(r.facts) {
+	switch {
+	case !guard.On(guard.RetireAllNeedsID) || retirement.Scope != AllDisks:
+	case !r.row.HasSerialOrUUIDOf(r.facts):
 		r.unsafe(retirement.Pos, "disks: all needs a row in machines.csv with this machine's own serial or UUID, because a network card can move to another machine")
+	case e.Fleet.names(set.layer, r.facts, r.row) && !e.Fleet.names(set.layer, r.row.WithoutOtherPorts(r.facts), r.row):
+		r.unsafe(retirement.Pos, "disks: all needs the MAC address that %s matches to be in this machine's row, because a network card can move to another machine", set.layer)
 	}
 	if !r.listDisks() {
 		r.unsafe(retirement.Pos, "a protect entry cannot be resolved for this machine, so no disk is known to be safe to erase")
@@ -73,6 +77,8 @@ func (e *evaluation) decideRetirement() {
 	}
 	e.chooseDisksToErase(set.layer)
 }
+
+const foreignInstall = "it belongs to the install of another fleet or machine, or its stamp cannot be read"
 
 func (e *evaluation) chooseDisksToErase(rule *layer) {
 	r, retirement := e.resolver, e.Retirement
@@ -87,7 +93,7 @@ func (e *evaluation) chooseDisksToErase(rule *layer) {
 		case dev.excluded != "":
 			spared = dev.excluded
 		case guard.On(guard.RetireForeignInstall) && e.isForeign(disk):
-			spared = "it belongs to the install of another fleet or machine, or its stamp cannot be read"
+			spared = foreignInstall
 		case dev.mustBeNamed != "" && guard.On(guard.RetireUSBAndSAN) && !r.namesDiskID(rule, dev.subject):
 			spared = "a disk on " + disk.Transport + " is erased only if the retire rule names its serial or wwn"
 		case dev.almostProtected != nil:
@@ -105,6 +111,10 @@ func (e *evaluation) chooseDisksToErase(rule *layer) {
 		dev.excluded, e.writeRefusals[disk.Name] = spared, fmt.Errorf("%s is not erased: %s", dev.name, spared)
 		if own {
 			r.warn(retirement.Pos, "%s belongs to this machine's install, but is NOT erased: %s", dev.name, spared)
+		} else if !disk.Live && e.isForeign(disk) {
+			r.warn(retirement.Pos, "%s is NOT erased: %s; after a board swap put the old serial in the `was` column of machines.csv, and otherwise wipe the disk manually", dev.name, foreignInstall)
+		} else if disk.Unprobed && retirement.Scope == StampedDisks {
+			r.warn(retirement.Pos, "%s cannot be read, so it could hold this machine's install, and it is NOT erased", dev.name)
 		}
 	}
 	e.warnOfUnknownDisks()

@@ -39,6 +39,7 @@ func (l *loader) checkRetireRules() {
 		if spec == nil {
 			continue
 		}
+		l.retireRules = append(l.retireRules, rule)
 		if rule.repository.deniedBy(mayRetire) != nil {
 			l.Problems = append(l.Problems, notAllowed(rule, mayRetire, spec.pos, "retires machines"))
 		}
@@ -57,11 +58,7 @@ func (l *loader) checkRetireRules() {
 
 // names reports whether a retire rule names the machine by an id of its own or by a cell of its row.
 func (f *Fleet) names(rule *layer, facts *inspect.Facts, row *inventory.Row) bool {
-	own := *facts
-	if f.inventory != nil && f.inventory.SharesSerial(facts) {
-		own.System.Serial = ""
-	}
-	return rule.naming.Holds(match.NewMachine(&own).WithVars(func(path string) []string {
+	return rule.naming.Holds(match.NewMachine(f.inventory.WithoutSharedIDs(facts)).WithVars(func(path string) []string {
 		if row == nil {
 			return nil
 		}
@@ -72,10 +69,32 @@ func (f *Fleet) names(rule *layer, facts *inspect.Facts, row *inventory.Row) boo
 	}))
 }
 
+func anyRetires(rules []*layer) bool {
+	return slices.ContainsFunc(rules, func(rule *layer) bool { return rule.Retires })
+}
+
+// retiresButForDisks returns a retire rule whose conditions hold, apart from those on disks, or nil.
+func (f *Fleet) retiresButForDisks(machine *match.Subject) *layer {
+	for _, rule := range f.retireRules {
+		if !rule.naming.Empty() && rule.spec.Match.WithoutDisks().Holds(machine) {
+			return rule
+		}
+	}
+	return nil
+}
+
+// warnOfMissedRetirement is for a machine that no retire rule matches. It may only have lost a disk that the rule names.
+func (f *Fleet) warnOfMissedRetirement(m *machine) (problems problem.List) {
+	if rule := f.retiresButForDisks(m.subject); rule != nil && !m.facts.Assumed() {
+		problems.Add(problem.Advice, rule.spec.Match.pos, "%s names this machine, but does NOT retire it: %s", rule, strings.Join(rule.spec.Match.Reasons(m.subject), "; "))
+	}
+	return problems
+}
+
 // RowsToRetire returns the rows of machines.csv that a retire rule names. It needs no
 // facts, so it includes a machine that the rule's other conditions would leave out.
 func (f *Fleet) RowsToRetire() []Pos {
-	retiring := slices.DeleteFunc(slices.Clone(f.rules), func(rule *layer) bool { return rule.naming.Empty() })
+	retiring := slices.DeleteFunc(slices.Clone(f.retireRules), func(rule *layer) bool { return rule.naming.Empty() })
 	if f.inventory == nil || len(retiring) == 0 {
 		return nil
 	}

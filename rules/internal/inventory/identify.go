@@ -93,9 +93,28 @@ func (inv *Inventory) isCommonID(kind int, key string, facts *inspect.Facts) boo
 	return kind == serialID && key == serialKey(facts.System.ChassisSerial) && len(inv.byID[kind][key]) > 1
 }
 
-// SharesSerial reports whether several rows have the machine's serial.
-func (inv *Inventory) SharesSerial(facts *inspect.Facts) bool {
-	return inv.linesSharing(ids{serialID: idsOf(facts)[serialID]}) != ""
+// WithoutSharedIDs returns a copy of the facts without the ids that several rows have, and without
+// the port to the BMC, whose address can be the same in every machine of a model. The inventory may be nil.
+func (inv *Inventory) WithoutSharedIDs(facts *inspect.Facts) *inspect.Facts {
+	shared := func(kind int, key string) bool { return inv != nil && len(inv.byID[kind][key]) > 1 }
+	own := *facts
+	for _, serial := range []*string{&own.System.Serial, &own.System.BoardSerial} {
+		if shared(serialID, serialKey(*serial)) {
+			*serial = ""
+		}
+	}
+	if shared(uuidID, ident.UUIDKey(own.System.UUID)) {
+		own.System.UUID = ""
+	}
+	own.NICs = slices.DeleteFunc(slices.Clone(own.NICs), func(nic inspect.NIC) bool { return nic.BMC || shared(macID, ident.MACKey(nic.MAC)) })
+	return &own
+}
+
+// WithoutOtherPorts returns a copy of the facts with only the ports whose MAC address the row has.
+func (r *Row) WithoutOtherPorts(facts *inspect.Facts) *inspect.Facts {
+	own := *facts
+	own.NICs = slices.DeleteFunc(slices.Clone(own.NICs), func(nic inspect.NIC) bool { return !slices.Contains(r.ids[macID], ident.MACKey(nic.MAC)) })
+	return &own
 }
 
 // HasSerialOrUUIDOf reports whether the row, and no other, has the machine's serial or UUID. The row may be nil.

@@ -20,6 +20,14 @@ func (m Match) Naming(isColumn func(name string) bool) (Match, bool) {
 	return Match{conditions: conditions}, conditions != nil
 }
 
+// WithoutDisks returns a match on machines without its conditions on their disks.
+func (m Match) WithoutDisks() Match {
+	return Match{conditions: slices.DeleteFunc(slices.Clone(m.conditions), func(c condition) bool {
+		count, ok := c.(countCondition)
+		return ok && count.list.name == "disks"
+	})}
+}
+
 // NamesDiskID reports whether a match on disks, or on a machine's disks, has this disk's serial or WWN as a plain value.
 func (m Match) NamesDiskID(disk *Subject) bool {
 	return m.conditions.naming(func(_, f *fact) bool { return f == Disk.facts["serial"] || f == Disk.facts["wwn"] }, nil).anyHolds(disk)
