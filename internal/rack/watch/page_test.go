@@ -19,7 +19,9 @@ import (
 	"github.com/go-rod/rod/lib/proto"
 
 	"example.com/piezo/inspect"
+	"example.com/piezo/install"
 	"example.com/piezo/internal/pipeline/report"
+	"example.com/piezo/rules"
 )
 
 var screenshots = flag.String("screenshots", "", "save pictures of the page in this `folder`; its watch.png is the one in docs")
@@ -166,6 +168,32 @@ func bootRack(t *testing.T, s running) {
 	booting.Wait()
 	s.record(t, rackMachine(198), report.Status{State: report.Installing, Hostname: "r4-node-40"}, 5*time.Minute)
 	s.record(t, rackMachine(199), report.Status{State: report.Installed, Hostname: "r5-node-40", Confirm: true}, 40*time.Minute)
+}
+
+func TestPageShowsTheRecordOfARetiredMachine(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs chromium")
+	}
+	s := serve(t, t.TempDir(), "127.0.0.1:0")
+	s.record(t, rackMachine(1), report.Status{State: report.Retired, Erasures: []install.Erasure{
+		{Disk: "sda", Serial: hostileSerial, Method: rules.Full, Result: install.Erased},
+		{Disk: "dm-0", WWN: "0x5000c500a1b2c3d4", Method: rules.Full, Result: install.Erased},
+	}}, time.Minute)
+	s.record(t, rackMachine(1), report.Status{State: report.Retired}, 0) // it booted again, and found nothing to erase
+	s.record(t, rackMachine(2), report.Status{State: report.Kept}, 0)
+	p := openTab(t, "http://"+s.address)
+	open := func(n int) {
+		p.MustElement(fmt.Sprintf(`tr[data-id="%s"] a`, report.MachineID(rackMachine(n)))).MustClick()
+	}
+	const recordIsVisible = `document.querySelector("#erasures").checkVisibility()`
+
+	open(1)
+	p.shows("#state, #erasures", "retired|sda (serial "+hostileSerial+"), method full: erased\ndm-0 (serial 0x5000c500a1b2c3d4), method full: erased")
+	p.gives(recordIsVisible, "true")
+	p.isLegible()
+	open(2)
+	p.shows("#state", "kept")
+	p.gives(recordIsVisible, "false")
 }
 
 // The steps share one browser and one rack, because starting them is most of the time.
