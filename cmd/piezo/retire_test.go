@@ -70,6 +70,27 @@ func TestARefusedRetirementIsAFailure(t *testing.T) {
 	f.want(status.Refused, "")
 }
 
+func TestRetiringHidesNothingThatItCannotErase(t *testing.T) {
+	f := newInstalledFleet(t)
+	f.write("rules/retired.yaml", "name: retired\nmatch: {system.serial: UNRECORDED}\nretire: {}\n")
+	f.wantOutput("piezo diff HEAD", "A RETIRE RULE MAY HAVE CHANGED: retired (rules/retired.yaml:1:1)")
+
+	f.write("rules/retired.yaml", retireRule)
+	f.write("machines.csv", "hostname,serial,state\na,W1,retired\n")
+	f.facts.Disks[0].Stamp.Machine.Serial = "OLDBOARD"
+	f.record("facts/a.json")
+	for _, command := range []string{"plan --machine a", "check", "diff HEAD"} {
+		f.wantOutput("piezo "+command, "sda (S1) is NOT erased")
+	}
+	f.wantOutput("piezo status", "NOT erased, and not empty: sda")
+
+	f.write("rules/retired.yaml", "name: retired\nmatch: {vars.state: retired, disks: {match: {serial: LUN}}}\nretire: {}\n")
+	f.facts.Source, f.facts.Disks = inspect.SourceBMC, nil
+	f.record("facts/a.json")
+	f.wantOutput("piezo diff HEAD", "RETIRES: 1 machine")
+	f.want(status.Retire, "")
+}
+
 func TestStatusOfARetirementFromReports(t *testing.T) {
 	f := newInstalledFleet(t)
 	f.write("machines.csv", "hostname,serial,state\na,W1,retired\n")
@@ -90,6 +111,13 @@ func TestStatusOfARetirementFromReports(t *testing.T) {
 	} {
 		f.write("watch/state/0123456789abcdef.json", fmt.Sprintf(`{"seen": %q, %s}`, c.seen.Format(time.RFC3339), c.report))
 		f.want(c.want, "--reports watch")
+	}
+
+	f.facts.Disks[0].Content, f.facts.Disks[0].Stamp = inspect.Empty, nil
+	f.record("watch/state/0123456789abcdef.facts.json")
+	for state, want := range map[string]status.State{"installing": status.Retire, "installed": status.Retire, "retired": status.Retired} {
+		f.write("watch/state/0123456789abcdef.json", fmt.Sprintf(`{"seen": %q, "state": %q}`, earlier.Format(time.RFC3339), state))
+		f.want(want, "--reports watch")
 	}
 }
 

@@ -5,7 +5,9 @@ package diff
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
@@ -117,6 +119,9 @@ func Fleets(ctx context.Context, revision string, before, after Side) (*Report, 
 	report := &Report{
 		Version: 1, Revision: revision, Commit: before.Fleet.Commit, Unchanged: c.unchanged,
 		Notes: c.notes(len(invalid) > 0, len(uncompared)), Groups: c.groups.finish(),
+	}
+	if changed := c.changedRetireRules(); len(changed) > 0 && !slices.ContainsFunc(report.Groups, func(g Group) bool { return g.Effect == Retire }) {
+		report.Notes = append(report.Notes, Note{Text: fmt.Sprintf(retireRuleChanged, strings.Join(changed, ", "))})
 	}
 	// Retiring and erasing come first, since a long report is cut from its end.
 	later := map[bool]int{false: 1}

@@ -20,6 +20,8 @@ const (
 	sinceUnknown     = "INSTALLED WITH ANOTHER CONFIG: %s. Their reinstall changes more than is shown, because git does not have the commit that they were installed from."
 )
 
+const retireRuleChanged = "A RETIRE RULE MAY HAVE CHANGED: %s. It also erases the machines that it names but that have no facts, so read the rule itself."
+
 var machineNotes = []string{stillToRetire, noLongerRetired, stillToReinstall, currentAgain, sinceTheirCommit, sinceUnknown}
 
 func (c *comparison) notes(invalid bool, uncomparedRows int) []Note {

@@ -1,9 +1,12 @@
 package diff
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"example.com/piezo/install"
@@ -41,6 +44,20 @@ var unknownDisks = []Write{{
 	Disk: "unknown", Kind: "there are no facts from after its install", Erases: true, Effects: []string{"record the machine to see its disks"},
 	holds: "the disks that the retire rule covers", retires: true,
 }}
+
+// changedRetireRules names the retire rules whose files have changed. Such a rule can name a machine that the diff does not know.
+func (c *comparison) changedRetireRules() (names []string) {
+	for _, rule := range c.after.Fleet.RuleList() {
+		read := func(fleet *rules.Fleet) []byte {
+			data, _ := os.ReadFile(filepath.Join(fleet.Dir, rule.Pos.File)) // a new file differs from none
+			return data
+		}
+		if rule.Retires && !bytes.Equal(read(c.before.Fleet), read(c.after.Fleet)) {
+			names = append(names, fmt.Sprintf("%s (%s)", rule.Name, rule.Pos))
+		}
+	}
+	return names
+}
 
 // retireRows reports the rows without facts that the fleet retires, and returns the others.
 func (c *comparison) retireRows(rows []rules.Pos) []rules.Pos {

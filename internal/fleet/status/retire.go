@@ -29,13 +29,29 @@ func (j *job) retirement(r Record, plan *install.Plan) (State, string) {
 	case r.Report.State == report.Retiring:
 		return Retire, "it has begun to erase, but has not reported the end"
 	case len(r.Report.Erasures) > 0 && len(toErase) == 0:
-		return Retired, "it reported the erase of " + explain.Count(len(r.Report.Erasures), "disk")
-	case r.Facts.Assumed() || r.reportedInstall() && plan.Decision.Installed == nil:
+		return Retired, "it reported the erase of " + explain.Count(len(r.Report.Erasures), "disk") + notErased(plan)
+	case r.Facts.Assumed() || r.Report.State.MayHaveWritten() && plan.Decision.Installed == nil:
 		return Retire, "its facts do not show what its disks hold now"
+	case plan.Retired() && r.Report.State == report.Retired:
+		return Retired, "it found nothing to erase" + notErased(plan)
 	case plan.Retired():
-		return Retired, "its facts show nothing to erase"
+		return Retired, "its facts show nothing to erase, which is wrong if it was installed after they were recorded" + notErased(plan)
 	}
-	return Retire, "to erase: " + strings.Join(toErase, ", ")
+	return Retire, "to erase: " + strings.Join(toErase, ", ") + notErased(plan)
+}
+
+// notErased names the disks whose data would leave with the machine.
+func notErased(plan *install.Plan) string {
+	var names []string
+	for _, disk := range plan.Decision.Facts.Disks {
+		if disk.Content != inspect.Empty && disk.Size > 0 && !disk.Live && plan.Decision.MayWrite(disk) != nil {
+			names = append(names, disk.Name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "; NOT erased, and not empty: " + strings.Join(names, ", ")
 }
 
 // reportedKeep includes a machine that was kept, but whose firmware could not be told to start it.
@@ -57,7 +73,7 @@ func (j *job) reportedAfterRule(r Record, plan *install.Plan) bool {
 	if then := j.History.At(r.Report.Commit); then != nil && then.Decide(r.Facts).Retirement != nil {
 		return true
 	}
-	for _, changed := range source.FileTimes(j.Fleet.Dir, []string{plan.Retire.Pos.File, r.Row.Pos.File}) {
+	for _, changed := range source.FileTimes(j.Fleet.Dir, []string{plan.Decision.Retirement.Pos.File, r.Row.Pos.File}) {
 		if changed.After(r.Seen) {
 			return false
 		}

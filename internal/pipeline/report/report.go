@@ -47,6 +47,11 @@ func (s State) Valid() bool {
 	return slices.Contains([]State{Starting, Installing, Installed, Kept, Retiring, Retired, Unknown, Refused, Failed}, s)
 }
 
+// MayHaveWritten reports whether a machine in this state may have been installed since it sent its facts.
+func (s State) MayHaveWritten() bool {
+	return !slices.Contains([]State{"", Starting, Unknown, Refused, Kept, Retired}, s)
+}
+
 // A Report holds a machine's whole state, so losing one report does no harm.
 type Report struct {
 	ID string `json:"id"`

@@ -14,6 +14,7 @@ import (
 	"example.com/piezo/internal/pipeline/inventory"
 	"example.com/piezo/internal/rack/bmc/redfish"
 	"example.com/piezo/render"
+	"example.com/piezo/rules"
 )
 
 // BootOptions say which machines to boot, and from what. With neither ISOURL nor ISOFile, they boot by PXE.
@@ -36,6 +37,8 @@ type boot struct {
 	renderer *render.Renderer
 	iso      *isoServer
 	reports  *reportReader
+	// outdated has the rows of machines that began to write to their disks, and whose facts may be from before that.
+	outdated map[rules.Pos]bool
 
 	stopped  atomic.Bool // under a limit, a machine has failed
 	readers  atomic.Int64
@@ -46,7 +49,7 @@ type boot struct {
 // Boot starts machines once from the boot media. It touches only a machine whose ids fit its
 // row. It returns when all have started and none needs this process any more.
 func (r *Rack) Boot(ctx context.Context, options BootOptions) (err error) {
-	b := &boot{Rack: r, BootOptions: options}
+	b := &boot{Rack: r, BootOptions: options, outdated: map[rules.Pos]bool{}}
 	b.Poll = cmp.Or(b.Poll, 2*time.Second)
 	if b.renderer, err = render.New(render.Options{Sealed: true}); err != nil {
 		return err
@@ -160,7 +163,7 @@ func (b *boot) checkMayBoot(t *target, s *redfish.Session) error {
 	case !b.Restart:
 		return refusal("its power is %s, so it may be in use; add --restart to reset it", t.power)
 	case !t.named && !b.isDue(t):
-		return refusal("its power is %s, and it is not due to reinstall or retire, so it may be in use; name it to restart it", t.power)
+		return refusal("its power is %s, and its facts show no install that is due to be replaced or erased, so it may be in use; name it to restart it", t.power)
 	}
 	return nil
 }

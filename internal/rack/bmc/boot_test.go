@@ -66,6 +66,58 @@ func TestPendingRestartsOnlyWhatIsDue(t *testing.T) {
 	wantText(t, s.output(), "install: sda:")
 }
 
+// retiringSite has three machines to retire. The facts of n1 show its install, and those of the others an empty disk.
+func retiringSite(t *testing.T) (*site, []*emulator) {
+	bmcs := []*emulator{emulate(t, smallServer(1)), emulate(t, smallServer(2)), emulate(t, smallServer(3))}
+	s, csv := newSite(t, "SN1,SN2,SN3", bmcs...), "hostname,serial,state,bmc\n"
+	for i, e := range bmcs {
+		csv += fmt.Sprintf("n%d,SN%[1]d,retired,%s\n", i+1, e.URL)
+		s.write(fmt.Sprintf("facts/n%d.json", i+1), fmt.Sprintf(`{"version": 1, "system": {"serial": "SN%d"}, "disks": [{"name": "sda", "size": 480000000000, "content": "empty"}]}`, i+1))
+	}
+	s.write("machines.csv", csv)
+	s.write("facts/n1.json", installedFacts("SN1"))
+	s.write("rules/retired.yaml", "name: retired\nmatch: {vars.state: retired}\nretire: {}\n")
+	s.write("watch/state/.keep", "")
+	return s.load(), bmcs
+}
+
+func TestPendingTakesAMachineUntilItIsRetired(t *testing.T) {
+	s, bmcs := retiringSite(t)
+	s.report("SN2", "retired")
+	s.report("SN3", "installed") // older media do not report their facts again after an install
+	for _, dryRun := range []bool{true, false} {
+		must(t, s.Boot(t.Context(), BootOptions{Reports: s.dir + "/watch", DryRun: dryRun}))
+		equal(t, strings.Contains(bmcs[0].written(), powerOn), !dryRun)
+		equal(t, bmcs[1].written(), "")
+		equal(t, strings.Contains(bmcs[2].written(), powerOn), !dryRun)
+	}
+	wantText(t, s.output(), "retire: sda: ERASED", "these facts do not show which", "2 of 2 machines started")
+}
+
+func TestPendingSaysWhyRetiringIsRefused(t *testing.T) {
+	s, _ := retiringSite(t)
+	s.write("rules/retired.yaml", "name: retired\nmatch: {system.serial: SN1}\nretire: {}\nrequire: {firmware.mode: uefi}\n")
+	must(t, s.load().Boot(t.Context(), BootOptions{DryRun: true}))
+	must(t, s.Boot(t.Context(), BootOptions{DryRun: true, Names: []string{"n1"}}))
+	wantText(t, s.output(), "n1 is left out, because retiring it is refused", "keep: no disk is changed, because retiring it is refused")
+}
+
+func TestAMachineToRetireMustNotReportKept(t *testing.T) {
+	for state, code := range map[string]int{"retired": 0, "kept": 1} {
+		for _, served := range []bool{false, true} {
+			s, _ := retiringSite(t)
+			options := BootOptions{ISOURL: isoURL, Limit: 1, Reports: s.dir + "/watch"}
+			if s.write("live.iso", "0123456789"); served {
+				options = BootOptions{ISOFile: s.dir + "/live.iso", Listen: "127.0.0.1:0", Reports: options.Reports}
+			}
+			done := s.bootInBackground(t.Context(), options)
+			s.await("n1: started")
+			s.report("SN1", state)
+			wantExit(t, <-done, code, strings.Repeat("reported kept and is NOT erased", code))
+		}
+	}
+}
+
 func TestQuirks(t *testing.T) {
 	type quirk = func(http.ResponseWriter, *http.Request, string) bool
 	once := func(q quirk) quirk {

@@ -29,6 +29,7 @@ func (b *boot) useReportedFacts() error {
 		if info, err := os.Stat(filepath.Join(b.fleet.Dir, m.File)); err == nil && m.Recorded() && !m.Facts.Assumed() && info.ModTime().After(report.Seen) {
 			continue
 		}
+		b.outdated[m.Row.Pos] = report.State.MayHaveWritten()
 		if facts, err := report.Facts(); err == nil {
 			b.machines[i].Facts = inventory.AtNextBoot(facts)
 		}
@@ -45,8 +46,11 @@ func (b *boot) pending(m inventory.Machine) bool {
 	if plan.Problems.Fatal() {
 		b.paragraph("%s is left out, because its plan is refused: %v", cmp.Or(m.Hostname, m.Where()), plan.Problems.Errors()[0])
 	}
+	if len(plan.RetireRefused) > 0 {
+		b.paragraph("%s is left out, because retiring it is refused: %v", cmp.Or(m.Hostname, m.Where()), plan.RetireRefused[0])
+	}
 	// A refusal without an error means that the BMC's facts were not enough to make a plan.
-	return plan.Action != rules.Keep && !plan.Retired() && !plan.Problems.Fatal()
+	return plan.Action != rules.Keep && (!plan.Retired() || b.outdated[m.Row.Pos]) && !plan.Problems.Fatal()
 }
 
 // isDue reports whether the fleet asks to reinstall or to retire an installed machine.
@@ -76,13 +80,15 @@ var mayErase = map[rules.Erase]string{
 // consequences says what the live system would do to a machine's disks.
 func (b *boot) consequences(facts *inspect.Facts) (lines []string) {
 	plan := install.NewPlan(b.fleet, b.renderer, facts)
-	switch {
+	switch retirement := plan.Decision.Retirement; {
+	case len(plan.RetireRefused) > 0:
+		return []string{"keep: no disk is changed, because retiring it is refused: " + plan.RetireRefused[0].Error()}
 	case plan.Action == rules.Keep:
 		return []string{"keep: it is installed, and no disk is changed"}
 	case !facts.Assumed() && plan.Action == rules.Refuse:
 		return []string{"refuse: " + plan.Problems.Errors().Error()}
-	case plan.Action == rules.Retire && (facts.Assumed() || len(plan.Writes) == 0):
-		return []string{fmt.Sprintf("retire: its disks are ERASED (disks: %s, method: %s); these facts do not show which", plan.Retire.Scope, plan.Retire.Method)}
+	case retirement != nil && !plan.Problems.Fatal() && (facts.Assumed() || len(plan.Writes) == 0):
+		return []string{fmt.Sprintf("retire: its disks are ERASED (disks: %s, method: %s); these facts do not show which", retirement.Scope, retirement.Method)}
 	case !facts.Assumed():
 		for _, effect := range plan.Effects {
 			lines = append(lines, fmt.Sprintf("%s: %s: %s", plan.Action, effect.Disk, effect.Text))
