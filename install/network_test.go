@@ -210,3 +210,32 @@ func TestBondOptionsAgreeWithNetworkManager(t *testing.T) {
 	}
 	t.Logf("both accept %d of %d", accepted, rounds)
 }
+
+func TestInvalidNetworkIsReportedAndDoesNotCrash(t *testing.T) {
+	const tang = "disks: {os: {luks: {tang: [{url: 'http://10.0.0.9', thumbprint: abc}]}}}\n"
+	facts := machine(disk("sda", "OS"))
+	facts.NICs = []inspect.NIC{{Name: "eno1", MAC: "02:00:5e:10:00:01"}}
+	for rule, want := range map[string]string{
+		tang + "network: {eth: {addresses: 10.0.0.2/24}}":                                                                   "eth has no ports",
+		tang + "network: {vlan1: {parent: vlan2, id: 1, addresses: 10.0.0.2/24}, vlan2: {parent: vlan1, id: 2}}":            "vlan1 is stacked on itself",
+		"nics: {up: {}}\nnetwork: {eth: {ports: up, mtu: 1500}, a: {parent: eth, id: 1}, b: {parent: a, id: 2, mtu: 9000}}": "the MTU of a is above the 1500 of its parent eth",
+	} {
+		if p := planFor(t, facts, rule); p.Action != rules.Refuse || !strings.Contains(p.Problems.Error(), want) {
+			t.Errorf("%s: got %s with %v, want a refusal with %q", rule, p.Action, p.Problems, want)
+		}
+	}
+}
+
+func TestStackedVLANsRaiseTheMTUBelowThemWhateverTheirNames(t *testing.T) {
+	facts := machine(disk("sda", "OS"))
+	facts.NICs = []inspect.NIC{{Name: "eno1", MAC: "02:00:5e:10:00:01"}}
+	for _, vlans := range []string{
+		"a: {parent: up, id: 1}, b: {parent: a, id: 2, mtu: 9000}",
+		"b: {parent: up, id: 1}, a: {parent: b, id: 2, mtu: 9000}",
+	} {
+		network := planFor(t, facts, "nics: {up: {}}\nnetwork: {"+vlans+"}").Decision.Network
+		if len(network) != 3 || slices.ContainsFunc(network, func(iface rules.Interface) bool { return iface.MTU != 9000 }) {
+			t.Errorf("%s: got %+v, want three interfaces with an MTU of 9000", vlans, network)
+		}
+	}
+}

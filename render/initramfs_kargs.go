@@ -16,18 +16,6 @@ import (
 // This file describes interfaces as kernel arguments, in the syntax of
 // dracut.cmdline(7) as NetworkManager's nm-initrd-generator reads it.
 
-// withLowerLayers returns the interfaces that iface is built on, lowest first, and then iface.
-func (n network) withLowerLayers(iface rules.Interface) network {
-	var layers network
-	if iface.Parent != "" {
-		layers = n.withLowerLayers(n.find(iface.Parent))
-	}
-	for _, member := range n.members(iface) {
-		layers = append(layers, n.withLowerLayers(member)...)
-	}
-	return append(layers, iface)
-}
-
 // kargObstacle says why kernel arguments cannot describe an interface, and what to do. It is empty if they can.
 func (n network) kargObstacle(iface rules.Interface) string {
 	for _, layer := range n.withLowerLayers(iface) {
@@ -103,7 +91,7 @@ func (n network) linkKargs(iface rules.Interface) (kargs []string) {
 		}
 		return append(kargs, "bridge="+name+":"+strings.Join(ports, ","))
 	default:
-		if name != ports[0] {
+		if !slices.Contains(ports, name) {
 			return []string{"ifname=" + name + ":" + n.mac(iface)}
 		}
 		return nil

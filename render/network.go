@@ -127,23 +127,32 @@ func (n network) clonedMAC(iface rules.Interface) string {
 
 // mac is the lowest permanent address below an interface. Unlike "the first
 // port up", it is the same in the initramfs and on every later boot.
-func (n network) mac(iface rules.Interface) string {
-	lowest := ""
-	seen := map[string]bool{"": true}
-	for queue := (network{iface}); len(queue) > 0; queue = queue[1:] {
-		next := queue[0]
-		if seen[next.Name] {
-			continue
-		}
-		seen[next.Name] = true
-		for _, port := range next.Ports {
+func (n network) mac(iface rules.Interface) (lowest string) {
+	for _, layer := range n.withLowerLayers(iface) {
+		for _, port := range layer.Ports {
 			if lowest == "" || port.MAC < lowest {
 				lowest = port.MAC
 			}
 		}
-		queue = append(append(queue, n.find(next.Parent)), n.members(next)...)
 	}
 	return lowest
+}
+
+// withLowerLayers returns the interfaces that top is built on, lowest first, and then top.
+func (n network) withLowerLayers(top rules.Interface) (layers network) {
+	seen := map[string]bool{} // an invalid fleet is rendered too, and its interfaces may form a cycle
+	var visit func(rules.Interface)
+	visit = func(iface rules.Interface) {
+		seen[iface.Name] = true
+		for _, lower := range n {
+			if !seen[lower.Name] && (lower.Name == iface.Parent || lower.Bridge == iface.Name) {
+				visit(lower)
+			}
+		}
+		layers = append(layers, iface)
+	}
+	visit(top)
+	return layers
 }
 
 // A profile is one NetworkManager connection profile.

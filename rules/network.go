@@ -143,16 +143,20 @@ func (t topology) attachParent(l *link) {
 		t.attachPorts(parent)
 		t.links[l.Parent] = parent
 	}
-	parent := t.links[l.Parent]
-	parent.isParent = true
-	if parent.spec.MTU == nil && l.MTU > max(parent.MTU, defaultMTU) {
-		parent.MTU = l.MTU
+	t.links[l.Parent].isParent = true
+	// Jumbo frames need the same MTU on every interface below, also through another VLAN.
+	for below := t.links[l.Parent]; below != nil && below.spec.MTU == nil && l.MTU > max(below.MTU, defaultMTU); below = t.links[below.Parent] {
+		below.MTU = l.MTU
 	}
 }
 
 func (t topology) checkStack(l *link) {
 	if parent := t.links[l.Parent]; parent != nil && parent.MTU != 0 && l.MTU > parent.MTU {
-		t.invalid(l.spec.MTU.pos, "the MTU of %s is above the %d of its parent %s; raise the parent's MTU", l.Name, parent.MTU, parent.Name)
+		pos := l.Pos // it may have its MTU from a VLAN on top of it
+		if l.spec.MTU != nil {
+			pos = l.spec.MTU.pos
+		}
+		t.invalid(pos, "the MTU of %s is above the %d of its parent %s; raise the parent's MTU", l.Name, parent.MTU, parent.Name)
 	}
 	for _, name := range sortedKeys(t.links) {
 		if other := t.links[name]; name < l.Name && l.Parent != "" && other.Parent == l.Parent && other.ID == l.ID && l.ID != 0 {
