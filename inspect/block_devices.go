@@ -117,10 +117,10 @@ func (b *blockDevice) addHolder(holder *blockDevice) {
 	}
 }
 
-// allHolders returns the devices stacked on b, directly or not, and their partitions.
-func (b *blockDevice) allHolders() []*blockDevice {
+// withAllAbove returns the devices, their partitions, and all that is stacked on those, directly or not.
+func withAllAbove(devices ...*blockDevice) []*blockDevice {
 	var found []*blockDevice
-	for queue := slices.Clone(b.holders); len(queue) > 0; queue = queue[1:] {
+	for queue := devices; len(queue) > 0; queue = queue[1:] {
 		if next := queue[0]; !slices.Contains(found, next) {
 			found = append(found, next)
 			queue = slices.Concat(queue, next.holders, next.partitions)

@@ -20,7 +20,7 @@ func (m *inspector) disks(ctx context.Context) ([]Disk, error) {
 	var disks []Disk
 	for _, l := range luns {
 		d := m.buildDisk(l, l.ownMap(luns))
-		d.Live = slices.ContainsFunc(l, func(b *blockDevice) bool { return b.containsAny(live) })
+		d.Live = slices.ContainsFunc(withAllAbove(l...), func(b *blockDevice) bool { return live[b] })
 		disks = append(disks, d)
 	}
 	if m.isThisMachine() {
@@ -126,10 +126,10 @@ func (m *inspector) partitionNumber(b *blockDevice) int {
 // disk's own multipath map and that map's partitions.
 func (v *Volume) addUsers(b, mapped *blockDevice) {
 	v.Mounts = append(v.Mounts, b.mounts...)
-	others := blockDevice{holders: slices.DeleteFunc(slices.Clone(b.holders), func(h *blockDevice) bool {
+	others := slices.DeleteFunc(slices.Clone(b.holders), func(h *blockDevice) bool {
 		return h == mapped || b == mapped && h.mappedPartition() != 0
-	})}
-	for _, h := range others.allHolders() {
+	})
+	for _, h := range withAllAbove(others...) {
 		v.Holders = append(v.Holders, h.name)
 		v.Mounts = append(v.Mounts, h.mounts...)
 		if label := h.volume().FSLabel; label != "" {

@@ -112,9 +112,3 @@ func deviceUnder(file string, mounts []mount) *blockDevice {
 	}
 	return nearest.device
 }
-
-// containsAny reports whether one of the devices is b, a partition of b, or stacked on either.
-func (b *blockDevice) containsAny(devices map[*blockDevice]bool) bool {
-	whole := blockDevice{holders: []*blockDevice{b}}
-	return slices.ContainsFunc(whole.allHolders(), func(c *blockDevice) bool { return devices[c] })
-}

@@ -23,10 +23,6 @@ func (m *inspector) scanAfterUdev(ctx context.Context) (blockDevices, error) {
 	if !m.isThisMachine() {
 		return m.scan()
 	}
-	return m.waitForUdev(ctx)
-}
-
-func (m *inspector) waitForUdev(ctx context.Context) (blockDevices, error) {
 	start := time.Now()
 	busy, announced := start, false
 	for {
