@@ -40,9 +40,7 @@ func (r *resolver) resolveIP(l *link, earlier []Interface) {
 			l.DNS = append(l.DNS, server.Addr)
 		}
 	}
-	for _, name := range validValues(r, spec.Search) {
-		l.Search = append(l.Search, string(name))
-	}
+	l.Search = validTexts(r, spec.Search)
 	switch off := l.IPv4 == Off && l.IPv6 == Off; {
 	case !addressesValid:
 	case l.Bridge != "" && !off:

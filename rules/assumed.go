@@ -52,7 +52,7 @@ func (r *resolver) excuseRequirement(l *layer, subject *match.Subject) bool {
 	if !known.Holds(subject) {
 		return false
 	}
-	r.problems.Add(problem.Advice, l.Require.pos, "the assumed facts cannot tell whether this requirement is met (it tests %s)", scalar.List(unknown))
+	r.warn(l.Require.pos, "the assumed facts cannot tell whether this requirement is met (it tests %s)", scalar.List(unknown))
 	return true
 }
 
@@ -88,7 +88,7 @@ func (r *resolver) guessDevices(pool *devicePool, role string, spec *roleSpec, m
 	}
 	fits = pool.pick(fits, how)[:min(len(fits), int(math.Max(n.Min, 1)))]
 	slices.Sort(fits)
-	r.problems.Add(problem.Advice, spec.pos, "the assumed facts cannot tell which %s the role %s gets (that depends on %s), so this plan uses a guess",
+	r.warn(spec.pos, "the assumed facts cannot tell which %s the role %s gets (that depends on %s), so this plan uses a guess",
 		pool.noun, role, scalar.List(unknown))
 	return fits
 }

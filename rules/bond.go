@@ -188,7 +188,7 @@ func (r *resolver) rejectBondOptions(l *link) bool {
 // would ignore. It warns about them, and about settings that are likely to cut the link.
 func (r *resolver) dropUnusedBondOptions(l *link) {
 	warn := func(key, message string) {
-		r.problems.Add(problem.Advice, l.spec.Options[key].pos, "the bond option %s %s", key, message)
+		r.warn(l.spec.Options[key].pos, "the bond option %s %s", key, message)
 	}
 	drop := func(reason string, keys ...string) {
 		for _, key := range keys {

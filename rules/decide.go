@@ -82,7 +82,7 @@ func (f *Fleet) evaluateWith(facts *inspect.Facts, resolve func(*evaluation)) *e
 		problems = slices.DeleteFunc(problems, func(p problem.Problem) bool { return p.Kind != problem.Invalid })
 	}
 	problems = slices.Concat(e.fleetProblems, problems).Sorted()
-	if broken := e.fleetProblems.Fatal() || problems.ExitCode() == int(problem.Invalid); broken {
+	if e.fleetProblems.Fatal() || problems.ExitCode() == int(problem.Invalid) {
 		e.Complete = false
 		if e.fleetProblems.ExitCode() == int(problem.Failed) {
 			e.Data = nil // an include is unreachable, so vars that templates need may be missing
@@ -117,17 +117,17 @@ func (f *Fleet) checkMatches(m *machine, matched []*layer) problem.List {
 		}
 		inGroup[rule.Group] = append(inGroup[rule.Group], rule)
 	}
-	for _, g := range f.groups {
-		switch rules := inGroup[g.name]; len(rules) {
+	for group, members := range f.groups {
+		switch rules := inGroup[group]; len(rules) {
 		case 0:
-			problems.Add(problem.Unknown, g.rules[0].Pos, "no rule of the group %s matches this machine; widen one of its rules (%s), or add one", scalar.Quote(g.name), scalar.List(names(g.rules)))
+			problems.Add(problem.Unknown, members[0].Pos, "no rule of the group %s matches this machine; widen one of its rules (%s), or add one", scalar.Quote(group), scalar.List(names(members)))
 		case 1:
 		default:
 			var places []string
 			for _, rule := range rules {
 				places = append(places, fmt.Sprintf("%s (%s)", rule.Name, rule.Pos))
 			}
-			problems.Add(problem.Unsafe, rules[0].Pos, "%d rules of the group %s match this machine: %s; narrow them so that only one matches", len(rules), scalar.Quote(g.name), scalar.List(places))
+			problems.Add(problem.Unsafe, rules[0].Pos, "%d rules of the group %s match this machine: %s; narrow them so that only one matches", len(rules), scalar.Quote(group), scalar.List(places))
 		}
 	}
 	return problems
@@ -147,7 +147,7 @@ func (e *evaluation) resolve() {
 	e.Erase = r.erase
 	e.Settings, e.Preflight = r.settings(), r.preflight()
 	e.Templates = r.templates()
-	e.MachineConfigs = r.inputs(func(l *layer) []value[fleetPath] { return l.MachineConfigs })
+	e.MachineConfigs = r.machineConfigs()
 	e.Base = r.input(mergeValue(r, "base", func(l *layer) *value[fleetPath] { return l.Base }), nil)
 	e.Pool = r.input(mergeValue(r, "pool", func(l *layer) *value[fleetPath] { return l.Pool }), nil)
 	e.Complete = e.resolveNetwork(r) && complete && r.failures == 0

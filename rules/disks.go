@@ -80,7 +80,7 @@ func (r *resolver) resolveDisks() bool {
 	r.diskSpecs = mergeMap(r, "the disk role ", func(l *layer) map[string]*diskRoleSpec { return l.Disks })
 	if _, ok := r.diskSpecs[OS]; !ok {
 		spec := &diskRoleSpec{}
-		spec.pos = r.defaultPos()
+		spec.pos = r.layers[len(r.layers)-1].Pos // no layer defines the role, so its problems point to the last one
 		r.diskSpecs[OS] = setter[*diskRoleSpec]{r.layers[0], spec}
 	}
 	r.diskRoles, r.erase = map[string]DiskRole{}, map[string]Erase{}

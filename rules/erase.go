@@ -79,6 +79,8 @@ func (e *evaluation) contentAtRisk(disk inspect.Disk, role string) (inspect.Cont
 	saved := func(p inspect.Partition) bool { return role != "" && e.Settings.Saves(p) }
 	content := disk.ContentWithout(saved)
 	switch content {
+	case inspect.Empty:
+		return content, "nothing"
 	case inspect.CoreOS:
 		return content, "a CoreOS install"
 	case "":

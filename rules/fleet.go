@@ -28,7 +28,7 @@ type Fleet struct {
 	rules       []*layer             // by name
 	retireRules []*layer             // those of rules that have the key retire
 	index       *match.Index         // of the rules' matches
-	groups      []group              // by name
+	groups      map[string][]*layer  // a machine must match exactly one rule of each
 	inventory   *inventory.Inventory // nil without a usable machines.csv
 	// machinesUnreadable is set if machines.csv exists but has no usable header. Errors about missing vars would then mislead.
 	machinesUnreadable bool
@@ -77,26 +77,4 @@ func (f *Fleet) Columns() (names []string, separator rune) {
 		return nil, ','
 	}
 	return slices.Clone(f.inventory.Columns), f.inventory.Separator
-}
-
-// Inputs returns every file that the rules and defaults name without a template action.
-func (f *Fleet) Inputs() (templates, machineConfigs, bases, pools []Input) {
-	for _, l := range slices.Concat(f.defaults, f.rules) {
-		add := func(list *[]Input, v *value[fleetPath]) {
-			if v != nil && v.ok {
-				*list = append(*list, l.input(v.val, v.pos))
-			}
-		}
-		for i := range l.Templates {
-			if in, ok := l.Templates[i].fixedInput(l); ok {
-				templates = append(templates, in)
-			}
-		}
-		for i := range l.MachineConfigs {
-			add(&machineConfigs, &l.MachineConfigs[i])
-		}
-		add(&bases, l.Base)
-		add(&pools, l.Pool)
-	}
-	return templates, machineConfigs, bases, pools
 }

@@ -54,12 +54,6 @@ func (l *layer) input(file fleetPath, pos problem.Pos) Input {
 	return Input{Root: l.repository.Dir, Path: string(file), Name: l.repository.prefix + string(file), Pos: pos, Layer: l.Name}
 }
 
-// A group is a set of rules of which a machine must match exactly one.
-type group struct {
-	name  string
-	rules []*layer
-}
-
 // linkRules gives each rule a name that is unique across repositories, and resolves overrides and groups.
 func (l *loader) linkRules() {
 	byName := map[string][]*layer{}
@@ -82,7 +76,7 @@ func (l *loader) linkRules() {
 	slices.SortFunc(l.defaults, order)
 	slices.SortFunc(l.rules, order)
 
-	groups := map[string][]*layer{}
+	l.groups = map[string][]*layer{}
 	for i, rule := range l.rules {
 		if i > 0 && rule.Name != "" && l.rules[i-1].Name == rule.Name {
 			l.reportDuplicate(rule, l.rules[i-1])
@@ -93,11 +87,8 @@ func (l *loader) linkRules() {
 			}
 		}
 		if rule.Group != "" {
-			groups[rule.Group] = append(groups[rule.Group], rule)
+			l.groups[rule.Group] = append(l.groups[rule.Group], rule)
 		}
-	}
-	for _, name := range sortedKeys(groups) {
-		l.groups = append(l.groups, group{name, groups[name]})
 	}
 	l.breakCycles()
 

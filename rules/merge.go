@@ -88,27 +88,26 @@ func mergeMap[P located](r *resolver, prefix string, get func(*layer) map[string
 	return merged
 }
 
-// validValues returns the values that are valid, and reports the others.
-func validValues[T parser[T]](r *resolver, values []value[T]) []T {
-	var got []T
+// A textParser is a setting whose value is a string.
+type textParser[T any] interface {
+	~string
+	parser[T]
+}
+
+// validTexts returns the values that are valid, and reports the others.
+func validTexts[T textParser[T]](r *resolver, values []value[T]) (texts []string) {
 	for i := range values {
 		if v, ok := values[i].get(r); ok {
-			got = append(got, v)
+			texts = append(texts, string(v))
 		}
 	}
-	return got
+	return texts
 }
 
 // joinLists joins one list of strings from all layers.
-func joinLists[T interface {
-	~string
-	parser[T]
-}](r *resolver, get func(*layer) []value[T]) []string {
-	var all []string
+func joinLists[T textParser[T]](r *resolver, get func(*layer) []value[T]) (all []string) {
 	for _, l := range r.layers {
-		for _, v := range validValues(r, get(l)) {
-			all = append(all, string(v))
-		}
+		all = append(all, validTexts(r, get(l))...)
 	}
 	return all
 }

@@ -174,3 +174,24 @@ func (t topology) checkStack(l *link) {
 		}
 	}
 }
+
+// interfacesOf returns a layer's interfaces by the names that they have on this machine.
+func (r *resolver) interfacesOf(l *layer) map[string]*interfaceSpec {
+	if len(l.Network) == 0 {
+		return nil
+	}
+	named := make(map[string]*interfaceSpec, len(l.Network))
+	for _, key := range sortedKeys(l.Network) {
+		spec := l.Network[key]
+		name, ok := interfaceName(key), true
+		if spec.name.template != nil {
+			name, ok = spec.name.get(r)
+		}
+		if other := named[string(name)]; other != nil {
+			r.invalid(spec.pos, "this interface and the one at %s are both named %s on this machine; give them different names", other.pos, name)
+		} else if ok {
+			named[string(name)] = spec
+		}
+	}
+	return named
+}

@@ -10,6 +10,7 @@ import (
 )
 
 type (
+	interfaceName   string
 	linkType        string
 	bondMode        string
 	vlanID          int
@@ -70,4 +71,11 @@ func (address) parse(s string) (address, error) {
 		return address{}, fmt.Errorf("%s is not a valid host address; write it as 192.0.2.1 or 2001:db8::1, without a prefix length", scalar.Quote(s))
 	}
 	return address{a}, nil
+}
+
+func (interfaceName) parse(s string) (interfaceName, error) {
+	if !linkName.MatchString(s) {
+		return "", fmt.Errorf("%s is not a valid interface name; use at most 15 letters, digits, dots, dashes and underscores", scalar.Quote(s))
+	}
+	return interfaceName(s), nil
 }

@@ -108,15 +108,16 @@ func (e *evaluation) checkPermissions() {
 		}
 	}
 	permitted, last := r.withoutUnpermitted(mayErase)
-	if permitted != nil {
-		for _, glob := range permitted.savePartitions() {
-			if !slices.Contains(e.Settings.SavePartitions, glob) {
-				blame(mayErase, nil, last, problem.Pos{}, "loosens erase: save_partitions loses %s", scalar.Quote(glob))
-			}
+	if permitted == nil {
+		return
+	}
+	for _, glob := range permitted.savePartitions() {
+		if !slices.Contains(e.Settings.SavePartitions, glob) {
+			blame(mayErase, nil, last, problem.Pos{}, "loosens erase: save_partitions loses %s", scalar.Quote(glob))
 		}
 	}
 	for name, role := range e.Disks {
-		if permitted == nil || role.Erase == EraseNever {
+		if role.Erase == EraseNever {
 			continue
 		}
 		permitted.resolve("disks")

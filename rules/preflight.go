@@ -70,10 +70,7 @@ func (r *resolver) preflight() Preflight {
 }
 
 // preflightTargets joins the layers' lists, and keeps each address once.
-func preflightTargets[T interface {
-	~string
-	parser[T]
-}](r *resolver, get func(*preflightSpec) []value[T]) (targets []PreflightTarget) {
+func preflightTargets[T textParser[T]](r *resolver, get func(*preflightSpec) []value[T]) (targets []PreflightTarget) {
 	for _, l := range r.layers {
 		for _, v := range get(&l.Preflight) {
 			address, ok := v.get(r)

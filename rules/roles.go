@@ -195,6 +195,3 @@ func (pool *devicePool) describeShortage(m match.Match, fits []int) string {
 	}
 	return found + "; change its match or count, or check the hardware"
 }
-
-// defaultPos is the position for problems of a role that no layer defines.
-func (r *resolver) defaultPos() problem.Pos { return r.layers[len(r.layers)-1].Pos }

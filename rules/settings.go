@@ -25,9 +25,7 @@ func (r *resolver) settings() Settings {
 func (r *resolver) kargs() []string {
 	lists := make([][]string, len(r.layers))
 	for i, l := range r.layers {
-		for _, arg := range validValues(r, l.Install.Kargs) {
-			lists[i] = append(lists[i], string(arg))
-		}
+		lists[i] = validTexts(r, l.Install.Kargs)
 	}
 	return kargs.Join(lists...)
 }
@@ -50,33 +48,4 @@ func (r *resolver) generation() int {
 		return r.row.Generation
 	}
 	return int(v.getOr(r, 1))
-}
-
-// inputs joins the lists of files. A file that several layers name counts once, for the last of them.
-func (r *resolver) inputs(get func(*layer) []value[fleetPath]) []Input {
-	var all []Input
-	for i, l := range r.layers {
-		for j := range get(l) {
-			if in := r.input(setter[*value[fleetPath]]{l, &get(l)[j]}, r.layers[:i]); in != nil {
-				all = appendInput(all, *in)
-			}
-		}
-	}
-	return all
-}
-
-func (r *resolver) input(named setter[*value[fleetPath]], below []*layer) *Input {
-	file, ok := named.value.get(r)
-	if !ok {
-		return nil
-	}
-	in := named.layer.input(file, named.value.pos)
-	for _, other := range below {
-		if other.rank == named.layer.rank {
-			break
-		}
-		in.Overrides = append(in.Overrides, other.Name)
-	}
-	in.Overrides = append(in.Overrides, names(named.layer.overrides)...)
-	return &in
 }

@@ -100,7 +100,7 @@ func (e *evaluation) checkStamps() {
 	}
 	if e.Installed == nil {
 		if !inventory.SameMachine(inventory.MachineIDs(r.facts), r.facts, r.row) {
-			r.problems.Add(problem.Advice, problem.Pos{}, "this machine has no serial, UUID or permanent MAC, so piezo will not recognize its install on a later boot, and will refuse the machine")
+			r.warn(problem.Pos{}, "this machine has no serial, UUID or permanent MAC, so piezo will not recognize its install on a later boot, and will refuse the machine")
 		}
 		return
 	}
@@ -110,11 +110,11 @@ func (e *evaluation) checkStamps() {
 	}
 	e.Action = Keep
 	if e.Settings.Generation < stamp.Generation {
-		r.problems.Add(problem.Advice, problem.Pos{}, "the fleet's generation %d is below the installed %d; a reinstall needs %d",
+		r.warn(problem.Pos{}, "the fleet's generation %d is below the installed %d; a reinstall needs %d",
 			e.Settings.Generation, stamp.Generation, stamp.Generation+1)
 	}
 	if r.resolve("hostname") && e.Hostname != "" && e.Hostname != stamp.Hostname {
-		r.problems.Add(problem.Advice, problem.Pos{}, "the machine was installed as %s, not %s; raise its generation to reinstall", scalar.Quote(stamp.Hostname), scalar.Quote(e.Hostname))
+		r.warn(problem.Pos{}, "the machine was installed as %s, not %s; raise its generation to reinstall", scalar.Quote(stamp.Hostname), scalar.Quote(e.Hostname))
 	}
 }
 

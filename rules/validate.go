@@ -47,7 +47,8 @@ func (s *settings) validate(d *decoder) {
 		}
 	}
 	for key, link := range s.Network {
-		link.readName(d, key)
+		// The key is the interface's name, and may contain actions like any value.
+		d.decode(&yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: key, Line: link.node.Line, Column: link.node.Column}, &link.name)
 	}
 }
 
@@ -92,8 +93,9 @@ func (l *loader) checkVarUses() {
 		}
 	}
 	learn(l.own.defaults)
-	for i := 0; l.inventory != nil && i < len(l.inventory.Columns); i++ {
-		if column := l.inventory.Columns[i]; inventory.IsVar(column) {
+	columns, _ := l.Columns()
+	for _, column := range columns {
+		if inventory.IsVar(column) {
 			known["vars."+column] = true
 		}
 	}

@@ -41,7 +41,7 @@ func Load(file string, data []byte, renames table.Headings) (*Inventory, problem
 	}
 	warnOfMisspeltColumns(t, &problems)
 	inv := &Inventory{File: file, Columns: t.Columns, Separator: t.Comma, byHostname: map[string]*Row{}, byWas: map[string]int{}}
-	inv.invalidSettings = map[problem.Pos]int{}
+	inv.bySampleUUID, inv.invalidSettings = map[string]*Row{}, map[problem.Pos]int{}
 	for _, cell := range t.Header.Cells {
 		inv.Headings = append(inv.Headings, table.ColumnName(cell))
 	}

@@ -68,9 +68,6 @@ func formatUUID(digits string) string {
 // addUnidentified indexes a row that has no id yet, as is usual before the hardware is
 // delivered. Only the row's sample, with its made-up UUID, can find it.
 func (inv *Inventory) addUnidentified(row *Row) {
-	if inv.bySampleUUID == nil {
-		inv.bySampleUUID = map[string]*Row{}
-	}
 	row.sampleKey = cmp.Or(strings.ToLower(row.Hostname), row.cell("bmc"))
 	if row.sampleKey == "" || inv.bySampleUUID[row.madeUpUUID()] != nil {
 		row.sampleKey = fmt.Sprint("line ", row.line)

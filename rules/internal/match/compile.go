@@ -54,7 +54,7 @@ func (c *compiler) conditions(of *Catalog, prefix string, n *yaml.Node) allOf {
 // entry compiles one key of a match.
 func (c *compiler) entry(of *Catalog, prefix string, key, n *yaml.Node) allOf {
 	name := prefix + nodes.FoldKey(key.Value)
-	f := of.facts[name]
+	f, group := of.facts[name], of.facts[strings.TrimSuffix(prefix, ".")]
 	switch word := nodes.FoldKey(key.Value); {
 	case word == "any" || word == "all":
 		return c.combine(word, n, func(child *yaml.Node) allOf { return c.conditions(of, prefix, child) })
@@ -62,9 +62,9 @@ func (c *compiler) entry(of *Catalog, prefix string, key, n *yaml.Node) allOf {
 		return c.conditions(of, "vars.", n)
 	case of == Machine && strings.HasPrefix(name, "vars."):
 		f = &fact{name: name, kind: kindVar}
-	case word == "exists" && prefix != "" && of.facts[strings.TrimSuffix(prefix, ".")] != nil:
-		c.uses = append(c.uses, Use{of, strings.TrimSuffix(prefix, "."), c.Pos(key)})
-		return allOf{factCondition{of.facts[strings.TrimSuffix(prefix, ".")], c.exists(n)}}
+	case word == "exists" && group != nil:
+		c.uses = append(c.uses, Use{of, group.name, c.Pos(key)})
+		return allOf{factCondition{group, c.exists(n)}}
 	case f == nil:
 		c.Fail(key, "unknown fact %q; %s", prefix+key.Value, problem.Suggest(name, of.Names()))
 		return nil
@@ -98,8 +98,7 @@ func (c *compiler) combine(word string, n *yaml.Node, each func(*yaml.Node) allO
 }
 
 func (c *compiler) countEntry(list *fact, n *yaml.Node) allOf {
-	cond := countCondition{list: list}
-	cond.count = atLeastOne
+	cond := countCondition{list: list, count: atLeastOne}
 	for key, child := range c.Pairs(n) {
 		switch nodes.FoldKey(key.Value) {
 		case "match":
@@ -204,8 +203,3 @@ func (c *compiler) single(f *fact, n *yaml.Node, build func(*fact, string) (matc
 	}
 	return m
 }
-
-var kernelPath = regexp.MustCompile(`^/dev/(sd|vd|nvme|mmcblk|dm-)`)
-
-// IsKernelPath reports whether a device path may name another disk after a reboot. Xen's names never change.
-func IsKernelPath(path string) bool { return kernelPath.MatchString(path) }

@@ -1,6 +1,7 @@
 package match
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -44,14 +45,7 @@ func (c *compiler) warnOfKernelName(n *yaml.Node) {
 	c.Warn(n, "a disk's kernel name changes between boots; match its serial, wwn, location, or a path under /dev/disk")
 }
 
-// An ID is a serial, WWN, path or other plain value by which a match names one disk.
-type ID struct {
-	Text string // for messages: serial "ABC"
-	Pos  problem.Pos
-	test condition
-}
+var kernelPath = regexp.MustCompile(`^/dev/(sd|vd|nvme|mmcblk|dm-)`)
 
-// Fits reports whether the disk or one of its partitions has this id.
-func (id ID) Fits(disk *Subject) bool {
-	return allOf{id.test}.find(disk) != nil
-}
+// IsKernelPath reports whether a device path may name another disk after a reboot. Xen's names never change.
+func IsKernelPath(path string) bool { return kernelPath.MatchString(path) }

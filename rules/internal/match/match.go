@@ -110,31 +110,26 @@ type countCondition struct {
 	count Count
 }
 
-// candidates leaves out the devices that depend on how the machine was booted: empty
+// skips leaves out the devices that depend on how the machine was booted: empty
 // slots, and also the live medium and the BMC's port unless the match tests for them.
-func (c countCondition) candidates(s *Subject) []*Subject {
-	var items []*Subject
-	for _, item := range s.read(c.list).items {
-		skip := false
-		switch device := item.data.Addr().Interface().(type) {
-		case *inspect.Disk:
-			skip = device.Size == 0 || device.Live && !c.where.tests("live")
-		case *inspect.NIC:
-			skip = device.BMC && !c.where.tests("bmc")
-		}
-		if !skip {
-			items = append(items, item)
-		}
+func (c countCondition) skips(item *Subject) bool {
+	switch device := item.data.Addr().Interface().(type) {
+	case *inspect.Disk:
+		return device.Size == 0 || device.Live && !c.where.tests("live")
+	case *inspect.NIC:
+		return device.BMC && !c.where.tests("bmc")
 	}
-	return items
+	return false
 }
 
 func (c countCondition) countMatches(s *Subject) (hits int, misses []*Subject) {
-	for _, item := range c.candidates(s) {
+	for _, item := range s.read(c.list).items {
+		switch {
+		case c.skips(item):
 		// A count that allows none is a limit, and must also see a signature that is on a partition.
-		if c.where.holds(item) || c.count.has(0) && c.where.find(item) != nil {
+		case c.where.holds(item) || c.count.has(0) && c.where.find(item) != nil:
 			hits++
-		} else {
+		default:
 			misses = append(misses, item)
 		}
 	}
@@ -171,4 +166,16 @@ func (m allOf) tests(name string) bool {
 		}
 		return false
 	})
+}
+
+// An ID is a serial, WWN, path or other plain value by which a match names one disk.
+type ID struct {
+	Text string // for messages: serial "ABC"
+	Pos  problem.Pos
+	test condition
+}
+
+// Fits reports whether the disk or one of its partitions has this id.
+func (id ID) Fits(disk *Subject) bool {
+	return allOf{id.test}.find(disk) != nil
 }

@@ -80,3 +80,54 @@ func appendInput(all []Input, in Input) []Input {
 		return other.Path == in.Path && other.Root == in.Root && other.FilesDir == in.FilesDir
 	}), in)
 }
+
+// machineConfigs joins the layers' MachineConfigs.
+func (r *resolver) machineConfigs() []Input {
+	var all []Input
+	for i, l := range r.layers {
+		for j := range l.MachineConfigs {
+			if in := r.input(setter[*value[fleetPath]]{l, &l.MachineConfigs[j]}, r.layers[:i]); in != nil {
+				all = appendInput(all, *in)
+			}
+		}
+	}
+	return all
+}
+
+func (r *resolver) input(named setter[*value[fleetPath]], below []*layer) *Input {
+	file, ok := named.value.get(r)
+	if !ok {
+		return nil
+	}
+	in := named.layer.input(file, named.value.pos)
+	for _, other := range below {
+		if other.rank == named.layer.rank {
+			break
+		}
+		in.Overrides = append(in.Overrides, other.Name)
+	}
+	in.Overrides = append(in.Overrides, names(named.layer.overrides)...)
+	return &in
+}
+
+// Inputs returns every file that the rules and defaults name without a template action.
+func (f *Fleet) Inputs() (templates, machineConfigs, bases, pools []Input) {
+	for _, l := range slices.Concat(f.defaults, f.rules) {
+		add := func(list *[]Input, v *value[fleetPath]) {
+			if v != nil && v.ok {
+				*list = append(*list, l.input(v.val, v.pos))
+			}
+		}
+		for i := range l.Templates {
+			if in, ok := l.Templates[i].fixedInput(l); ok {
+				templates = append(templates, in)
+			}
+		}
+		for i := range l.MachineConfigs {
+			add(&machineConfigs, &l.MachineConfigs[i])
+		}
+		add(&bases, l.Base)
+		add(&pools, l.Pool)
+	}
+	return templates, machineConfigs, bases, pools
+}
