@@ -139,9 +139,9 @@ func (j *job) checkBootDevices(fragments []*fragment, role rules.DiskRole, fromR
 
 // checkBootVolumes finds a boot_device that is already translated, as in a base or a MachineConfig.
 func (j *job) checkBootVolumes(f *fragment, role rules.DiskRole) {
-	for c := range f.entries() {
-		if c.kind == "LUKS volume" && c.name == "root" || c.kind == "RAID array" && (c.name == "md-root" || c.name == "md-boot") {
-			j.fail(f.find(c.name), "the %s %s cannot be combined with the mirror or luks of the os role at %s; keep one of the two", c.kind, c.name, role.Pos)
+	for e := range f.entries() {
+		if e.kind == "LUKS volume" && e.name == "root" || e.kind == "RAID array" && (e.name == "md-root" || e.name == "md-boot") {
+			j.fail(f.find(e.name), "the %s %s cannot be combined with the mirror or luks of the os role at %s; keep one of the two", e.kind, e.name, role.Pos)
 		}
 	}
 }
@@ -168,8 +168,4 @@ func withBootDevice(boot, s types.Storage) types.Storage {
 	s.Disks, s.Raid = slices.Concat(boot.Disks, s.Disks), slices.Concat(boot.Raid, s.Raid)
 	s.Luks, s.Filesystems = slices.Concat(boot.Luks, s.Luks), slices.Concat(boot.Filesystems, s.Filesystems)
 	return s
-}
-
-func hasKey[T interface{ Key() string }](list []T, key string) bool {
-	return slices.ContainsFunc(list, func(item T) bool { return item.Key() == key })
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 
 	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/rules"
 )
 
 // hostnameHeader tells the Machine Config Server which machine is asking.
@@ -93,43 +94,57 @@ var varLinks = []struct{ name, target string }{
 }
 
 // canonical makes entries comparable: CoreOS's links into /var give some files two paths.
-func canonical(c entry) entry {
-	if c.path == "" {
-		return c
+func canonical(e entry) entry {
+	if e.path == "" {
+		return e
 	}
 	for _, link := range varLinks {
-		if rest, ok := strings.CutPrefix(c.path, link.target); ok {
+		if rest, ok := strings.CutPrefix(e.path, link.target); ok {
 			return entry{path: link.name + rest}
 		}
 	}
-	return entry{path: c.path}
+	return entry{path: e.path}
 }
 
 // checkPool refuses entries that the pool also writes. The machine's version would
 // be lost at first boot, or the node would become Degraded.
-func (j *job) checkPool(fragments, pool []*fragment, cl *cluster) {
+func (j *job) checkPool(fragments, pool []*fragment, c *cluster) {
 	const remedy = "change it for the whole pool with a MachineConfig in the cluster, or use another name"
 	for _, f := range fragments {
-		for c := range f.entries() {
-			if c.kind == "config" {
+		for e := range f.entries() {
+			if e.kind == "config" {
 				continue
 			}
-			location := canonical(c)
+			location := canonical(e)
 			if i := slices.IndexFunc(pool, func(p *fragment) bool { return p.poolEntries[location] != "" }); i >= 0 {
 				poolPos := pool[i].find(pool[i].poolEntries[location])
 				if f.kind == generatedKind && f.fixedPos.File == "" {
-					j.fail(poolPos, "the pool has the %s %s, which piezo writes from %s; remove one of the two", c.kind, c.name, generatedFrom(c.name))
+					j.fail(poolPos, "the pool has the %s %s, which piezo writes from %s; remove one of the two", e.kind, e.name, generatedFrom(e.name))
 				} else {
-					j.fail(f.find(c.name), "the %s %s also belongs to the pool, at %s; %s", c.kind, c.name, poolPos, remedy)
+					j.fail(f.find(e.name), "the %s %s also belongs to the pool, at %s; %s", e.kind, e.name, poolPos, remedy)
 				}
-			} else if c.path != "" && cl.operatorOwns(location.path) {
-				j.fail(f.find(c.name), "the %s %s belongs to the Machine Config Operator, which writes %s for the whole pool; %s", c.kind, c.name, location.path, remedy)
+			} else if e.path != "" && c.operatorOwns(location.path) {
+				j.fail(f.find(e.name), "the %s %s belongs to the Machine Config Operator, which writes %s for the whole pool; %s", e.kind, e.name, location.path, remedy)
 			}
 		}
 		for _, u := range f.config.Passwd.Users {
 			if u.Name == "core" && len(u.SSHAuthorizedKeys) > 0 {
 				j.problems.Add(problem.Advice, f.find("core"), "the Machine Config Operator will replace core's SSH keys with the pool's; to keep these keys, add them to the pool")
 			}
+		}
+	}
+}
+
+// checkPrimaryInterface warns about settings that OpenShift drops when it moves the interface
+// with the default route into its bridge br-ex. It copies them only from a profile with a static address.
+func (j *job) checkPrimaryInterface(net network) {
+	if slices.ContainsFunc(net, func(i rules.Interface) bool { return len(i.Gateways) > 0 }) {
+		return // that interface is the primary one, and it is static
+	}
+	for _, iface := range net {
+		if len(iface.Addresses) == 0 && len(iface.Routes)+len(iface.Search) > 0 {
+			j.problems.Add(problem.Advice, iface.Pos, "if %s has the default route, OpenShift moves it into the bridge br-ex and drops its routes and search domains, "+
+				"because it uses DHCP; send them from the DHCP server, or give the interface a static address", iface.Name)
 		}
 	}
 }

@@ -30,10 +30,7 @@ func (c *Config) Digest(settings rules.Settings) string {
 			resource.Source, resource.Compression = new(fmt.Sprintf("%x", sha256.Sum256(data))), nil
 		}
 	}
-	decoded, err := json.Marshal(config)
-	if err != nil {
-		return ""
-	}
+	decoded, _ := json.Marshal(config) // it has just been read from JSON
 	text := fmt.Appendf(decoded, "\nkargs %q\nconsole %q\n", c.Kargs, settings.Console)
 	for _, keyfile := range c.Network {
 		text = fmt.Appendf(text, "keyfile %q %q\n", keyfile.Name, keyfile.Data)

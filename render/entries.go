@@ -16,8 +16,8 @@ func fragmentWith(fragments []*fragment, name string) *fragment {
 }
 
 func (f *fragment) hasEntry(name string) bool {
-	for c := range f.entries() {
-		if c.name == name {
+	for e := range f.entries() {
+		if e.name == name {
 			return true
 		}
 	}
@@ -76,4 +76,8 @@ func (f *fragment) entries() iter.Seq[entry] {
 			add("config", r.Key(), "")
 		}
 	}
+}
+
+func hasKey[T interface{ Key() string }](list []T, key string) bool {
+	return slices.ContainsFunc(list, func(item T) bool { return item.Key() == key })
 }

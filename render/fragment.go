@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/coreos/ignition/v2/config/v3_5/types"
@@ -88,9 +89,7 @@ func (f *fragment) find(name string) problem.Pos {
 		case "path", "name", "device", "devices", "source":
 			return f.pos(n)
 		}
-		if otherMention == nil {
-			otherMention = n
-		}
+		otherMention = cmp.Or(otherMention, n)
 	}
 	return f.pos(otherMention)
 }

@@ -27,13 +27,13 @@ func (s *staticInput) readManifests(data []byte, kind string) {
 		s.problems.Add(problem.Invalid, problem.Pos{}, "the file is empty; it must contain a MachineConfig")
 	}
 	for _, doc := range docs {
+		manifests := []*yaml.Node{doc}
 		if items := yamldoc.Get(doc, "items"); items != nil && items.Kind == yaml.SequenceNode {
-			for _, item := range items.Content {
-				s.readManifest(item, kind)
-			}
-			continue
+			manifests = items.Content
 		}
-		s.readManifest(doc, kind)
+		for _, manifest := range manifests {
+			s.readManifest(manifest, kind)
+		}
 	}
 }
 
@@ -97,8 +97,8 @@ func (s *staticInput) readPool(n *yaml.Node) {
 	if !s.decodeJSON(n, &f.config) {
 		return
 	}
-	for c := range f.entries() {
-		f.poolEntries[canonical(c)] = c.name
+	for e := range f.entries() {
+		f.poolEntries[canonical(e)] = e.name
 	}
 	if left := firstContents(n); left != nil {
 		s.problems.Add(problem.Advice, yamldoc.Pos("", left),

@@ -167,21 +167,21 @@ func same(a, b any) bool {
 }
 
 func (j *job) conflict(a, b *fragment, at subject) {
-	what, name := at.field, at.name
+	what := at.field
 	if at.noun != "" {
 		if what = fmt.Sprintf("the %s %s", at.noun, at.name); at.field != "" {
 			what += " (" + at.field + ")"
 		}
 	}
 	if b.kind == generatedKind {
-		j.fail(a.find(name), "%s is also written by piezo, from %s; remove one of the two", what, generatedFrom(name))
+		j.fail(a.find(at.name), "%s is also written by piezo, from %s; remove one of the two", what, generatedFrom(at.name))
 		return
 	}
 	remedy := "remove one, or make them equal"
 	if a.input.Layer != b.input.Layer {
 		remedy = fmt.Sprintf("make them equal, or give the rule %q overrides: [%s]", b.input.Layer, a.input.Layer)
 	}
-	j.fail(b.find(name), "%s differs here (%s) and at %s (%s); %s", what, layerName(b), a.find(name), layerName(a), remedy)
+	j.fail(b.find(at.name), "%s differs here (%s) and at %s (%s); %s", what, layerName(b), a.find(at.name), layerName(a), remedy)
 }
 
 func layerName(f *fragment) string {

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/render/internal/keyfile"
 	"example.com/piezo/rules"
 )
@@ -264,20 +263,6 @@ func (p *profile) setAddresses(iface rules.Interface, zero netip.Addr) {
 		p.Set(key, value)
 		if route.Table != 0 {
 			p.Set(key+"_options", fmt.Sprint("table=", route.Table))
-		}
-	}
-}
-
-// checkPrimaryInterface warns about settings that OpenShift drops when it moves the interface
-// with the default route into its bridge br-ex. It copies them only from a profile with a static address.
-func (j *job) checkPrimaryInterface(net network) {
-	if slices.ContainsFunc(net, func(i rules.Interface) bool { return len(i.Gateways) > 0 }) {
-		return // that interface is the primary one, and it is static
-	}
-	for _, iface := range net {
-		if len(iface.Addresses) == 0 && len(iface.Routes)+len(iface.Search) > 0 {
-			j.problems.Add(problem.Advice, iface.Pos, "if %s has the default route, OpenShift moves it into the bridge br-ex and drops its routes and search domains, "+
-				"because it uses DHCP; send them from the DHCP server, or give the interface a static address", iface.Name)
 		}
 	}
 }

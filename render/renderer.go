@@ -114,7 +114,8 @@ func (r *Renderer) Render(d *rules.Decision) (*Config, rules.Problems) {
 	kargs := kernelArguments(d, fragments)
 	networkKargs, networkFiles := j.rootNetwork(d, merged, slices.Concat(inline, pool), kargs)
 	merged.Storage.Files = slices.Concat(merged.Storage.Files, networkFiles)
-	if cluster != nil || d.Pool != nil {
+	openShift := cluster != nil || d.Pool != nil
+	if openShift {
 		j.checkPool(written, pool, cluster)
 		j.checkPrimaryInterface(d.Network)
 	}
@@ -126,13 +127,9 @@ func (r *Renderer) Render(d *rules.Decision) (*Config, rules.Problems) {
 		merged.Ignition.Config.Merge = cluster.mergeLast(merged.Ignition.Config.Merge, d.Hostname)
 	}
 	// Unlike the standard encoder, this one leaves out empty structs.
-	encoded, err := json.Marshal(merged)
-	if err != nil {
-		j.problems.Add(problem.Failed, problem.Pos{}, "encoding the config: %v", err)
-		return nil, j.problems
-	}
+	encoded, _ := json.Marshal(merged) // it is all strings, numbers and booleans
 	c := &Config{Ignition: encoded, Kargs: append(kargs, networkKargs...), Network: Keyfiles(d)}
-	c.FirstBoot = newFirstBoot(merged, fragments, inline, cluster != nil || d.Pool != nil)
+	c.FirstBoot = newFirstBoot(merged, fragments, inline, openShift)
 	c.sealedIgnition = j.sealedIgnition(d, encoded)
 	c.Storage = append(c.Storage, storageOf(merged.Storage, fragments))
 	for _, f := range slices.Concat(inline, pool) {

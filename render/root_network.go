@@ -79,7 +79,7 @@ func (j *job) rootNetwork(d *rules.Decision, merged types.Config, others []*frag
 		j.problems.Add(problem.Advice, net[0].Pos, "with the network for the root filesystem, the kernel arguments take %d bytes and the kernel may cut them off; set a shorter ip= in install.kargs", size)
 	}
 	// A SAN root must not lose its connection, even briefly.
-	if len(extraKargs) > 0 && len(portals) == 0 && !slices.ContainsFunc(merged.Storage.Files, func(f types.File) bool { return f.Path == takeOverFile }) {
+	if len(extraKargs) > 0 && len(portals) == 0 && !hasKey(merged.Storage.Files, takeOverFile) {
 		files = append(files, generatedFile(takeOverFile, takeOverText, 0o644))
 	}
 	return extraKargs, files
@@ -207,11 +207,11 @@ func volumesBelowRoot(configs []types.Config) (volumes []types.Luks) {
 		}
 	}
 	for seen := map[string]bool{}; len(devices) > 0; devices = devices[1:] {
-		folder, name := path.Split(devices[0])
 		if seen[devices[0]] {
 			continue
 		}
 		seen[devices[0]] = true
+		folder, name := path.Split(devices[0])
 		for _, luks := range all.Luks {
 			if folder == "/dev/mapper/" && name == luks.Name || name == "dm-name-"+luks.Name {
 				volumes = append(volumes, luks)

@@ -60,9 +60,9 @@ func (j *job) mergedProblem(c types.Config, fragments []*fragment, e report.Entr
 	}
 	var others []string
 	for _, other := range fragments {
-		for cl := range other.entries() {
-			if other != f && other.kind != generatedKind && cl.name != "" && (cl.name == name || cl.path == name || strings.HasPrefix(name, cl.name+"/") && cl.kind == "link") {
-				others = append(others, other.find(cl.name).String())
+		for item := range other.entries() {
+			if other != f && other.kind != generatedKind && item.name != "" && (item.name == name || item.path == name || strings.HasPrefix(name, item.name+"/") && item.kind == "link") {
+				others = append(others, other.find(item.name).String())
 			}
 		}
 	}
@@ -107,11 +107,11 @@ func (j *job) checkProfiles(d *rules.Decision, fragments []*fragment) {
 		return
 	}
 	for _, f := range fragments {
-		for c := range f.entries() {
-			folder, name := path.Split(c.path)
+		for e := range f.entries() {
+			folder, name := path.Split(e.path)
 			if folder == profileFolder || folder == "/etc/sysconfig/network-scripts/" && strings.HasPrefix(name, "ifcfg-") {
-				j.fail(f.find(c.name), "%s is a second source of NetworkManager profiles, so CoreOS would discard the profiles from the network setting at %s; define all profiles in one place",
-					c.path, d.Network[0].Pos)
+				j.fail(f.find(e.name), "%s is a second source of NetworkManager profiles, so CoreOS would discard the profiles from the network setting at %s; define all profiles in one place",
+					e.path, d.Network[0].Pos)
 			}
 		}
 	}
