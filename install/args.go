@@ -13,7 +13,7 @@ import (
 )
 
 // installerArgs is coreos-installer's command line, with the device last.
-func installerArgs(s rules.Settings, config *render.Config, w diskPlan) []string {
+func installerArgs(s rules.Settings, config *render.Config, disks diskPlan) []string {
 	args := []string{"install"}
 	add := func(flag string, values ...string) {
 		for _, value := range values {
@@ -39,7 +39,7 @@ func installerArgs(s rules.Settings, config *render.Config, w diskPlan) []string
 	}
 	add("--console", s.Console...)
 	add("--append-karg", config.Kargs...)
-	if blockdev.IsMultipath(w.target) {
+	if blockdev.IsMultipath(disks.target) {
 		for _, karg := range multipathKargs(config) {
 			if !slices.Contains(config.Kargs, karg) {
 				add("--append-karg", karg)
@@ -49,12 +49,12 @@ func installerArgs(s rules.Settings, config *render.Config, w diskPlan) []string
 	add("--save-partlabel", s.SavePartitions...)
 	// The installer's globs differ from piezo's in commas, escapes and [^…].
 	// Numbers make sure that it saves all that the plan expects to be saved.
-	for _, part := range w.saved {
+	for _, part := range disks.saved {
 		if part.Number > 0 {
 			add("--save-partindex", strconv.Itoa(part.Number))
 		}
 	}
-	return append(args, blockdev.Name(w.target))
+	return append(args, blockdev.Name(disks.target))
 }
 
 // multipathKargs includes root= only if the root filesystem is directly on the map.

@@ -33,13 +33,13 @@ type diskPlan struct {
 	effects                 []Effect
 }
 
-// clearedDisks returns the disks whose signatures piezo removes.
-func (p diskPlan) clearedDisks() []inspect.Disk {
-	cleared := slices.Concat(p.clearBefore, p.clearAfter)
-	if p.clearTarget {
-		cleared = append(cleared, p.target)
-	}
-	return cleared
+// isCleared reports whether piezo removes the signatures of a disk.
+func (p *diskPlan) isCleared(disk inspect.Disk) bool {
+	return hasDisk(p.clearBefore, disk) || hasDisk(p.clearAfter, disk) || p.clearTarget && disk.Name == p.target.Name
+}
+
+func hasDisk(disks []inspect.Disk, disk inspect.Disk) bool {
+	return slices.ContainsFunc(disks, func(other inspect.Disk) bool { return other.Name == disk.Name })
 }
 
 // A diskPlanner makes a diskPlan from the facts alone.
@@ -178,7 +178,7 @@ func (p *diskPlanner) needsOldStamp(d inspect.Disk) bool {
 		return false
 	}
 	for _, role := range p.decision.Disks {
-		if slices.ContainsFunc(role.Disks, func(disk inspect.Disk) bool { return disk.Name == d.Name }) {
+		if hasDisk(role.Disks, d) {
 			return role.Erase != rules.EraseAny
 		}
 	}

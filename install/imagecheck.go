@@ -5,17 +5,15 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"slices"
 
 	"github.com/coreos/go-semver/semver"
 
-	"example.com/piezo/inspect"
 	"example.com/piezo/install/internal/blockdev"
 	"example.com/piezo/install/internal/firstboot"
+	"example.com/piezo/install/internal/firstboot/rootfs"
 	"example.com/piezo/install/internal/installer"
 	"example.com/piezo/install/internal/osimage"
 	"example.com/piezo/internal/text/problem"
-	"example.com/piezo/render"
 	"example.com/piezo/rules"
 )
 
@@ -40,9 +38,7 @@ func (r *run) checkImage(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	_, problems := firstboot.Simulate(plan.Decision, plan.Config, firstboot.Conditions{Image: image, Clears: func(disk inspect.Disk) bool {
-		return slices.ContainsFunc(disks.clearedDisks(), func(cleared inspect.Disk) bool { return cleared.Name == disk.Name })
-	}})
+	_, problems := firstboot.Simulate(plan.Decision, plan.Config, firstboot.Conditions{Image: image, Clears: disks.isCleared})
 	if faults := problems.Errors(); len(faults) > 0 {
 		return problem.New(faults[0].Kind, faults[0].Pos, "%s; nothing was written", faults[0].Message)
 	}
@@ -70,11 +66,22 @@ func (r *run) prepareImage(ctx context.Context, image *rules.Image) ([]blockdev.
 	})
 }
 
-// keyfilesForBoot returns the keyfiles that piezo must copy to the boot filesystem itself. A new
-// installer puts them only into the initramfs, where an older image does not look for them.
-func (r *run) keyfilesForBoot() []render.File {
-	if r.plan.Decision.Settings.Image == nil || !installer.PutsKeyfilesInInitramfs(r.installerVersion) {
+// checkLiveRootfs checks the config against the real files and accounts of the image
+// that will be installed. The plan had only a table of the usual ones.
+func (r *run) checkLiveRootfs() error {
+	if r.plan.Decision.Settings.Image != nil {
 		return nil
 	}
-	return r.plan.Config.Network
+	image, err := rootfs.LiveImage(r.host.Root)
+	if err != nil || image == nil {
+		return err
+	}
+	problems := rootfs.Check(r.plan.Decision, r.plan.Config.FirstBoot, image).Errors().Sorted()
+	if len(problems) == 0 {
+		return nil
+	}
+	for _, p := range problems[1:] {
+		r.Log.Error().Msg(p.Error())
+	}
+	return problems[0]
 }

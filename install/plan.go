@@ -144,3 +144,24 @@ func assemblePlan(d *rules.Decision, config *render.Config, disks diskPlan) *Pla
 	}
 	return p
 }
+
+// DisksAfter predicts how the live system would find the disks in Writes, after
+// the install and its first boot. It is empty unless the action is Install.
+func (p *Plan) DisksAfter() []inspect.Disk {
+	if p.Action != rules.Install {
+		return nil
+	}
+	stamp := p.Decision.Stamp()
+	var disks []inspect.Disk
+	for _, disk := range p.diskPlan.disks {
+		if !disk.Target && !disk.Written {
+			continue
+		}
+		after := disk.After()
+		if hasDisk(p.Disks[rules.OS], disk.Disk) {
+			after.Content, after.Stamp = inspect.CoreOS, &stamp
+		}
+		disks = append(disks, after)
+	}
+	return disks
+}

@@ -1,12 +1,17 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
+	"path"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -20,10 +25,7 @@ import (
 // boot copies that filesystem into the array, and so to both halves.
 // It calls beforeCommit just before the stamp becomes visible.
 func writeStamp(ctx context.Context, h *host.Host, name string, stamp inspect.Stamp, keyfiles []render.File, beforeCommit func() error) error {
-	data, err := json.MarshalIndent(stamp, "", "  ")
-	if err != nil {
-		return err
-	}
+	data, _ := json.MarshalIndent(stamp, "", "  ") // it is all strings and numbers
 	dev, t, err := blockdev.OpenGPT(h, name)
 	if err != nil {
 		return err
@@ -61,4 +63,33 @@ func writeStamp(ctx context.Context, h *host.Host, name string, stamp inspect.St
 		return os.Rename(draft, folder)
 	})
 	return errors.Join(err, dev.Sync())
+}
+
+// ConfigDigest identifies the config that the machine would be installed with, or is
+// empty if there is none. An install records it in the stamp. See [render.Config.Digest].
+func (p *Plan) ConfigDigest() string {
+	if p.Config == nil {
+		return ""
+	}
+	return p.Config.Digest(p.Decision.Settings)
+}
+
+// newStamp returns the stamp for an install from the live system at root.
+func (p *Plan) newStamp(root string, now time.Time) inspect.Stamp {
+	stamp := p.Decision.Stamp()
+	stamp.ConfigDigest, stamp.Commit, stamp.Installed = p.ConfigDigest(), p.Decision.Fleet.Commit, now.UTC().Format(time.RFC3339)
+	if image := p.Decision.Settings.Image; image != nil {
+		// The rest of a URL can hold a password or a token.
+		if u, err := url.Parse(image.URL); err == nil {
+			stamp.OS = path.Base(cmp.Or(image.File, u.Path))
+		}
+		return stamp
+	}
+	release, _ := os.ReadFile(filepath.Join(root, "usr/lib/os-release")) // the field is optional
+	for line := range strings.Lines(string(release)) {
+		if name, ok := strings.CutPrefix(line, "PRETTY_NAME="); ok {
+			stamp.OS = strings.Trim(name, "\"'\n")
+		}
+	}
+	return stamp
 }

@@ -12,19 +12,20 @@ import (
 	"example.com/piezo/install/internal/blockdev"
 	"example.com/piezo/install/internal/firmware"
 	"example.com/piezo/install/internal/installer"
+	"example.com/piezo/render"
 )
 
 // writeImage puts the image and the config on the target.
 func (r *run) writeImage(ctx context.Context) error {
-	w := r.plan.diskPlan
-	first := w.clearBefore
-	if w.clearTarget {
-		first = append(slices.Clone(first), w.target)
+	disks := r.plan.diskPlan
+	first := disks.clearBefore
+	if disks.clearTarget {
+		first = append(slices.Clone(first), disks.target)
 	}
 	if err := r.clearDisks(ctx, first); err != nil {
 		return err
 	}
-	dev, err := blockdev.Open(r.host, blockdev.Name(w.target))
+	dev, err := blockdev.Open(r.host, blockdev.Name(disks.target))
 	if err != nil {
 		return err
 	}
@@ -35,7 +36,7 @@ func (r *run) writeImage(ctx context.Context) error {
 	}
 	stopSkipping := func() {}
 	if r.plan.Decision.Facts.Firmware.Mode == "bios" {
-		if r.bios, err = firmware.NewBIOSSkip(r.host, blockdev.Name(w.target), before, len(w.saved)); err != nil {
+		if r.bios, err = firmware.NewBIOSSkip(r.host, blockdev.Name(disks.target), before, len(disks.saved)); err != nil {
 			return err
 		}
 		stopSkipping = repeat(50*time.Millisecond, r.bios.Renew)
@@ -118,4 +119,13 @@ func repeat(pause time.Duration, do func()) (stop func()) {
 		}
 	}()
 	return func() { close(quit); <-done }
+}
+
+// keyfilesForBoot returns the keyfiles that piezo must copy to the boot filesystem itself. A new
+// installer puts them only into the initramfs, where an older image does not look for them.
+func (r *run) keyfilesForBoot() []render.File {
+	if r.plan.Decision.Settings.Image == nil || !installer.PutsKeyfilesInInitramfs(r.installerVersion) {
+		return nil
+	}
+	return r.plan.Config.Network
 }

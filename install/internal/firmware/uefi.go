@@ -58,10 +58,7 @@ func AddBootEntry(ctx context.Context, h *host.Host, name string, first bool) (u
 }
 
 func findLoader(esp fs.FS) (string, error) {
-	files, err := fs.Glob(esp, "*/*/*")
-	if err != nil {
-		return "", err
-	}
+	files, _ := fs.Glob(esp, "*/*/*") // the pattern is valid
 	for _, pattern := range loaders {
 		for _, file := range files {
 			if ok, _ := path.Match(pattern, strings.ToLower(file)); ok {

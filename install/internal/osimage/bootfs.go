@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/coreos/go-semver/semver"
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
@@ -19,15 +18,8 @@ import (
 	"example.com/piezo/internal/text/problem"
 )
 
-// bootChanges is what the installer will do to an image's boot filesystem.
-type bootChanges struct {
-	args      []string // its arguments
-	installer *semver.Version
-	bytes     int64 // of the config and keyfiles
-}
-
-func (n bootChanges) hasFlag(name string) bool {
-	return slices.ContainsFunc(n.args, func(arg string) bool { return arg == name || strings.HasPrefix(arg, name+"=") })
+func (r Request) hasFlag(name string) bool {
+	return slices.ContainsFunc(r.InstallerArgs, func(arg string) bool { return arg == name || strings.HasPrefix(arg, name+"=") })
 }
 
 // spareBytes covers the stamp, new folders, and rounding to blocks.
@@ -48,10 +40,11 @@ func (c *checker) checkBootFilesystem(dir string) error {
 	defer func() { _ = root.Close() }()
 	// Root may use the reserved blocks, except the 2% (at most 4096) that ext4 keeps for itself.
 	free := int64(stat.Bfree) - min(int64(stat.Blocks)/50, 4096)
-	return bootChanges{c.InstallerArgs, c.InstallerVersion, c.ConfigBytes}.check(root.FS(), free*int64(stat.Bsize))
+	return c.checkBootChanges(root.FS(), free*int64(stat.Bsize))
 }
 
-func (n bootChanges) check(boot fs.FS, free int64) error {
+// checkBootChanges checks that the installer can make its changes to the boot filesystem.
+func (r Request) checkBootChanges(boot fs.FS, free int64) error {
 	for _, file := range []string{"ignition/config.ign", path.Dir(inspect.StampFile)} {
 		if _, err := fs.Stat(boot, file); err == nil {
 			return fmt.Errorf("it already holds /%s; use an image as it was published, not a copy of an install", file)
@@ -60,9 +53,9 @@ func (n bootChanges) check(boot fs.FS, free int64) error {
 	if _, err := fs.Stat(boot, "ignition.firstboot"); err != nil {
 		return errors.New("it has no /ignition.firstboot, so it would ignore its config; use an image that has never been booted")
 	}
-	if n.hasFlag("--console") {
+	if r.hasFlag("--console") {
 		var grub []byte
-		for _, name := range installer.ConsoleFiles(n.installer) {
+		for _, name := range installer.ConsoleFiles(r.InstallerVersion) {
 			if grub == nil {
 				grub, _ = fs.ReadFile(boot, name)
 			}
@@ -71,9 +64,9 @@ func (n bootChanges) check(boot fs.FS, free int64) error {
 			return errors.New("the live system's installer finds no place for console settings in its GRUB config; use a live system of the same release, or install.kargs instead of install.console")
 		}
 	}
-	want := n.bytes + spareBytes
-	rewritesInitramfs := n.hasFlag("--copy-network") && installer.PutsKeyfilesInInitramfs(n.installer)
-	if n.hasFlag("--console") || n.hasFlag("--append-karg") || rewritesInitramfs {
+	want := r.ConfigBytes + spareBytes
+	rewritesInitramfs := r.hasFlag("--copy-network") && installer.PutsKeyfilesInInitramfs(r.InstallerVersion)
+	if r.hasFlag("--console") || r.hasFlag("--append-karg") || rewritesInitramfs {
 		initrd, err := defaultInitrd(boot)
 		if err != nil {
 			return err

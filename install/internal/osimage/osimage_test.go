@@ -131,7 +131,7 @@ func TestBootFilesystem(t *testing.T) {
 			if boot[c.file] = (&fstest.MapFile{Data: []byte(c.text)}); c.text == "-" || c.file == "" {
 				delete(boot, c.file)
 			}
-			installtest.WantError(t, bootChanges{args: []string{c.flag}, bytes: 2000}.check(boot, c.free), c.err)
+			installtest.WantError(t, Request{InstallerArgs: []string{c.flag}, ConfigBytes: 2000}.checkBootChanges(boot, c.free), c.err)
 		})
 	}
 }
@@ -148,7 +148,7 @@ func TestBootFilesystemWithAnOlderInstaller(t *testing.T) {
 		{"0.26.0", "--copy-network", ""},
 		{"0.27.0", "--copy-network", "second copy of the initramfs"},
 	} {
-		installtest.WantError(t, bootChanges{args: []string{c.flag}, installer: semver.New(c.version)}.check(boot, 1<<20), c.err)
+		installtest.WantError(t, Request{InstallerArgs: []string{c.flag}, InstallerVersion: semver.New(c.version)}.checkBootChanges(boot, 1<<20), c.err)
 	}
 }
 

@@ -18,12 +18,12 @@ func CheckLiveImage(h *host.Host, sector int) error {
 	sector = cmp.Or(sector, 512)
 	files, _ := filepath.Glob(h.Path("/run/coreos-installer/osmet") + "/*.osmet")
 	for _, file := range files {
-		dev, err := os.Open(file)
+		f, err := os.Open(file)
 		if err != nil {
 			return err
 		}
-		head, err := io.ReadAll(io.LimitReader(dev, 4096))
-		if err := errors.Join(err, dev.Close()); err != nil {
+		head, err := io.ReadAll(io.LimitReader(f, 4096))
+		if err := errors.Join(err, f.Close()); err != nil {
 			return err
 		}
 		if osmetSector(head) == sector {
