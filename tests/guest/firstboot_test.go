@@ -42,14 +42,15 @@ func generateBootCase(seed int, r *rand.Rand) bootCase {
 // TestFirstBootAgreesWithIgnition gives generated configs to both piezo and the real
 // Ignition. What piezo accepts must succeed, and what it refuses must fail.
 func TestFirstBootAgreesWithIgnition(t *testing.T) {
-	const boots, casesPerBoot = 7, 44
-	for boot := range boots {
+	// Each boot takes the seeds from one of these limits up to the next.
+	limits := []int{0, 44, 172, 300}
+	for boot := range len(limits) - 1 {
 		t.Run(fmt.Sprint(boot), func(t *testing.T) {
 			if boot > 0 {
 				lab.Full(t)
 			}
 			t.Parallel()
-			compareWithIgnition(t, boot*casesPerBoot, casesPerBoot)
+			compareWithIgnition(t, limits[boot], limits[boot+1]-limits[boot])
 		})
 	}
 }
