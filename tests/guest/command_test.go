@@ -47,8 +47,7 @@ func TestInstallAsksAndWaits(t *testing.T) {
 		blank FIRST; blank SECOND
 		pulled=$(readlink -f "/sys/block/$(basename "$(disk FIRST)")/device")
 		basename "$pulled" > "$pulled/driver/unbind"
-		wait`)
-	boot.Args += " piezo.fleet=/mnt/fleet"
+		wait`, "piezo.fleet=/mnt/fleet")
 	g.Start(boot).Wait()
 	if status := g.Read(".status"); status != "0\n" {
 		t.Fatalf("the job exited with status %s", status)

@@ -42,7 +42,7 @@ func TestInstallChecksBeforeItWipes(t *testing.T) {
 	for _, name := range []string{"first", "no-room"} {
 		g.Write(name+"/rules/net.yaml", "name: net\nnics: {up: {}}\nnetwork: {lan: {type: ethernet, ports: up}}\n")
 	}
-	boot := g.Job(installJob + `
+	boot := g.Job(installJob+`
 		modprobe virtio_net && udevadm settle
 		nic=$(ls /sys/class/net | grep -vx lo) && ip link set $nic up && ip address add 10.0.2.15/24 dev $nic
 		old=$(disk OLD) dirty=$(disk DIRTY)
@@ -68,8 +68,7 @@ func TestInstallChecksBeforeItWipes(t *testing.T) {
 		sum $dirty > dirty-before
 		try plan piezo plan --fleet first -o json
 		sum $dirty > dirty-after
-	`)
-	boot.Args += " ip=dhcp rd.znet=x"
+	`, "ip=dhcp", "rd.znet=x")
 	g.Start(boot).Wait()
 
 	g.wantResult("too-small", 4, "does not fit")

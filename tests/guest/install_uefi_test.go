@@ -21,12 +21,12 @@ func TestKeepStartsTheDiskWithPXEFirst(t *testing.T) {
 	g.fleet("second", "", smallImage+", generation: 2", "")
 	g.fleet("rival", "os: {erase: any}", smallImage+", generation: 9", "")
 	g.Write("rival/fleet.yaml", "version: 1\nname: dc2\n")
-	g.Write("grub.cfg", "linux /vmlinuz "+g.Job("").Args+"\ninitrd /quick.img\nboot\n")
+	g.Write("grub.cfg", "linux /vmlinuz "+g.JobArgs()+"\ninitrd /quick.img\nboot\n")
 	g.onHost("OS", "grub-mkimage -O x86_64-efi -p / -c grub.cfg -o pxe.efi efinet tftp linux boot\n"+
 		"cp "+lab.File(t, "vmlinuz")+" "+lab.File(t, "quick.img")+" .")
 	powerOn := func(job string) string {
-		boot := g.Job(installJob + job)
-		boot.Kernel, boot.Initrds, boot.Args, boot.Order = "", nil, "", []string{"eno1", "OS"}
+		boot := g.JobWithoutKernel(installJob + job)
+		boot.Order = []string{"eno1", "OS"}
 		boot.Netdevs = map[string]string{"eno1": "user,restrict=on,ipv6=off,bootfile=pxe.efi,tftp=" + g.Share}
 		return g.Start(boot).Wait()
 	}

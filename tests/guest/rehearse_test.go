@@ -37,8 +37,8 @@ func TestRehearse(t *testing.T) {
 	}
 	const installed = "the small image has started"
 
-	job := g.Job("piezo install --fleet fleet && busybox reboot -f")
-	g.Write("pxe/boot.ipxe", "#!ipxe\nkernel vmlinuz "+job.Args+"\ninitrd quick.img\nboot\n")
+	job := g.JobWithoutKernel("piezo install --fleet fleet && busybox reboot -f")
+	g.Write("pxe/boot.ipxe", "#!ipxe\nkernel vmlinuz "+g.JobArgs()+"\ninitrd quick.img\nboot\n")
 	for _, name := range []string{"vmlinuz", "quick.img"} {
 		require.NoError(t, os.Symlink(lab.File(t, name), filepath.Join(g.Share, "pxe", name)))
 	}

@@ -155,10 +155,9 @@ func TestReleasedMediaStartThisImage(t *testing.T) {
 		mkdir released; git -C "$ROOT" archive "$1" | tar -x -C released
 		go -C released build -o piezo ./cmd/piezo
 		released/piezo live pxe --out www --fleet fleet --embed --agent-image oci-archive:image.tar`, release, lab.Piezo(t))
-	session := newOfflineServer(t, "bios").Start(vm.Boot{
-		Kernel: lab.File(t, "vmlinuz"), Args: lab.LiveArgs,
-		Initrds: []string{lab.File(t, "live-initramfs.img"), lab.File(t, "live-rootfs.img"), s.path("www/piezo.img")},
-	})
+	g := newOfflineServer(t, "bios")
+	session := g.Start(vm.Boot{Extra: g.DirectKernel(lab.File(t, "vmlinuz"), lab.LiveArgs,
+		lab.File(t, "live-initramfs.img"), lab.File(t, "live-rootfs.img"), s.path("www/piezo.img"))})
 	session.Expect(`INF installed.*node1`)
 	session.Wait()
 }

@@ -81,7 +81,27 @@ func (g *Guest) StartJob(script string) *Session {
 }
 
 // Job returns the boot that [Guest.StartJob] starts, for a test to add to.
-func (g *Guest) Job(script string) vm.Boot {
+// The kernel gets kargs after those of [Guest.JobArgs].
+func (g *Guest) Job(script string, kargs ...string) vm.Boot {
+	g.t.Helper()
+	kernel := File(g.t, "vmlinux")
+	if g.Facts.Firmware.Mode == "uefi" || g.hasTPM() {
+		// The uncompressed kernel has no EFI entry point, and finds no ACPI tables beside a TPM.
+		kernel = File(g.t, "vmlinuz")
+	}
+	args := strings.Join(append([]string{g.JobArgs()}, kargs...), " ")
+	boot := g.JobWithoutKernel(script)
+	boot.Extra = append(boot.Extra, g.DirectKernel(kernel, args, File(g.t, "quick.img"))...)
+	return boot
+}
+
+// JobArgs returns the kernel arguments that a job needs.
+func (g *Guest) JobArgs() string {
+	return fmt.Sprintf("%s panic=-1 lab_disks=%d", fastArgs, blockDevices(g.Facts.Disks))
+}
+
+// JobWithoutKernel is [Guest.Job] for a test whose own boot loader starts vmlinuz and quick.img.
+func (g *Guest) JobWithoutKernel(script string) vm.Boot {
 	g.t.Helper()
 	g.Write(".job", script)
 	check(g.t, os.RemoveAll(filepath.Join(g.Share, ".status")))
@@ -92,18 +112,8 @@ func (g *Guest) Job(script string) vm.Boot {
 	check(g.t, os.MkdirAll(bin, 0o755))
 	check(g.t, os.WriteFile(filepath.Join(bin, "piezo"), piezo, 0o755))
 
-	kernel := File(g.t, "vmlinux")
-	if g.Facts.Firmware.Mode == "uefi" || g.hasTPM() {
-		// The uncompressed kernel has no EFI entry point, and finds no ACPI tables beside a TPM.
-		kernel = File(g.t, "vmlinuz")
-	}
-	boot := vm.Boot{
-		Kernel:   kernel,
-		Initrds:  []string{File(g.t, "quick.img")},
-		Args:     fmt.Sprintf("%s panic=-1 lab_disks=%d", fastArgs, blockDevices(g.Facts.Disks)),
-		NoReboot: true,
-	}
-	for _, share := range [][2]string{{"lab,readonly=on", filepath.Dir(kernel)}, {"bin,readonly=on", bin}, {"job", g.Share}} {
+	boot := vm.Boot{NoReboot: true}
+	for _, share := range [][2]string{{"lab,readonly=on", filepath.Dir(File(g.t, "quick.img"))}, {"bin,readonly=on", bin}, {"job", g.Share}} {
 		boot.Extra = append(boot.Extra, "-virtfs",
 			"local,security_model=none,mount_tag="+share[0]+",path="+strings.ReplaceAll(share[1], ",", ",,"))
 	}

@@ -60,6 +60,7 @@ func transport(d inspect.Disk) string {
 	return "scsi"
 }
 
+// disks attaches the machine's disks, and the optical drive if there is an ISO.
 func (b *builder) disks() error {
 	seen := map[string]bool{}
 	for i, d := range b.Facts.Disks {
@@ -79,6 +80,10 @@ func (b *builder) disks() error {
 			b.addDifference("%s is %s, not %s", d.Name, transport(d), d.Transport)
 		}
 		b.attach(fmt.Sprintf("disk%d", i), image, d)
+	}
+	if b.boot.ISO != "" {
+		b.add("-drive", options("if=none,id=iso,format=raw,media=cdrom,readonly=on").with("file.filename", b.boot.ISO))
+		b.devices = append(b.devices, options("ide-cd,drive=iso,bus=ide.5").with("bootindex", b.bootIndex(ISO)))
 	}
 	return nil
 }

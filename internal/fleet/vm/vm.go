@@ -28,10 +28,6 @@ type Machine struct {
 
 // A Boot is what may differ each time a machine is switched on.
 type Boot struct {
-	// Kernel is started ahead of all in Order, with Initrds and Args.
-	Kernel  string
-	Initrds []string
-	Args    string
 	// ISO is an image for the optical drive.
 	ISO string
 	// Order is the firmware's boot order: names of disks and NICs, and [ISO].
@@ -66,10 +62,13 @@ func (m *Machine) Prepare(boot Boot) (*Command, error) {
 	}
 	b := &builder{Machine: m, boot: boot, ports: map[string]int{}}
 	b.board()
-	for _, part := range []func() error{b.firmware, b.nics, b.disks, b.media, b.assignSlots} {
+	for _, part := range []func() error{b.firmware, b.nics, b.disks, b.assignSlots} {
 		if err := part(); err != nil {
 			return nil, err
 		}
+	}
+	if boot.NoReboot {
+		b.Args = append(b.Args, "-no-reboot")
 	}
 	b.Args = append(b.Args, boot.Extra...)
 	return &b.Command, nil
