@@ -52,10 +52,13 @@ func New(options Options) (*Renderer, error) {
 	}
 	r := &Renderer{sealed: options.Sealed, identities: identities}
 	if !r.sealed {
-		r.sealedTwin = &Renderer{sealed: true}
+		r.sealedTwin = NewSealed()
 	}
 	return r, nil
 }
+
+// NewSealed returns a Renderer with [Options.Sealed] and no keys.
+func NewSealed() *Renderer { return &Renderer{sealed: true} }
 
 // A job is the rendering of one machine, or the checking of one fleet.
 type job struct {

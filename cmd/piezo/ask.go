@@ -25,7 +25,7 @@ func (a *app) ask(ctx context.Context, question string) error {
 			return nil
 		}
 	}
-	return problem.New(problem.Failed, problem.Pos{}, "not confirmed; nothing was written")
+	return problem.Failedf("not confirmed; nothing was written")
 }
 
 // readLine reads no further than the line, because the next one may answer another question.

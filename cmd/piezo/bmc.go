@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/x509"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -10,7 +9,7 @@ import (
 	"example.com/piezo/internal/fleet/draft"
 	"example.com/piezo/internal/rack/bmc"
 	"example.com/piezo/internal/rack/bmc/redfish"
-	"example.com/piezo/internal/text/yamldoc"
+	"example.com/piezo/internal/source"
 	"example.com/piezo/rules"
 )
 
@@ -51,17 +50,9 @@ func (f *bmcFlags) dialer() (*redfish.Dialer, error) {
 			return nil, err
 		}
 	}
-	if ca := f.source.options.CA; ca != "" {
-		pem, err := os.ReadFile(ca)
-		if err == nil {
-			d.RootCAs, err = x509.SystemCertPool()
-		}
-		if err != nil {
-			return nil, usage("--ca: %v", err)
-		}
-		if !d.RootCAs.AppendCertsFromPEM(yamldoc.Text(pem)) {
-			return nil, usage("%s: no PEM certificate found: --ca needs a file with -----BEGIN CERTIFICATE-----", ca)
-		}
+	var err error
+	if d.RootCAs, err = source.ReadCA(f.source.options.CA); err != nil {
+		return nil, usage("%v", err)
 	}
 	return d, nil
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -53,9 +52,9 @@ do not change the exit code.`,
 		case "json":
 			err = a.printJSON(report)
 		case "github":
-			_, err = io.WriteString(a.stdout, report.Annotations(workspacePath(fleet.Dir)))
+			err = a.print(report.Annotations(workspacePath(fleet.Dir)))
 		default:
-			_, err = io.WriteString(a.stdout, report.Table(*all))
+			err = a.print(report.Table(*all))
 		}
 		if err != nil {
 			return err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 
 	"github.com/spf13/cobra"
@@ -56,7 +55,8 @@ where it branched from A. Without B, both forms use the working tree.`,
 		if err != nil {
 			return err
 		}
-		before, after := diff.Side{History: history(ctx, fetcher, src.fleet)}, diff.Side{}
+		before := diff.Side{Renderer: render.NewSealed(), History: history(ctx, fetcher, src.fleet)}
+		after := diff.Side{Renderer: render.NewSealed()}
 		if before.Fleet, err = fetcher.LoadAt(ctx, src.fleet, from); errors.Is(err, fs.ErrNotExist) {
 			before.Fleet = rules.Unreachable(src.fleet, errors.New("the fleet's folder does not exist at that revision; if it was moved, compare the move separately from other changes"))
 		} else if err != nil {
@@ -69,11 +69,6 @@ where it branched from A. Without B, both forms use the working tree.`,
 		} else if err != nil {
 			return err
 		}
-		for _, side := range []*diff.Side{&before, &after} {
-			if side.Renderer, err = render.New(render.Options{Sealed: true}); err != nil {
-				return err
-			}
-		}
 		ctx, stopProgress := a.showProgress(ctx)
 		report, invalid := diff.Fleets(ctx, revision, before, after)
 		stopProgress()
@@ -85,9 +80,9 @@ where it branched from A. Without B, both forms use the working tree.`,
 		case "json":
 			err = a.printJSON(report)
 		case "markdown":
-			_, err = io.WriteString(a.stdout, report.Markdown())
+			err = a.print(report.Markdown())
 		default:
-			_, err = io.WriteString(a.stdout, report.Text())
+			err = a.print(report.Text())
 		}
 		if err = cmp.Or(err, invalid); err == nil && *exitCode && len(report.Groups) > 0 {
 			return exit(1)

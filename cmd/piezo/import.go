@@ -36,8 +36,7 @@ printed without its contents. The file "-" is standard input.`,
 			if err := a.reportDraft(result.Problems); err != nil {
 				return err
 			}
-			_, err := a.stdout.Write(result.Text)
-			return err
+			return a.print(string(result.Text))
 		}
 		if source.Remote(*dir) || strings.Contains(*dir, "://") {
 			return usage("import writes to a folder, not a URL; clone the fleet and pass its folder to --fleet")
@@ -69,13 +68,12 @@ func (a *app) reportDraft(problems problem.List) error {
 }
 
 func (a *app) printWritten(dir string, written []string) error {
+	if len(written) == 0 {
+		return a.print("nothing to write: the fleet already contains all of this\n")
+	}
 	var text strings.Builder
 	for _, path := range written {
 		text.WriteString("wrote " + filepath.Join(dir, path) + "\n")
 	}
-	if len(written) == 0 {
-		text.WriteString("nothing to write: the fleet already contains all of this\n")
-	}
-	_, err := fmt.Fprint(a.stdout, text.String())
-	return err
+	return a.print(text.String())
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -71,16 +70,11 @@ func (a *app) initFleet(ctx context.Context, options starter.Options) error {
 	}
 	text := fleet.NextSteps
 	if options.Facts != nil {
-		renderer, err := render.New(render.Options{Sealed: true})
-		if err != nil {
-			return err
-		}
-		report, err := check.Fleet(ctx, rules.Load(rules.Checkout{Dir: options.Dir, Source: options.Dir}, nil), renderer)
+		report, err := check.Fleet(ctx, rules.Load(rules.Checkout{Dir: options.Dir, Source: options.Dir}, nil), render.NewSealed())
 		if err != nil {
 			return err
 		}
 		text = "\n" + report.Table(false) + text
 	}
-	_, err = io.WriteString(a.stdout, text)
-	return err
+	return a.print(text)
 }

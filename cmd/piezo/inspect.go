@@ -1,7 +1,6 @@
 package main
 
 import (
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -43,8 +42,7 @@ This command never writes to a disk.`,
 		case "yaml":
 			return explain.FactsYAML(a.stdout, facts)
 		}
-		_, err = io.WriteString(a.stdout, explain.Facts(facts))
-		return err
+		return a.print(explain.Facts(facts))
 	}
 	return cmd
 }

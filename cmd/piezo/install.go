@@ -155,8 +155,7 @@ func (a *app) install(ctx context.Context, f *installFlags) error {
 func (a *app) showAndAsk(ctx context.Context, f *installFlags, plan *install.Plan) error {
 	if f.wait && f.output.String() != "json" {
 		// Unlike printPlan, do not repeat the problems on stderr: the notice that follows lists them.
-		_, err := fmt.Fprint(a.stdout, "\n"+explain.Text(plan, false))
-		return err
+		return a.print("\n" + explain.Text(plan, false))
 	}
 	if err := a.printPlan(plan, f.output.String(), false); err != nil {
 		return err

@@ -34,7 +34,7 @@ func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 // usage returns an error in the command line or in a file that it names.
 func usage(format string, args ...any) error {
-	return problem.New(problem.Invalid, problem.Pos{}, format, args...)
+	return problem.Invalidf(format, args...)
 }
 
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {

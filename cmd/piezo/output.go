@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -58,6 +59,12 @@ func (a *app) showProgress(ctx context.Context) (_ context.Context, stop func())
 		return ctx, func() {}
 	}
 	return inventory.ShowProgress(ctx, file)
+}
+
+// print writes a command's result for people.
+func (a *app) print(text string) error {
+	_, err := io.WriteString(a.stdout, text)
+	return err
 }
 
 // printJSON writes a command's result for programs.

@@ -121,7 +121,7 @@ func (a *app) printPlan(plan *install.Plan, format string, all bool) error {
 			ConfigDigest string `json:"config_digest,omitempty"`
 		}{plan, plan.ConfigDigest()})
 	} else {
-		_, err = io.WriteString(a.stdout, explain.Text(plan, all))
+		err = a.print(explain.Text(plan, all))
 	}
 	if err != nil || !plan.Problems.Fatal() {
 		return err

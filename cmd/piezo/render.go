@@ -1,10 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -65,8 +65,7 @@ from a BMC.`,
 		if len(plan.Config.Network) > 0 {
 			a.log.Info().Msg("the NetworkManager keyfiles are not part of the Ignition config; use --out to write them too")
 		}
-		_, err = a.stdout.Write(slices.Concat(bytes.TrimSpace(plan.Config.Ignition), []byte("\n")))
-		return err
+		return a.print(strings.TrimSpace(string(plan.Config.Ignition)) + "\n")
 	}
 	return cmd
 }

@@ -2,13 +2,13 @@ package main
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"example.com/piezo/internal/fleet/diff"
 	"example.com/piezo/internal/fleet/status"
 	"example.com/piezo/internal/pipeline/inventory"
 	"example.com/piezo/internal/pipeline/report"
@@ -47,11 +47,9 @@ the newer record of a machine is used.`,
 			return err
 		}
 		defer loader.Close()
-		var options status.Options
-		options.Fleet, options.History = loader.Load(cmd.Context(), src.fleet), history(cmd.Context(), loader, src.fleet)
-		if options.Renderer, err = render.New(render.Options{Sealed: true}); err != nil {
-			return err
-		}
+		options := status.Options{Side: diff.Side{
+			Fleet: loader.Load(cmd.Context(), src.fleet), Renderer: render.NewSealed(), History: history(cmd.Context(), loader, src.fleet),
+		}}
 		if cmd.Flag("reports").Changed {
 			if options.Reports, err = a.readReports(*reports, options.Fleet.Name); err != nil {
 				return err
@@ -69,15 +67,14 @@ the newer record of a machine is used.`,
 		case "csv":
 			return result.WriteCSV(a.stdout)
 		}
-		_, err = io.WriteString(a.stdout, result.Table(time.Now()))
-		return err
+		return a.print(result.Table(time.Now()))
 	}
 	return cmd
 }
 
 // readReports returns the facts in watch's folder, except those from the boot media of another fleet.
 func (a *app) readReports(dir, fleet string) (records []status.Record, err error) {
-	machines, err := watch.ReadFolder(dir, time.Time{})
+	machines, err := watch.ReadFolder(dir)
 	if err != nil {
 		return nil, usage("--reports: %v", err)
 	}

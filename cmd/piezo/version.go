@@ -37,8 +37,7 @@ func (a *app) versionCommand() *cobra.Command {
 		if output.String() == "json" {
 			return a.printJSON(build)
 		}
-		_, err := fmt.Fprintf(a.stdout, "piezo %s (%s, %s)\n", build.Version, build.Go, build.Platform)
-		return err
+		return a.print(fmt.Sprintf("piezo %s (%s, %s)\n", build.Version, build.Go, build.Platform))
 	}
 	return cmd
 }

@@ -75,7 +75,7 @@ func (w *watched) install() types.Config {
 
 func (w *watched) waitFor(state report.State) (m watch.Machine) {
 	require.Eventually(w.t, func() bool {
-		if machines, _ := watch.ReadFolder(w.dir, time.Time{}); len(machines) == 1 {
+		if machines, _ := watch.ReadFolder(w.dir); len(machines) == 1 {
 			m = machines[0]
 		}
 		return m.State == state

@@ -35,7 +35,7 @@ func ReadScript(name string) ([]byte, error) {
 	}
 	script, err := yamldoc.ReadStream(name)
 	if err != nil {
-		return nil, problem.New(problem.Invalid, problem.Pos{}, "--pre-install %s: %v", name, problem.Cause(err))
+		return nil, problem.Invalidf("--pre-install %s: %v", name, problem.Cause(err))
 	}
 	if bytes.HasPrefix(script, []byte("\x7fELF")) {
 		return script, nil

@@ -55,10 +55,18 @@ func newNetwork(ca, proxy, noProxy string) (*network, error) {
 		MaxResponseHeaderBytes: 1 << 20,
 		DisableCompression:     true, // some servers call a .tar.gz gzip-encoded
 	}
-	if ca == "" {
-		return n, nil
+	var err error
+	n.transport.TLSClientConfig.RootCAs, err = ReadCA(ca)
+	return n, err
+}
+
+// ReadCA returns the system's certificate authorities and those in the file that
+// --ca names. Without a file it returns nil, which means the system's.
+func ReadCA(file string) (*x509.CertPool, error) {
+	if file == "" {
+		return nil, nil
 	}
-	pem, err := os.ReadFile(ca)
+	pem, err := os.ReadFile(file)
 	if err != nil {
 		return nil, fmt.Errorf("--ca: %w", err)
 	}
@@ -67,10 +75,9 @@ func newNetwork(ca, proxy, noProxy string) (*network, error) {
 		return nil, fmt.Errorf("--ca: %w", err)
 	}
 	if !roots.AppendCertsFromPEM(yamldoc.Text(pem)) {
-		return nil, fmt.Errorf("%s: no PEM certificate found: --ca needs a file with -----BEGIN CERTIFICATE-----", ca)
+		return nil, fmt.Errorf("%s: no PEM certificate found: --ca needs a file with -----BEGIN CERTIFICATE-----", file)
 	}
-	n.transport.TLSClientConfig.RootCAs = roots
-	return n, nil
+	return roots, nil
 }
 
 func (n *network) client(c credentials) *http.Client {

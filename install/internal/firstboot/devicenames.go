@@ -1,7 +1,6 @@
 package firstboot
 
 import (
-	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -136,7 +135,7 @@ func (s *simulation) lookUp(devicePath string) []*device {
 }
 
 func (s *simulation) byLink(devicePath string) []*device {
-	link, digits := devicePath, ""
+	link, digits := devicePath, "0"
 	if strings.Contains(devicePath, "-part") { // the patterns are slow on a machine with many disks
 		if m := mapPartLink.FindStringSubmatch(devicePath); m != nil {
 			link, digits = m[1]+m[3], m[2]
@@ -144,7 +143,7 @@ func (s *simulation) byLink(devicePath string) []*device {
 			link, digits = m[1], m[2]
 		}
 	}
-	number, _ := strconv.Atoi(cmp.Or(digits, "0"))
+	number, _ := strconv.Atoi(digits)
 	return devicesOf(s.disksWithLink(link), number, func(*Disk) bool { return !isStackedName(link) || s.multipathIsOn() })
 }
 

@@ -86,10 +86,9 @@ func withoutEqualParts(before, after []byte, depth int) ([]byte, []byte) {
 // moved stays in both results, and is found to be equal when it is decoded.
 func subtract(old, now [][]byte) (onlyOld, onlyNow [][]byte) {
 	for _, part := range old {
-		switch i := slices.IndexFunc(now, func(other []byte) bool { return bytes.Equal(part, other) }); i {
-		case -1:
+		if i := slices.IndexFunc(now, func(other []byte) bool { return bytes.Equal(part, other) }); i < 0 {
 			onlyOld = append(onlyOld, part)
-		default:
+		} else {
 			onlyNow, now = append(onlyNow, now[:i]...), now[i+1:]
 		}
 	}

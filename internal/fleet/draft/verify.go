@@ -2,7 +2,6 @@ package draft
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -36,13 +35,12 @@ func (d *Draft) verify(table []byte, columns map[string]string) {
 	if table != nil {
 		w.create(File{Path: tableFile, Data: table})
 	}
-	renderer, err := render.New(render.Options{Sealed: true})
-	if err != nil || w.err != nil {
-		d.Problems.Add(problem.Failed, problem.Pos{}, "cannot check the result: %v", errors.Join(err, w.err))
+	if w.err != nil {
+		d.Problems.Add(problem.Failed, problem.Pos{}, "cannot check the result: %v", w.err)
 		return
 	}
 
-	fleet := rules.Load(rules.Checkout{Dir: dir, Source: dir}, nil)
+	fleet, renderer := rules.Load(rules.Checkout{Dir: dir, Source: dir}, nil), render.NewSealed()
 	for _, p := range slices.Concat(fleet.Problems, renderer.Check(fleet)) {
 		i := slices.IndexFunc(d.Files, func(file File) bool { return file.Path == p.File })
 		switch {

@@ -112,7 +112,7 @@ func Select(machines []Machine, name string) (Machine, error) {
 	}
 	switch {
 	case len(found) > 1:
-		return Machine{}, problem.New(problem.Unsafe, problem.Pos{}, "%q names %d machines (%s); use an id that only one of them has",
+		return Machine{}, problem.Unsafef("%q names %d machines (%s); use an id that only one of them has",
 			name, len(found), strings.Join(places[:min(len(places), 5)], ", "))
 	case problems.Fatal() && (len(found) == 0 || !found[0].Recorded()):
 		return Machine{}, problems // the unreadable file could be this machine's

@@ -15,6 +15,7 @@ import (
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
+	"example.com/piezo/internal/clock"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
@@ -184,10 +185,7 @@ func (c *Client) run(ctx context.Context) {
 		if wait = heartbeatInterval; err != nil {
 			wait = retryInterval
 		}
-		select {
-		case <-time.After(minInterval):
-		case <-c.closing.Done():
-		}
+		_ = clock.Sleep(c.closing, minInterval) // the last report does not wait
 	}
 }
 

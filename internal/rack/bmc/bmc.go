@@ -88,7 +88,7 @@ func (r *Rack) targets(ctx context.Context, names []string, wanted func(inventor
 	}
 	if len(names) == 0 {
 		if !slices.ContainsFunc(r.machines, hasBMC) {
-			return nil, problem.New(problem.Invalid, problem.Pos{}, "no machine has a BMC address; add the column bmc to machines.csv")
+			return nil, problem.Invalidf("no machine has a BMC address; add the column bmc to machines.csv")
 		}
 		machines = slices.DeleteFunc(slices.Clone(r.machines), func(m inventory.Machine) bool { return !hasBMC(m) || !wanted(m) })
 	}
@@ -173,7 +173,7 @@ func (r *Rack) fail(t *target, err error) {
 }
 
 func refusal(format string, args ...any) error {
-	return problem.New(problem.Unsafe, problem.Pos{}, "refused: "+format, args...)
+	return problem.Unsafef("refused: "+format, args...)
 }
 
 func succeeded(targets []*target) []*target {

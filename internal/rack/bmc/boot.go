@@ -49,11 +49,8 @@ type boot struct {
 // Boot starts machines once from the boot media. It touches only a machine whose ids fit its
 // row. It returns when all have started and none needs this process any more.
 func (r *Rack) Boot(ctx context.Context, options BootOptions) (err error) {
-	b := &boot{Rack: r, BootOptions: options, outdated: map[rules.Pos]bool{}}
+	b := &boot{Rack: r, BootOptions: options, renderer: render.NewSealed(), outdated: map[rules.Pos]bool{}}
 	b.Poll = cmp.Or(b.Poll, 2*time.Second)
-	if b.renderer, err = render.New(render.Options{Sealed: true}); err != nil {
-		return err
-	}
 	if b.Reports != "" {
 		b.reports = &reportReader{dir: b.Reports, maxAge: b.Poll / 2}
 		if err := b.useReportedFacts(); err != nil {

@@ -27,7 +27,7 @@ type FillRows func(cells map[int]map[string]string) error
 // none. It never replaces what an inspection recorded. Rows without an id get the BMC's.
 func (r *Rack) RecordFacts(ctx context.Context, names []string, fill FillRows) error {
 	if r.fleet.Fetched {
-		return problem.New(problem.Invalid, problem.Pos{}, "this command writes into the fleet, so --fleet must be a folder; clone the repository first")
+		return problem.Invalidf("this command writes into the fleet, so --fleet must be a folder; clone the repository first")
 	}
 	targets, err := r.targets(ctx, names, func(m inventory.Machine) bool { return !m.Recorded() })
 	if err != nil {

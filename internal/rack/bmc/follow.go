@@ -37,7 +37,7 @@ func (r *reportReader) all() ([]watch.Machine, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if time.Since(r.read) > r.maxAge {
-		machines, err := watch.ReadFolder(r.dir, time.Time{})
+		machines, err := watch.ReadFolder(r.dir)
 		if err != nil {
 			return nil, err
 		}

@@ -2,7 +2,6 @@ package bmc
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"example.com/piezo/inspect"
@@ -33,32 +32,11 @@ func (a ids) String() string {
 
 func (a ids) empty() bool { return a.serial == "" && a.uuid == "" && len(a.macs) == 0 }
 
-// compare reports whether some kind of id is equal on both sides, and whether some kind differs.
-func (a ids) compare(b ids) (agree, differ bool) {
-	judge := func(key func(string) string, ours, theirs []string) {
-		keys := func(values []string) (keys []string) {
-			for _, value := range values {
-				if k := key(value); k != "" {
-					keys = append(keys, k)
-				}
-			}
-			return keys
-		}
-		if ours, theirs = keys(ours), keys(theirs); len(ours) > 0 && len(theirs) > 0 {
-			same := slices.ContainsFunc(ours, func(k string) bool { return slices.Contains(theirs, k) })
-			agree, differ = agree || same, differ || !same
-		}
-	}
-	judge(ident.SerialKey, []string{a.serial}, []string{b.serial})
-	judge(ident.UUIDKey, []string{a.uuid}, []string{b.uuid})
-	judge(ident.MACKey, a.macs, b.macs)
-	return agree, differ
-}
+func (a ids) keys() ident.Keys { return ident.NewKeys(a.serial, a.uuid, a.macs) }
 
-func (a ids) same(b ids) bool {
-	agree, differ := a.compare(b)
-	return agree && !differ
-}
+func (a ids) compare(b ids) (agree, differ bool) { return a.keys().Compare(b.keys()) }
+
+func (a ids) same(b ids) bool { return a.keys().SameMachine(b.keys()) }
 
 // setSeen stores what the BMC reports, without a UUID that is known to be unreliable and contradicts the row.
 func (t *target) setSeen(facts *inspect.Facts, power string) {

@@ -30,9 +30,6 @@ type isoServer struct {
 }
 
 func serveISO(name, listen, base string) (*isoServer, error) {
-	invalid := func(format string, args ...any) error {
-		return problem.New(problem.Invalid, problem.Pos{}, format, args...)
-	}
 	info, err := os.Stat(name)
 	if err == nil && (!info.Mode().IsRegular() || info.Size() == 0) {
 		err = errors.New("it is empty, or not a regular file")
@@ -42,12 +39,12 @@ func serveISO(name, listen, base string) (*isoServer, error) {
 		s.file, err = os.Open(name)
 	}
 	if err != nil {
-		return nil, invalid(`--iso %s: %v; give a file from "piezo live iso", or a URL`, name, problem.Cause(err))
+		return nil, problem.Invalidf(`--iso %s: %v; give a file from "piezo live iso", or a URL`, name, problem.Cause(err))
 	}
 	listener, err := net.Listen("tcp", listen)
 	if err != nil {
 		_ = s.file.Close()
-		return nil, invalid("--listen %s: %v; give a free HOST:PORT or :PORT", listen, err)
+		return nil, problem.Invalidf("--listen %s: %v; give a free HOST:PORT or :PORT", listen, err)
 	}
 	s.address, s.server = listener.Addr().(*net.TCPAddr), &http.Server{Handler: s, ReadHeaderTimeout: time.Minute}
 	go s.server.Serve(listener) //nolint:errcheck // it ends with close

@@ -19,7 +19,7 @@ import (
 func (b *boot) useReportedFacts() error {
 	reported, err := b.reports.all()
 	if err != nil {
-		return problem.New(problem.Invalid, problem.Pos{}, "--reports: %v", err)
+		return problem.Invalidf("--reports: %v", err)
 	}
 	for i, m := range b.machines {
 		report, found := latest(reported, idsOfRow(m.Row))

@@ -7,7 +7,6 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -18,48 +17,15 @@ import (
 	"example.com/piezo/internal/text/ident"
 )
 
-// hardwareIDs are a machine's IDs in a form that can be compared. An unknown one is empty.
-type hardwareIDs struct {
-	serial, uuid string
-	macs         []string
-}
-
-func newIDs(serial, uuid string, macs []string) hardwareIDs {
-	ids := hardwareIDs{serial: ident.SerialKey(serial), uuid: ident.UUIDKey(uuid)}
-	for _, mac := range macs {
-		if key := ident.MACKey(mac); key != "" {
-			ids.macs = append(ids.macs, key)
-		}
-	}
-	return ids
-}
-
-func idsOf(facts *inspect.Facts) hardwareIDs {
-	return newIDs(facts.Serial(), facts.System.UUID, facts.MACs())
-}
-
-// sameMachine reports whether some kind of ID agrees and none disagrees. One MAC
-// in common is enough, because network cards are added and replaced.
-func (a hardwareIDs) sameMachine(b hardwareIDs) bool {
-	agree := false
-	for _, kind := range []struct{ known, equal bool }{
-		{a.serial != "" && b.serial != "", a.serial == b.serial},
-		{a.uuid != "" && b.uuid != "", a.uuid == b.uuid},
-		{a.macs != nil && b.macs != nil, slices.ContainsFunc(a.macs, func(mac string) bool { return slices.Contains(b.macs, mac) })},
-	} {
-		if kind.known && !kind.equal {
-			return false
-		}
-		agree = agree || kind.known
-	}
-	return agree
+func idsOf(facts *inspect.Facts) ident.Keys {
+	return ident.NewKeys(facts.Serial(), facts.System.UUID, facts.MACs())
 }
 
 // factsFiles keeps one file for each machine in the folder facts. That folder may
 // be a fleet's, where people add, rename and remove files while watch runs.
 type factsFiles struct {
 	folder folder
-	ids    map[string]hardwareIDs // by file name below facts
+	ids    map[string]ident.Keys // by file name below facts
 }
 
 // save writes data to the file that records the machine, or to a new one, and
@@ -80,24 +46,24 @@ func (f *factsFiles) save(id, last string, facts *inspect.Facts, data []byte) (s
 
 // find returns the file that records the machine, or "".
 func (f *factsFiles) find(last string, facts *inspect.Facts) string {
-	read := func(name string) hardwareIDs {
+	read := func(name string) ident.Keys {
 		recorded, err := inspect.ReadFile(f.folder.facts(name))
 		if err != nil {
-			return hardwareIDs{}
+			return ident.Keys{}
 		}
 		return idsOf(recorded)
 	}
 	files, _ := inventory.FactsFiles(string(f.folder)) // "piezo check" reports what cannot be read.
 	known, want, found := f.ids, idsOf(facts), ""
-	f.ids = make(map[string]hardwareIDs, len(files))
+	f.ids = make(map[string]ident.Keys, len(files))
 	for _, file := range files {
 		name := strings.TrimPrefix(file, "facts/")
 		ids, ok := known[name]
 		// A file is read again before it is replaced, in case it has changed.
-		if !ok || ids.sameMachine(want) {
+		if !ok || ids.SameMachine(want) {
 			ids = read(name)
 		}
-		if f.ids[name] = ids; ids.sameMachine(want) && (found == "" || name == last) {
+		if f.ids[name] = ids; ids.SameMachine(want) && (found == "" || name == last) {
 			found = name
 		}
 	}

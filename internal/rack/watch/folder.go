@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -31,15 +30,13 @@ type record struct {
 	Row *row `json:"row,omitempty"`
 }
 
-// ReadFolder returns the machines in watch's folder that have reported since a
-// time, which may be zero. Their states are the ones that the page shows. It
-// writes nothing, and is safe while watch runs. Like watch, it skips a damaged record.
-func ReadFolder(dir string, since time.Time) ([]Machine, error) {
+// ReadFolder returns the machines in watch's folder, in the states that the page shows.
+// It writes nothing, and is safe while watch runs. Like watch, it skips a damaged record.
+func ReadFolder(dir string) ([]Machine, error) {
 	machines, err := folder(dir).machines(func(error) {})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf(`%s is not a folder of "piezo watch": it has no subfolder named state; give the folder of watch's --dir`, dir)
 	}
-	machines = slices.DeleteFunc(machines, func(m Machine) bool { return m.Seen.Before(since) })
 	for i, m := range machines {
 		machines[i] = m.at(time.Now())
 	}

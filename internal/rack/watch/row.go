@@ -20,7 +20,7 @@ type row struct {
 }
 
 // suggestRow returns the row to add for a machine, or nil if no ID tells it from the others.
-func suggestRow(t report.Table, m Machine, others []hardwareIDs) *row {
+func suggestRow(t report.Table, m Machine, others []ident.Keys) *row {
 	ids := uniqueIDs(m, others)
 	// Escaping a formula would change the serial, so another ID is used instead.
 	usable := func(column string) bool {
@@ -57,20 +57,20 @@ var (
 )
 
 // uniqueIDs returns, by column, the machine's IDs that no other machine has.
-func uniqueIDs(m Machine, others []hardwareIDs) map[string]string {
-	own, macs := newIDs(m.Serial, m.UUID, m.MACs), slices.Clone(m.MACs)
+func uniqueIDs(m Machine, others []ident.Keys) map[string]string {
+	own, macs := ident.NewKeys(m.Serial, m.UUID, m.MACs), slices.Clone(m.MACs)
 	ids := map[string]string{"serial": m.Serial, "uuid": m.UUID}
 	for _, other := range others {
-		if other.sameMachine(own) {
+		if other.SameMachine(own) {
 			continue
 		}
-		if other.serial == own.serial {
+		if other.Serial == own.Serial {
 			delete(ids, "serial")
 		}
-		if other.uuid == own.uuid {
+		if other.UUID == own.UUID {
 			delete(ids, "uuid")
 		}
-		macs = slices.DeleteFunc(macs, func(mac string) bool { return slices.Contains(other.macs, ident.MACKey(mac)) })
+		macs = slices.DeleteFunc(macs, func(mac string) bool { return slices.Contains(other.MACs, ident.MACKey(mac)) })
 	}
 	ids["mac"] = cmp.Or(macs...)
 	return ids

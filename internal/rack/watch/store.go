@@ -14,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/piezo/internal/pipeline/report"
+	"example.com/piezo/internal/text/ident"
 )
 
 const maxMachines = 20_000
@@ -193,10 +194,10 @@ func (s *store) detail(id string, now time.Time) (record, error) {
 	}
 	r, err := s.read(id)
 	if r.Machine = e.at(now); r.Table != nil {
-		var others []hardwareIDs
+		var others []ident.Keys
 		for _, other := range s.entries {
 			if other != e {
-				others = append(others, newIDs(other.Serial, other.UUID, other.MACs))
+				others = append(others, ident.NewKeys(other.Serial, other.UUID, other.MACs))
 			}
 		}
 		r.Row = suggestRow(*r.Table, r.Machine, slices.AppendSeq(others, maps.Values(s.files.ids)))

@@ -41,7 +41,7 @@ func (s *Server) request(method, path, token string) *httptest.ResponseRecorder 
 
 func onlyMachine(t *testing.T, dir string) Machine {
 	t.Helper()
-	machines := must(ReadFolder(dir, time.Time{}))
+	machines := must(ReadFolder(dir))
 	require.Len(t, machines, 1)
 	return machines[0]
 }
@@ -51,7 +51,7 @@ func TestRestartKeepsTheLatestProgressAndTime(t *testing.T) {
 	s := must(Open(Options{Dir: dir}))
 	s.record(t, facts, report.Status{State: report.Installing, Stage: "write", Percent: 5}, time.Hour)
 	assert.Equal(t, Silent, onlyMachine(t, dir).State)
-	assert.Empty(t, must(ReadFolder(dir, time.Now().Add(-time.Minute))))
+	assert.WithinDuration(t, time.Now().Add(-time.Hour), onlyMachine(t, dir).Seen, time.Minute)
 
 	s.record(t, facts, report.Status{State: report.Installing, Stage: "write", Percent: 80}, 0)
 	got := must(Open(Options{Dir: dir})).store.list("", 0, time.Now()).Machines[0]
@@ -101,7 +101,7 @@ func TestForgettingKeepsTheFacts(t *testing.T) {
 	s.post(s.token, reportOf(facts))
 	assert.Equal(t, http.StatusOK, s.request(http.MethodDelete, path, s.token).Code)
 	assert.Equal(t, http.StatusNotFound, s.request(http.MethodDelete, path, s.token).Code)
-	assert.Empty(t, must(ReadFolder(dir, time.Time{})))
+	assert.Empty(t, must(ReadFolder(dir)))
 	assert.FileExists(t, filepath.Join(dir, "facts", "a1.json"))
 	s.post(s.token, reportOf(facts))
 	assert.Equal(t, "a1.json", onlyMachine(t, dir).FactsFile)
@@ -144,7 +144,7 @@ func TestFolderOfTheFirstReleaseOpens(t *testing.T) {
 	assert.Contains(t, s.request(http.MethodGet, "/api/machines/"+id+"/facts", "0123456789").Body.String(), `"serial": "A1"`)
 	assert.Equal(t, "A1", must(onlyMachine(t, dir).Facts()).System.Serial)
 
-	_, err := ReadFolder(t.TempDir(), time.Time{})
+	_, err := ReadFolder(t.TempDir())
 	assert.ErrorContains(t, err, "is not a folder of")
 }
 

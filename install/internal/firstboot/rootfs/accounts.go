@@ -51,13 +51,6 @@ func (a *accounts) find(name string) (account, bool) {
 	return found, ok
 }
 
-func (a *accounts) set(name string, to *account) {
-	if a.changed == nil {
-		a.changed = map[string]*account{}
-	}
-	a.changed[name] = to
-}
-
 // withID returns an account other than except that has the ID, or "".
 func (a *accounts) withID(id int, except string) string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(a.image)), maps.Keys(a.changed))
@@ -116,7 +109,7 @@ func (s *simulation) createGroup(g types.PasswdGroup) {
 		if exists && (existing.inUsr || g.Name == "root") {
 			s.report(s.isSure(existing.presence), g.Name, "the group %s is part of the image, and groupdel cannot delete it; remove this entry", g.Name)
 		}
-		s.groups.set(g.Name, nil)
+		s.groups.changed[g.Name] = nil
 		return
 	case exists:
 		s.report(s.isSure(existing.presence), g.Name, "CoreOS already has the group %s, and the boot stops when Ignition adds it again; remove it from passwd.groups", g.Name)
@@ -126,7 +119,7 @@ func (s *simulation) createGroup(g types.PasswdGroup) {
 	}
 	s.checkName("group", g.Name)
 	s.checkField("group", g.Name, "password_hash", g.PasswordHash)
-	s.groups.set(g.Name, &account{id: s.chooseID(&s.groups, "group", g.Name, g.Gid, value(g.System))})
+	s.groups.changed[g.Name] = &account{id: s.chooseID(&s.groups, "group", g.Name, g.Gid, value(g.System))}
 }
 
 // chooseID returns the ID of a new account, and refuses one that is taken.
@@ -151,7 +144,7 @@ func (s *simulation) createUser(u types.PasswdUser) {
 		return
 	}
 	if util.IsFalse(u.ShouldExist) {
-		s.users.set(u.Name, nil)
+		s.users.changed[u.Name] = nil
 		return
 	}
 	s.checkField("user", u.Name, "gecos", u.Gecos)
@@ -163,12 +156,12 @@ func (s *simulation) createUser(u types.PasswdUser) {
 		return
 	}
 	s.checkName("user", u.Name)
-	s.users.set(u.Name, &account{id: s.chooseID(&s.users, "user", u.Name, u.UID, value(u.System))})
+	s.users.changed[u.Name] = &account{id: s.chooseID(&s.users, "user", u.Name, u.UID, value(u.System))}
 	if value(u.PrimaryGroup) == "" && !value(u.NoUserGroup) {
 		if group, taken := s.groups.find(u.Name); taken {
 			s.report(s.isSure(group.presence), u.Name, "useradd cannot create a group for the user %s, because a group of that name exists; add primary_group: %[1]s to the user", u.Name)
 		}
-		s.groups.set(u.Name, &account{id: unknownID})
+		s.groups.changed[u.Name] = &account{id: unknownID}
 	}
 	s.createHome(u)
 }

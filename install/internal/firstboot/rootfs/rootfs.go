@@ -35,7 +35,8 @@ func Check(d *rules.Decision, config *render.FirstBoot, image *Image) problem.Li
 	s := &simulation{
 		config: config, image: image, customImage: d.Settings.Image != nil, reinstall: d.Installed != nil,
 		written: make(map[string]node, 2*len(config.Storage.Files)+2*len(config.Systemd.Units)+8),
-		users:   accounts{image: image.users}, groups: accounts{image: image.groups},
+		users:   accounts{image: image.users, changed: map[string]*account{}},
+		groups:  accounts{image: image.groups, changed: map[string]*account{}},
 	}
 	s.mountFilesystems()
 	s.createAccounts()

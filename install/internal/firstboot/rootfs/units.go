@@ -116,13 +116,12 @@ func (s *simulation) readUnit(name string, source unitSource, all settings) sett
 	if strings.Contains(text, "\\\n") || strings.Contains(text, "\\\r\n") {
 		text = joinContinuedLines(text)
 	}
-	start := len(all)
+	start, own := len(all), unitSections[path.Ext(name)]
 	all, badLine := parseSettings(text, all)
 	if badLine > 0 {
 		s.warn(source.entry, "systemd ignores line %d of %s, which is not KEY=VALUE inside a section; check for a missing [%s] above it, or a missing \\ on the line before",
-			badLine, source.entry, unitSections[path.Ext(name)])
+			badLine, source.entry, own)
 	}
-	own := unitSections[path.Ext(name)]
 	for _, line := range all[start:] {
 		if line.key == "" && line.section != "Unit" && line.section != "Install" && line.section != own && !strings.HasPrefix(line.section, "X-") {
 			s.warn(source.entry, "systemd ignores the section [%.40s] of %s; this type of unit has [Unit], [%s] and [Install]", line.section, source.entry, own)

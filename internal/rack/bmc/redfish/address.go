@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -49,10 +50,8 @@ func ParseAddress(text string) (Address, error) {
 	}
 	a := Address{Scheme: u.Scheme, Host: strings.ToLower(u.Host)}
 	switch metal3 := metal3Scheme.FindStringSubmatch(u.Scheme); {
-	case metal3 != nil && metal3[1] == "http":
-		a.Scheme = "http"
 	case metal3 != nil:
-		a.Scheme = "https"
+		a.Scheme = cmp.Or(metal3[1], "https")
 	case u.Scheme != "http" && u.Scheme != "https":
 		return Address{}, fmt.Errorf("the BMC's address starts with %s://, and piezo speaks only Redfish; write https://%s", u.Scheme, u.Hostname())
 	}

@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -36,17 +37,16 @@ func ParseNetrc(name string, data []byte) (Netrc, error) {
 			if len(word) > 1 && word[0] == '"' && word[len(word)-1] == '"' {
 				word = netrcEscapes.Replace(word[1 : len(word)-1])
 			}
-			value, lower := word, strings.ToLower(word)
-			previous := key
+			lower, previous := strings.ToLower(word), key
 			switch key = ""; {
 			case previous == "machine":
 				if entry = new(login); n.machines[lower] == nil {
 					n.machines[lower] = entry // the first entry for a host wins
 				}
 			case previous == "login":
-				entry.user = value
+				entry.user = word
 			case previous == "password":
-				entry.password = value
+				entry.password = word
 			case previous == "account":
 			case lower == "default":
 				entry = new(login)
@@ -68,10 +68,5 @@ func ParseNetrc(name string, data []byte) (Netrc, error) {
 func (n Netrc) UsesDefault(a Address) bool { return n.fallback != nil && n.login(a) == n.fallback }
 
 func (n Netrc) login(a Address) *login {
-	for _, host := range []string{a.Host, a.Hostname()} {
-		if entry := n.machines[host]; entry != nil {
-			return entry
-		}
-	}
-	return n.fallback
+	return cmp.Or(n.machines[a.Host], n.machines[a.Hostname()], n.fallback)
 }

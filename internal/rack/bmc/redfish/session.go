@@ -58,7 +58,7 @@ type Session struct {
 // Allows returns an error for an address that the Dialer must not send a password to.
 func (d *Dialer) Allows(a Address) error {
 	if a.Scheme == "http" && !d.Insecure {
-		return problem.New(problem.Invalid, problem.Pos{}, "%s uses plain HTTP, which would send the password unencrypted; use https, or add --insecure", a)
+		return problem.Invalidf("%s uses plain HTTP, which would send the password unencrypted; use https, or add --insecure", a)
 	}
 	return nil
 }
@@ -122,7 +122,7 @@ func (s *Session) start(credentials *login) (err error) {
 			return errors.New("the BMC lists no machine")
 		}
 		if len(systems) > 1 {
-			return problem.New(problem.Unsafe, problem.Pos{}, "the BMC lists %d machines; add the path of one to its address: %s", len(systems), strings.Join(systems[:min(len(systems), 8)], " or "))
+			return problem.Unsafef("the BMC lists %d machines; add the path of one to its address: %s", len(systems), strings.Join(systems[:min(len(systems), 8)], " or "))
 		}
 		path = systems[0]
 	}
