@@ -15,6 +15,7 @@ import (
 
 	"example.com/piezo/install"
 	"example.com/piezo/internal/pipeline/report"
+	"example.com/piezo/internal/text/yamldoc"
 	"example.com/piezo/rules"
 )
 
@@ -124,7 +125,7 @@ max-time = 10
 
 // certificatesIn leaves out everything else in a PEM file, such as a private key.
 func certificatesIn(data []byte) (certificates []byte) {
-	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+	for block, rest := pem.Decode(yamldoc.Text(data)); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type == "CERTIFICATE" {
 			certificates = append(certificates, pem.EncodeToMemory(block)...)
 		}

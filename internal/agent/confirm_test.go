@@ -176,3 +176,14 @@ func TestTheLastReportHasTheStampAndTheSlowFacts(t *testing.T) {
 	assert.Equal(t, new(true), facts.NICs[0].Carrier)
 	assert.Equal(t, 1, slow)
 }
+
+// --ca accepts a file that Windows has saved, so the installed system must get its certificates too.
+func TestCertificatesAreFoundAfterAByteOrderMark(t *testing.T) {
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: []byte("certificate")})
+	utf16 := []byte{0xff, 0xfe}
+	for _, b := range certificate {
+		utf16 = append(utf16, b, 0)
+	}
+	assert.Equal(t, certificate, certificatesIn(append([]byte("\uFEFF"), certificate...)))
+	assert.Equal(t, certificate, certificatesIn(utf16))
+}
