@@ -82,7 +82,7 @@ func TestInstallChecksBeforeItWipes(t *testing.T) {
 	g.wantResult("signature", 1, "signature is not one that coreos-installer accepts")
 	g.wantResult("short", 1, "short.xz", "nothing was written")
 	g.wantResult("no-room", 4, "second copy of the initramfs")
-	g.wantResult("swapped", 4, "have changed since the plan was made")
+	g.wantResult("swapped", 4, "has changed since the plan was made")
 	g.wantResult("journal", 0, "needs_recovery")
 	g.wantResult("plan", 0, `"action": "keep"`)
 	if g.Read("before") != g.Read("after") || g.Read("dirty-before") != g.Read("dirty-after") {
