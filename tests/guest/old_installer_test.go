@@ -31,7 +31,7 @@ func TestInstallWithAnInstallerOfRHCOS413(t *testing.T) {
 	`)
 
 	g.wantResult("version", 0, "0.17.0")
-	g.wantResult("newer-image", 4, "no place for console settings")
+	g.wantResult("newer-image", 1, "no place for console settings", "nothing was written")
 	unchanged()
 	g.wantResult("own-image", 0, "Install complete")
 	g.wantInstall("OS", "own-image")
