@@ -15,7 +15,7 @@ nics:
   uplink: {match: {mac: ["52:54:00:00:01:01", "52:54:00:00:01:03"]}, count: 2}
 network:
   bond0: {ports: uplink, mode: 802.3ad, options: {lacp_rate: fast, miimon: 100}}
-  bond0.40: {parent: bond0, id: 40, addresses: [192.0.2.7/24, "2001:db8::7/64"], gateway: [192.0.2.9, "2001:db8::1"], dns: [192.0.2.1]}
+  bond0.40: {parent: bond0, id: 40, addresses: [192.0.2.7/24, "2001:db8::7/64"], gateway: [192.0.2.1, "2001:db8::1"], dns: [192.0.2.1]}
 preflight:
   network: true
   resolve: [apj.example.test]
@@ -24,7 +24,7 @@ preflight:
 `
 
 // Two of the guest's ports go into a network namespace, where they are the switch with the site's servers.
-// The rule and the switch start with five faults. Each run shows one, which is then fixed.
+// Each run shows one fault of the rule or the switch, which is then fixed.
 const preflightJob = `
 port() { grep -lx "52:54:00:00:$1" /sys/class/net/*/address | cut -d/ -f5; }
 switch() { ip netns exec switch "$@"; }
@@ -66,6 +66,7 @@ sed -i s/01:03/01:02/ $rule
 fails partner
 switch ip link set Ethernet2 down
 switch ip link set Ethernet2 master lag
+sed -i 's/192.0.2.1,/192.0.2.9,/' $rule
 fails gateway
 sed -i s/192.0.2.9/192.0.2.1/ $rule
 switch ip address add 192.0.2.7/24 dev site
