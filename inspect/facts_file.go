@@ -3,10 +3,11 @@ package inspect
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"reflect"
 	"slices"
 	"strconv"
+
+	"github.com/go-json-experiment/json"
 
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
@@ -28,10 +29,9 @@ func Parse(name string, data []byte) (*Facts, error) {
 		return nil, invalid(name, "the file is larger than the limit of 16 MiB; is it a facts file?")
 	}
 	facts := new(Facts)
-	data = yamldoc.Text(data)
 	if !decodeJSON(data, facts) {
 		*facts = Facts{}
-		if err := decodeYAML(name, data, facts); err != nil {
+		if err := decodeYAML(name, yamldoc.Text(data), facts); err != nil {
 			return nil, err
 		}
 	}
@@ -76,9 +76,8 @@ func decodeJSON(data []byte, facts *Facts) bool {
 	if bytes.Count(data, []byte(",")) > maxEntries {
 		return false
 	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	if decoder.Decode(facts) != nil || facts.Version != Version || len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0 {
+	// This library is the coming encoding/json/v2, which takes half the time of today's.
+	if json.Unmarshal(data, facts, json.RejectUnknownMembers(true)) != nil || facts.Version != Version {
 		return false
 	}
 	for _, nic := range facts.NICs {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/text/expand"
@@ -55,7 +56,8 @@ func (f *Fleet) evaluateWith(facts *inspect.Facts, resolve func(*evaluation)) *e
 	e.Installed, e.fleetProblems = f.installed(m), f.problemsFor(row)
 
 	if f.own != nil && !f.machinesUnreadable {
-		m.subject = m.subject.WithVars(newResolver(m, f.defaults[:1]).varValues)
+		defaults := sync.OnceValue(func() *resolver { return newResolver(m, f.defaults[:1]) }) // few rules match on vars
+		m.subject = m.subject.WithVars(func(path string) []string { return defaults().varValues(path) })
 		matched, doubts := f.matchRules(m.subject)
 		if m.facts.Assumed() {
 			matched = e.doubtRules(m, matched)

@@ -99,7 +99,7 @@ func (e *evaluation) checkStamps() {
 		}
 	}
 	if e.Installed == nil {
-		if !inventory.SameMachine(inventory.MachineIDs(r.facts), r.facts, r.row) {
+		if !inventory.HasID(r.facts, r.row) {
 			r.warn(problem.Pos{}, "this machine has no serial, UUID or permanent MAC, so piezo will not recognize its install on a later boot, and will refuse the machine")
 		}
 		return

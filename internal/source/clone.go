@@ -34,7 +34,8 @@ func (s *Set) CloneDifferences() problem.List {
 	var problems problem.List
 	var files []string
 	var ignored []string // a folder ends in a slash
-	_ = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+	// A walk follows no link, and os.Root would stat every file.
+	_ = fs.WalkDir(os.DirFS(s.root.Dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		mode, tracked := view.tracked[path.Join(view.subdir, name)]
 		switch {
 		case err != nil: // if the fleet needs an unreadable folder, reading the fleet reports it

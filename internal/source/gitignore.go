@@ -20,7 +20,7 @@ func (w *workTree) ignorePatterns() ([]gitignore.Pattern, error) {
 		user = readPatterns(filepath.Join(config, "git", "ignore"))
 	}
 	_, common := gitFolders(w.top)
-	checkout, err := gitignore.ReadPatterns(regularFiles{osfs.New(w.top)}, nil)
+	checkout, err := checkoutPatterns(w.top)
 	return slices.Concat(user, readPatterns(filepath.Join(common, "info", "exclude")), checkout), err
 }
 
@@ -32,6 +32,24 @@ func (r regularFiles) Open(name string) (billy.File, error) {
 		return nil, os.ErrNotExist
 	}
 	return r.Filesystem.Open(name)
+}
+
+// checkoutPatterns reads the .gitignore files in and below a folder.
+func checkoutPatterns(dir string) ([]gitignore.Pattern, error) {
+	return gitignore.ReadPatterns(onlyFolders{regularFiles{osfs.New(dir)}}, nil)
+}
+
+// onlyFolders lists no files, since go-git would stat each of a fleet's many thousands.
+type onlyFolders struct{ billy.Filesystem }
+
+func (r onlyFolders) ReadDir(name string) (folders []os.FileInfo, err error) {
+	entries, err := os.ReadDir(filepath.Join(r.Root(), name))
+	for _, entry := range slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !e.IsDir() }) {
+		if info, err := entry.Info(); err == nil {
+			folders = append(folders, info)
+		}
+	}
+	return folders, err
 }
 
 func readPatterns(file string) (patterns []gitignore.Pattern) {
@@ -69,7 +87,7 @@ func newGitView(dir string) (*gitView, error) {
 			return view, err
 		}
 	}
-	patterns, err := gitignore.ReadPatterns(regularFiles{osfs.New(dir)}, nil)
+	patterns, err := checkoutPatterns(dir)
 	return &gitView{subdir: ".", matcher: gitignore.NewMatcher(patterns)}, err
 }
 

@@ -97,15 +97,15 @@ func (image Image) possibleLayouts(d *rules.Decision) (likely [][]inspect.Partit
 			likely = append(likely, parts)
 		}
 	}
+	if likely != nil && d.Settings.Image == nil {
+		return likely, nil
+	}
 	smallest := layout(0)
 	for i := range smallest {
 		smallest[i].Start, smallest[i].Size = uint64(i+1)*mib, mib
 	}
-	switch {
-	case likely == nil: // an image that does not fit is reported elsewhere
+	if likely == nil { // an image that does not fit is reported elsewhere
 		return [][]inspect.Partition{smallest}, nil
-	case d.Settings.Image == nil:
-		return likely, nil
 	}
 	return likely, smallest
 }

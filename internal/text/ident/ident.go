@@ -81,6 +81,9 @@ func MACKey(typed string) string {
 // Printable removes control characters, invisible ones, broken UTF-8 and outer
 // spaces from text that hardware reports.
 func Printable(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return s
+	}
 	return strings.TrimSpace(strings.Map(func(r rune) rune {
 		if r == unicode.ReplacementChar || !unicode.IsGraphic(r) {
 			return -1

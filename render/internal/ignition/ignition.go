@@ -3,6 +3,7 @@
 package ignition
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -65,6 +66,14 @@ func Contents(r types.Resource) (data []byte, ok bool, err error) {
 
 // DataURL encodes contents as Butane does.
 func DataURL(contents string) *string {
+	// Butane takes the shorter of two encodings, and is slow to escape. Often base64 is sure to win.
+	escapedLength := len(contents)
+	for _, c := range []byte(`"{}:, /=` + "\n") {
+		escapedLength += 2 * strings.Count(contents, string(c))
+	}
+	if len(";base64")+base64.StdEncoding.EncodedLen(len(contents)) < escapedLength {
+		return new("data:;base64," + base64.StdEncoding.EncodeToString([]byte(contents)))
+	}
 	url, _, _ := butaneutil.MakeDataURL([]byte(contents), nil, false) // only compression can fail
 	return &url
 }

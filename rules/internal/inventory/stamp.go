@@ -14,6 +14,11 @@ func MachineIDs(facts *inspect.Facts) inspect.MachineIDs {
 	return inspect.MachineIDs{Serial: system.Serial, BoardSerial: system.BoardSerial, UUID: system.UUID, MACs: slices.Sorted(slices.Values(facts.MACs()))}
 }
 
+// HasID reports whether a machine would recognize its own stamp.
+func HasID(facts *inspect.Facts, row *Row) bool {
+	return serialKey(facts.System.Serial) != "" || SameMachine(MachineIDs(facts), facts, row)
+}
+
 // SameMachine reports whether the ids in a stamp belong to this machine: its
 // row's was column names them, or most kinds of id agree. The row may be nil.
 func SameMachine(stamped inspect.MachineIDs, facts *inspect.Facts, row *Row) bool {
