@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
@@ -29,9 +30,10 @@ func Parse(name string, data []byte) (*Facts, error) {
 		return nil, invalid(name, "the file is larger than the limit of 16 MiB; is it a facts file?")
 	}
 	facts := new(Facts)
+	data = yamldoc.Text(data)
 	if !decodeJSON(data, facts) {
 		*facts = Facts{}
-		if err := decodeYAML(name, yamldoc.Text(data), facts); err != nil {
+		if err := decodeYAML(name, data, facts); err != nil {
 			return nil, err
 		}
 	}
@@ -70,14 +72,16 @@ func nameDevices[T any](file, kind string, devices []T, nameOf func(*T) *string)
 	return nil
 }
 
+// The library is the coming encoding/json/v2, which takes half the time. With these options it accepts what encoding/json does.
+var jsonOptions = json.JoinOptions(json.RejectUnknownMembers(true), json.MatchCaseInsensitiveNames(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
 // decodeJSON reads JSON as piezo writes it, much faster than decodeYAML.
 // It returns false for anything else, so that decodeYAML can report line numbers.
 func decodeJSON(data []byte, facts *Facts) bool {
 	if bytes.Count(data, []byte(",")) > maxEntries {
 		return false
 	}
-	// This library is the coming encoding/json/v2, which takes half the time of today's.
-	if json.Unmarshal(data, facts, json.RejectUnknownMembers(true)) != nil || facts.Version != Version {
+	if json.Unmarshal(data, facts, jsonOptions) != nil || facts.Version != Version {
 		return false
 	}
 	for _, nic := range facts.NICs {
