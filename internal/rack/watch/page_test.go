@@ -218,8 +218,8 @@ func TestPage(t *testing.T) {
 		p.screenshot("empty")
 	})
 	bootRack(t, s)
-	// All, failed, overdue, refused, unknown, silent, installing, starting, installed, booted, kept.
-	const counts = "200|1|1|2|4|1|13|0|40|108|30"
+	// All, failed, overdue, refused, unknown, silent, retiring, installing, starting, installed, booted, kept, retired.
+	const counts = "200|1|1|2|4|1|0|13|0|40|108|30|0"
 
 	step("pointer", func(p tab) {
 		p.shows("#counts b", counts)
@@ -259,7 +259,7 @@ func TestPage(t *testing.T) {
 	step("keyboard", func(p tab) {
 		p.press(input.Tab)
 		p.focusIs("200all")
-		for range 11 {
+		for range strings.Count(counts, "|") + 1 {
 			p.press(input.Tab)
 		}
 		p.focusIs(hostileSerial)
