@@ -182,13 +182,17 @@ func TestPXEToConfiguredMachine(t *testing.T) {
 	shell, port := s.debugShell()
 	console := g.Start(vm.Boot{Order: []string{"nvme", "port"}, Netdevs: map[string]string{"port": s.startPXE()}, Extra: port})
 	if !demoing {
+		outage := 10 * time.Second
+		if os.Getenv("PIEZO_FULL") != "" {
+			outage = time.Minute
+		}
 		console.Expect(`piezo: cannot get ` + siteHost + `:5000/piezo:1; trying again`)
-		step("The registry is down for a minute")
-		time.Sleep(time.Minute)
+		step("The registry is down")
+		time.Sleep(outage)
 		s.startRegistry()
 		console.Expect(`piezo: nothing was written(?s:.*)reason(?s:.*)refused`)
-		step("The git server is down for a minute")
-		time.Sleep(time.Minute)
+		step("The git server is down")
+		time.Sleep(outage)
 		s.startGit()
 	}
 	console.Expect(`REFUSE +the fleet does not know`)

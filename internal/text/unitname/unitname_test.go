@@ -17,6 +17,9 @@ func FuzzAgreesWithGoSystemd(f *testing.F) {
 		if strings.Contains(name[1:], "/.") {
 			t.Skip("go-systemd and systemd may differ on a dot after a slash")
 		}
+		if strings.ContainsFunc(name, func(r rune) bool { return r < 0x10 }) {
+			t.Skip("go-systemd writes one hex digit for these, and systemd two")
+		}
 		if got, want := FromPath(name), unit.UnitNamePathEscape(name); got != want {
 			t.Errorf("%q gave %q, want %q", name, got, want)
 		}
