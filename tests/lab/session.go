@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -21,7 +22,7 @@ import (
 // fails, the end of its console is logged.
 type Session struct {
 	t        testing.TB
-	cmd      *exec.Cmd
+	cmd      atomic.Pointer[exec.Cmd]
 	keyboard io.Writer
 	console  transcript
 	seen     int // how much of the console Expect has passed
@@ -45,10 +46,14 @@ func (g *Guest) Start(boot vm.Boot) *Session {
 	return Launch(g.t, exec.Command(vm.QEMU, command.Args...), g.Limit)
 }
 
+// earlyPanic is a crash of the kernel before it has started any program. QEMU 7.2's emulation
+// causes one now and then. No disk has been touched yet, so the guest is started once more.
+var earlyPanic = regexp.MustCompile(`PID: 1 Comm: swapper/0(?s:.*)Kernel panic`)
+
 // Launch is [Guest.Start] for a command that runs QEMU itself.
 func Launch(t testing.TB, cmd *exec.Cmd, limit time.Duration) *Session {
 	t.Helper()
-	s := &Session{t: t, cmd: cmd, done: make(chan struct{})}
+	s := &Session{t: t, done: make(chan struct{})}
 	s.console.grew = make(chan struct{}, 1)
 	cmd.Stdout, cmd.Stderr = &s.console, &s.console
 	if dir := os.Getenv("PIEZO_LAB_CONSOLES"); dir != "" {
@@ -58,13 +63,26 @@ func Launch(t testing.TB, cmd *exec.Cmd, limit time.Duration) *Session {
 		cmd.Stdout = io.MultiWriter(&s.console, file)
 		cmd.Stderr = cmd.Stdout
 	}
-	var err error
-	s.keyboard, err = cmd.StdinPipe()
+	keys, keyboard, err := os.Pipe()
 	check(t, err)
+	t.Cleanup(func() { _, _ = keys.Close(), keyboard.Close() })
+	cmd.Stdin, s.keyboard = keys, keyboard
 
 	turn := takeTurn(t)
 	s.deadline = time.Now().Add(limit)
-	if err := start(cmd, func(err error) { s.err = err; close(s.done); turn.end() }); err != nil {
+	ended := func(err error) { s.err = err; close(s.done); turn.end() }
+	s.cmd.Store(cmd)
+	err = start(cmd, func(err error) {
+		if earlyPanic.MatchString(s.Console()) && err == nil {
+			again := &exec.Cmd{Path: cmd.Path, Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env, Stdin: keys, Stdout: cmd.Stdout, Stderr: cmd.Stderr}
+			if err = start(again, ended); err == nil {
+				s.cmd.Store(again)
+				return
+			}
+		}
+		ended(err)
+	})
+	if err != nil {
 		go turn.end()
 		t.Fatal(err)
 	}
@@ -114,7 +132,7 @@ func (s *Session) Kill() {
 	select {
 	case <-s.done:
 	default:
-		_ = syscall.Kill(-s.cmd.Process.Pid, syscall.SIGKILL) // it may just have ended
+		_ = syscall.Kill(-s.cmd.Load().Process.Pid, syscall.SIGKILL) // it may just have ended
 		<-s.done
 		s.err = nil
 	}
