@@ -71,6 +71,8 @@ func TestLoadAtInClonesAsCIMakesThem(t *testing.T) {
 		"shallow":  "git clone -q --depth=1 file://$0 . && git checkout -q --detach",
 		"blobless": "git clone -q --filter=blob:none file://$0 .",
 		"shared":   "git clone -q --shared $0 .",
+		"relative": "git clone -q --shared $0 . && realpath --relative-to=.git/objects $(cat .git/objects/info/alternates) > a && mv a .git/objects/info/alternates",
+		"chained":  "git clone -q --bare --shared $0 ../first && git clone -q --shared ../first .",
 		"sparse":   "git clone -q $0 . && git sparse-checkout set rules && git sparse-checkout disable",
 		"index v4": "git clone -q $0 . && git update-index --index-version 4",
 	} {
@@ -79,11 +81,13 @@ func TestLoadAtInClonesAsCIMakesThem(t *testing.T) {
 			run(t, dir, "sh", "-c", script, origin.dir)
 			f := loader(t, source.Options{})
 			wantFleet(t, f.Load(t.Context(), dir), "new", tip)
-			fleet, err := f.LoadAt(t.Context(), dir, "origin/main")
-			if err != nil {
-				t.Fatal(err)
+			for _, revision := range []string{"origin/main", tip[:8]} {
+				fleet, err := f.LoadAt(t.Context(), dir, revision)
+				if err != nil {
+					t.Fatal(err)
+				}
+				wantFleet(t, fleet, "new", tip)
 			}
-			wantFleet(t, fleet, "new", tip)
 		})
 	}
 }

@@ -7,10 +7,7 @@ import (
 
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5"
-	"github.com/go-git/go-git/v5/config"
-	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/object"
-	"github.com/go-git/go-git/v5/storage/filesystem"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 )
 
@@ -19,9 +16,7 @@ import (
 func openRepository(top string) (*git.Repository, error) {
 	own, common := gitFolders(top)
 	files := dotgit.NewRepositoryFilesystem(osfs.New(own), osfs.New(common))
-	objects := filesystem.NewStorageWithOptions(files, cache.NewObjectLRU(8*cache.MiByte),
-		filesystem.Options{AlternatesFS: osfs.New("/"), LargeObjectThreshold: maxListing})
-	return git.Open(readOnly{objects}, regularFiles{osfs.New(top)})
+	return git.Open(newGitStore(files, common), regularFiles{osfs.New(top)})
 }
 
 // gitFolders returns where git keeps a checkout's own files, and those that linked checkouts share.
@@ -45,19 +40,6 @@ func readGitPath(file, prefix, fallback string) string {
 		return dir
 	}
 	return filepath.Join(filepath.Dir(file), dir)
-}
-
-// readOnly hides the extensions that go-git refuses but that do not matter to a reader.
-type readOnly struct{ *filesystem.Storage }
-
-func (s readOnly) Config() (*config.Config, error) {
-	c, err := s.Storage.Config()
-	if err == nil {
-		for _, name := range []string{"worktreeConfig", "partialClone", "preciousObjects", "relativeWorktrees"} {
-			c.Raw.Section("extensions").RemoveOption(name)
-		}
-	}
-	return c, err
 }
 
 // A workTree is the git checkout around a fleet's folder.
