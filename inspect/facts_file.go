@@ -81,6 +81,7 @@ func decodeJSON(data []byte, facts *Facts) bool {
 	if bytes.Count(data, []byte(",")) > maxEntries {
 		return false
 	}
+	facts.Disks = slices.Grow(facts.Disks, min(bytes.Count(data, []byte(`"content":`)), 64)) // growing it disk by disk is slow
 	if json.Unmarshal(data, facts, jsonOptions) != nil || facts.Version != Version {
 		return false
 	}

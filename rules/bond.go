@@ -152,6 +152,9 @@ func (l *link) number(option string, fallback int) int {
 
 // rejectBondOptions reports the first combination for which NetworkManager rejects the profile.
 func (r *resolver) rejectBondOptions(l *link) bool {
+	if len(l.Options) == 0 {
+		return false
+	}
 	const defaultMIIMon = 100
 	o, miimon, arp := l.Options, l.number("miimon", defaultMIIMon), l.number("arp_interval", 0) > 0
 	wrongMode := func(key string) string {

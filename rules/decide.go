@@ -102,7 +102,8 @@ func newMachine(facts *inspect.Facts) *machine {
 	sorted.Disks, sorted.NICs = slices.Clone(facts.Disks), slices.Clone(facts.NICs)
 	slices.SortStableFunc(sorted.Disks, inspect.CompareDisks)
 	slices.SortStableFunc(sorted.NICs, inspect.CompareNICs)
-	return &machine{facts: &sorted, subject: match.NewMachine(&sorted), tree: expand.Tree(&sorted), ownStamps: map[*inspect.Stamp]bool{}}
+	tree := sync.OnceValue(func() expand.Data { return expand.Tree(&sorted) })
+	return &machine{facts: &sorted, subject: match.NewMachine(&sorted), tree: tree, ownStamps: map[*inspect.Stamp]bool{}}
 }
 
 // checkMatches requires at least one matching rule, and exactly one from each group.
@@ -145,7 +146,7 @@ func (e *evaluation) resolve() {
 	for _, name := range sortedKeys(r.varSetters) {
 		complete = r.resolve("vars."+name) && complete
 	}
-	e.Hostname, e.Labels, e.Disks, e.NICs, e.Data = r.hostname, r.labels, r.diskRoles, r.nicRoles, r.data
+	e.Hostname, e.Labels, e.Disks, e.NICs, e.Data = r.hostname, r.labels, r.diskRoles, r.nicRoles, r.dataWithFacts()
 	e.Erase = r.erase
 	e.Settings, e.Preflight = r.settings(), r.preflight()
 	e.Templates = r.templates()

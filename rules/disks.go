@@ -48,7 +48,7 @@ func diskName(disk inspect.Disk) string {
 	if disk.Serial == "" || len(disk.Serial) > 40 {
 		return disk.Name
 	}
-	return fmt.Sprintf("%s (%s)", disk.Name, disk.Serial)
+	return disk.Name + " (" + disk.Serial + ")"
 }
 
 // listDisks fills the pool of disks and excludes those that no role may take.

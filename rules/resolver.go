@@ -16,8 +16,8 @@ import (
 type machine struct {
 	facts   *inspect.Facts // disks and ports in physical order
 	subject *match.Subject
-	tree    expand.Data
-	row     *inventory.Row // nil if the machine is unlisted
+	tree    func() expand.Data // the facts as templates see them, made when first needed
+	row     *inventory.Row     // nil if the machine is unlisted
 	rowVars expand.Data
 	// ownStamps remembers whether each stamp is this machine's, since comparing ids takes time.
 	ownStamps map[*inspect.Stamp]bool
@@ -61,18 +61,24 @@ const (
 
 func newResolver(m *machine, layers []*layer) *resolver {
 	r := &resolver{machine: m, layers: layers, progress: map[string]progress{}}
-	r.data = expand.Data{"facts": m.tree, "vars": expand.Data{}, "labels": expand.Data{}, "disks": expand.Data{}, "nics": expand.Data{}}
+	r.data = expand.Data{"vars": expand.Data{}, "labels": expand.Data{}, "disks": expand.Data{}, "nics": expand.Data{}}
+	r.varSetters = settersByKey(layers, func(l *layer) map[string]*variable { return l.Vars })
+	maps.Copy(r.section("vars"), m.rowVars)
+	return r
+}
+
+// dataWithFacts returns all that templates see. It adds the facts only now, because that takes time.
+func (r *resolver) dataWithFacts() expand.Data {
+	r.data["facts"] = r.tree()
 	for _, key := range []string{"system", "firmware", "cpu"} {
 		r.data[key] = expand.Data{}
 	}
 	for _, key := range []string{"system", "firmware", "cpu", "memory"} {
-		if v, ok := m.tree[key]; ok {
+		if v, ok := r.tree()[key]; ok {
 			r.data[key] = v
 		}
 	}
-	r.varSetters = settersByKey(layers, func(l *layer) map[string]*variable { return l.Vars })
-	maps.Copy(r.section("vars"), m.rowVars)
-	return r
+	return r.data
 }
 
 func (r *resolver) section(key string) expand.Data { return r.data[key].(expand.Data) }
@@ -134,7 +140,7 @@ func (r *resolver) lazyData() expand.Data {
 	for name := range r.varSetters {
 		vars[name] = read("vars."+name, r.section("vars"), name)
 	}
-	r.lazy = maps.Clone(r.data)
+	r.lazy = maps.Clone(r.dataWithFacts())
 	r.lazy["vars"] = vars
 	for _, key := range []string{"hostname", "labels", "disks", "nics"} {
 		r.lazy[key] = read(key, r.data, key)

@@ -149,7 +149,7 @@ func takenBecause(m match.Match, dev *device, how pick, fits, chosen int) string
 
 // addToTemplateData makes a role available to templates.
 func (r *resolver) addToTemplateData(pool *devicePool, role string, chosen []int, single bool) {
-	all, _ := r.tree[pool.key].([]any)
+	all, _ := r.tree()[pool.key].([]any)
 	list := make([]any, len(chosen))
 	for i, index := range chosen {
 		list[i] = all[index]

@@ -91,7 +91,7 @@ func (s Side) plan(facts *inspect.Facts) *install.Plan {
 // invalid now, it returns an error, and also a report if the fleet could be loaded.
 // An invalid fleet at the revision is not an error, because the change may repair it.
 func Fleets(ctx context.Context, revision string, before, after Side) (*Report, error) {
-	pairs, problems := pairFiles(before.Fleet.Dir, after.Fleet.Dir)
+	pairs, problems := pairFiles(before.Fleet, after.Fleet)
 	if err := slices.Concat(problems, after.Fleet.Problems, after.Renderer.Check(after.Fleet)).Sorted().Err(); err != nil {
 		return nil, err
 	}

@@ -46,7 +46,7 @@ func (c *comparison) comparePair(p pair) outcome {
 		return c.compare(m, c.before.planInstall(m.Facts), onlyNow)
 	}
 	oldFacts := m.Facts // also if the old file cannot be read
-	if !p.identical(c.before.Fleet.Dir, c.after.Fleet.Dir) {
+	if !m.SameIn(c.before.Fleet, p.before) {
 		oldFacts = cmp.Or(inventory.Read(c.before.Fleet, p.before).Facts, m.Facts)
 	}
 	return c.compare(m, c.before.planInstall(oldFacts), inBoth)

@@ -68,6 +68,9 @@ func afterInstall(facts *inspect.Facts, plan *install.Plan) (current, stamped *i
 // planInstall plans a machine as if any install on it were due for a reinstall. Only
 // a plan that installs checks its config against the disks.
 func (s Side) planInstall(facts *inspect.Facts) *install.Plan {
+	if !hasStamp(facts) {
+		return s.plan(facts)
+	}
 	facts = cloneDisks(facts)
 	for i, disk := range facts.Disks {
 		if disk.Stamp != nil {

@@ -1,31 +1,22 @@
 package diff
 
 import (
-	"bytes"
-	"path"
 	"slices"
 
 	"example.com/piezo/internal/pipeline/inventory"
 	"example.com/piezo/internal/text/problem"
-	"example.com/piezo/internal/text/yamldoc"
+	"example.com/piezo/rules"
 )
 
 // A pair is one machine's facts file at the revision and now. Either may be empty.
 type pair struct{ before, after string }
 
-// identical reports whether the two files have the same bytes, which is cheaper than parsing both.
-func (p pair) identical(beforeDir, afterDir string) bool {
-	old, oldErr := yamldoc.ReadFile(path.Join(beforeDir, p.before))
-	now, err := yamldoc.ReadFile(path.Join(afterDir, p.after))
-	return oldErr == nil && err == nil && bytes.Equal(old, now)
-}
-
 // pairFiles matches the facts files of two revisions by name, and renamed files by the machine's ids.
-func pairFiles(beforeDir, afterDir string) ([]pair, problem.List) {
-	old, _ := inventory.FactsFiles(beforeDir)
-	now, problems := inventory.FactsFiles(afterDir)
-	fingerprint := func(dir, file string) string {
-		if facts, _ := inventory.ReadFacts(dir, file); facts != nil {
+func pairFiles(before, after *rules.Fleet) ([]pair, problem.List) {
+	old, _ := inventory.FactsFiles(before.Dir)
+	now, problems := inventory.FactsFiles(after.Dir)
+	fingerprint := func(fleet *rules.Fleet, file string) string {
+		if facts := inventory.Read(fleet, file).Facts; facts != nil {
 			return inventory.Fingerprint(facts)
 		}
 		return ""
@@ -35,7 +26,7 @@ func pairFiles(beforeDir, afterDir string) ([]pair, problem.List) {
 	for _, file := range old {
 		unpaired[file] = true
 		if _, still := slices.BinarySearch(now, file); !still {
-			gone[fingerprint(beforeDir, file)] = file
+			gone[fingerprint(before, file)] = file
 		}
 	}
 	delete(gone, "")
@@ -44,7 +35,7 @@ func pairFiles(beforeDir, afterDir string) ([]pair, problem.List) {
 	for _, file := range now {
 		was := file
 		if !unpaired[file] && len(gone) > 0 {
-			was = gone[fingerprint(afterDir, file)]
+			was = gone[fingerprint(after, file)]
 		}
 		if !unpaired[was] {
 			was = ""

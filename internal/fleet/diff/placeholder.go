@@ -18,7 +18,7 @@ type placeholder struct{ value, name string }
 // placeholders lists the machine's own values, longest first. A value that differs
 // between the revisions is left out, because the report must show it.
 func placeholders(before, after *rules.Decision) []placeholder {
-	var list []placeholder
+	list := make([]placeholder, 0, 64)
 	add := func(name, value string) {
 		if value != "" && !strings.Contains(value, "\n") {
 			list = append(list, placeholder{value, "<" + name + ">"})

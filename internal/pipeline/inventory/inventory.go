@@ -6,12 +6,15 @@ package inventory
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"path"
 	"slices"
 	"strings"
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/internal/text/ident"
 	"example.com/piezo/internal/text/problem"
+	"example.com/piezo/internal/text/yamldoc"
 	"example.com/piezo/rules"
 )
 
@@ -23,6 +26,8 @@ type Machine struct {
 	Problems problem.List
 	Row      rules.Row // zero for a machine without a row
 	Hostname string
+
+	sum [sha256.Size]byte // of the facts file
 }
 
 // Recorded reports whether the machine has a file in facts/.
@@ -36,11 +41,25 @@ func (m Machine) Where() string {
 	return m.Row.Pos.String()
 }
 
-// Read returns the machine in one of the files that FactsFiles lists. It does not
-// set Row and Hostname, which [Identify] finds.
+// Read returns the machine in one of the files that FactsFiles lists, and applies [AtNextBoot].
+// It does not set Row and Hostname, which [Identify] finds.
 func Read(fleet *rules.Fleet, file string) Machine {
-	facts, problems := ReadFacts(fleet.Dir, file)
-	return Machine{File: file, Facts: facts, Problems: problems}
+	// Unlike --facts, this accepts only a regular file: opening a named pipe would block forever.
+	data, err := yamldoc.ReadFile(path.Join(fleet.Dir, file))
+	if err != nil {
+		return Machine{File: file, Problems: problem.List{problem.New(problem.Invalid, problem.Pos{File: file}, "cannot read these facts: %v", problem.Cause(err))}}
+	}
+	facts, err := inspect.Parse(file, data)
+	if err != nil {
+		return Machine{File: file, Problems: problem.From(err)}
+	}
+	return Machine{File: file, Facts: AtNextBoot(facts), sum: sha256.Sum256(data)}
+}
+
+// SameIn reports whether a file of another fleet has the same bytes as the machine's. It is quicker than [Read].
+func (m Machine) SameIn(fleet *rules.Fleet, file string) bool {
+	data, err := yamldoc.ReadFile(path.Join(fleet.Dir, file))
+	return err == nil && sha256.Sum256(data) == m.sum
 }
 
 // List returns the recorded machines, and then the rows that have no facts file.

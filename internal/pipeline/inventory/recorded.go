@@ -8,9 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/piezo/inspect"
 	"example.com/piezo/internal/text/problem"
-	"example.com/piezo/internal/text/yamldoc"
 )
 
 const factsFolder = "facts"
@@ -41,20 +39,6 @@ func FactsFiles(dir string) ([]string, problem.List) {
 		return nil
 	})
 	return files, problems
-}
-
-// ReadFacts reads one of the files that FactsFiles lists, and applies [AtNextBoot].
-func ReadFacts(dir, file string) (*inspect.Facts, problem.List) {
-	// Unlike --facts, this accepts only a regular file: opening a named pipe would block forever.
-	data, err := yamldoc.ReadFile(path.Join(dir, file))
-	if err != nil {
-		return nil, problem.List{problem.New(problem.Invalid, problem.Pos{File: file}, "cannot read these facts: %v", problem.Cause(err))}
-	}
-	facts, err := inspect.Parse(file, data)
-	if err != nil {
-		return nil, problem.From(err)
-	}
-	return AtNextBoot(facts), nil
 }
 
 // Name is the short name of a facts file in lists: facts/a4/node1.json is a4/node1.

@@ -22,10 +22,9 @@ var placeholders = []string{
 // Placeholder reports whether a serial, UUID or other id is filler that
 // identifies nothing, such as "To Be Filled By O.E.M." or a run of zeros.
 func Placeholder(text string) bool {
-	if PlaceholderName(text) {
+	if text = foldWords(text); isFillerWord(text) {
 		return true
 	}
-	text = foldWords(text)
 	for _, prefix := range []string{"sys-", "mb-", "sn-", "asset-"} {
 		text = strings.TrimPrefix(text, prefix)
 	}
@@ -47,8 +46,9 @@ func foldWords(text string) string {
 
 // PlaceholderName reports whether a vendor or product name is filler. Unlike
 // [Placeholder] it accepts any digits, since a model may be called 1111.
-func PlaceholderName(text string) bool {
-	folded := foldWords(text)
+func PlaceholderName(text string) bool { return isFillerWord(foldWords(text)) }
+
+func isFillerWord(folded string) bool {
 	return slices.Contains(placeholders, folded) || strings.HasPrefix(folded, "to be filled")
 }
 

@@ -26,20 +26,22 @@ func SameMachine(stamped inspect.MachineIDs, facts *inspect.Facts, row *Row) boo
 		overlap(normalize(ident.UUIDKey, row.Was), normalize(ident.UUIDKey, stamped.UUID))) {
 		return true
 	}
-	now, votes := MachineIDs(facts), 0
-	for _, pair := range [][2][]string{
-		{normalize(serialKey, stamped.Serial), normalize(serialKey, now.Serial)},
-		{normalize(serialKey, stamped.BoardSerial), normalize(serialKey, now.BoardSerial)},
-		{normalize(ident.UUIDKey, stamped.UUID), normalize(ident.UUIDKey, now.UUID)},
-		{normalize(ident.MACKey, stamped.MACs...), normalize(ident.MACKey, now.MACs...)},
-	} {
-		switch {
-		case pair[0] == nil || pair[1] == nil:
-		case overlap(pair[0], pair[1]):
-			votes++
-		default:
-			votes--
-		}
+	now := MachineIDs(facts)
+	return vote(serialKey, []string{stamped.Serial}, []string{now.Serial})+
+		vote(serialKey, []string{stamped.BoardSerial}, []string{now.BoardSerial})+
+		vote(ident.UUIDKey, []string{stamped.UUID}, []string{now.UUID})+
+		vote(ident.MACKey, stamped.MACs, now.MACs) > 0
+}
+
+// vote compares ids of one kind: 1 if any agree, -1 if none do, and 0 if a side has no usable id.
+func vote(key func(string) string, stamped, now []string) int {
+	switch {
+	case slices.ContainsFunc(stamped, func(id string) bool { return slices.Contains(now, id) && key(id) != "" }):
+		return 1 // the usual case, found quickly
+	case normalize(key, stamped...) == nil || normalize(key, now...) == nil:
+		return 0
+	case overlap(normalize(key, stamped...), normalize(key, now...)):
+		return 1
 	}
-	return votes > 0
+	return -1
 }
