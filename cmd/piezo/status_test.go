@@ -159,3 +159,71 @@ func TestStatusUsesTheNewerRecord(t *testing.T) {
 		}
 	}
 }
+
+// report saves the current facts as watch does.
+func (f *statusFleet) report(seen time.Time, fields string) {
+	f.record("watch/state/0123456789abcdef.facts.json")
+	f.write("watch/state/0123456789abcdef.json", fmt.Sprintf(`{"fleet": "test", "seen": %q, %s}`, seen.Format(time.RFC3339), fields))
+}
+
+func (f *statusFleet) wantReason(state status.State, reason string) {
+	f.Helper()
+	if m := f.want(state, "--reports watch"); !strings.Contains(m.Reason, reason) {
+		f.Errorf("want the reason %q, got %+v", reason, m)
+	}
+}
+
+func TestStatusKeepsAReportWhoseFactsWereCopied(t *testing.T) {
+	f := newStatusFleet(t)
+	f.write("rules/retire.yaml", "name: retire\nmatch: {system.serial: W1}\nretire: {}\n")
+	f.commit("GIT_AUTHOR_DATE=2020-06-01T00:00:00Z")
+	before, after := time.Date(2019, 6, 1, 0, 0, 0, 0, time.UTC), time.Date(2021, 6, 1, 0, 0, 0, 0, time.UTC)
+	f.stamp("", "")
+	f.record("facts/a.json")
+	f.report(after, `"state": "kept"`)
+	f.wantReason(status.Refused, "NOT erased")
+	f.report(before, `"state": "kept"`)
+	f.wantReason(status.Retire, "to erase: sda")
+	f.report(after, `"state": "retired", "erasures": [{"disk": "sda", "serial": "S1", "result": "erased"}]`)
+	f.wantReason(status.Retired, "reported the erase of 1 disk")
+
+	// The record of the erase says nothing about a later install.
+	f.stamp("", "sha256:later")
+	f.record("facts/a.json")
+	f.wantReason(status.Retire, "to erase: sda")
+}
+
+func TestStatusShowsWhyTheLastBootFailed(t *testing.T) {
+	f := newStatusFleet(t)
+	for _, state := range []string{"refused", "failed", "unknown"} {
+		f.report(time.Now(), `"state": "`+state+`", "message": "no space"`)
+		f.wantReason(status.Pending, ": no space")
+	}
+	f.stamp("", "")
+	f.report(time.Now(), `"state": "failed", "message": "no space"`)
+	f.write("rules/next.yaml", "name: next\ninstall: {generation: 2}\n")
+	f.wantReason(status.Reinstall, "generation 2 replaces 1; its last boot failed: no space")
+	f.write("rules/next.yaml", "name: next\nmatch: {system.serial: W1}\nretire: {}\n")
+	f.wantReason(status.Retire, "its last boot failed: no space")
+}
+
+func TestStatusOfARoleThatMatchesEmptyDisks(t *testing.T) {
+	f := newStatusFleet(t)
+	f.write("rules/disks.yaml", "name: disks\ndisks:\n  os: {match: {size: < 1TB, content: empty}}\n  data: {match: {content: empty, size: '> 1TB'}}\n")
+	f.facts.Disks = append(f.facts.Disks, inspect.Disk{Name: "sdb", Path: "/dev/disk/by-id/S2", Serial: "S2", Size: 4e12, Content: inspect.Empty})
+	f.record("facts/a.json")
+	f.stamp(f.commit(), f.digest(""))
+	f.facts.Disks[0].Stamp.Disks = map[string][]inspect.StampedDisk{"data": {{Serial: "S2", Size: 4e12}}}
+	f.facts.Disks[1].Content = inspect.Data
+	f.record("facts/a.json")
+	if m := f.want(status.Current, ""); !strings.Contains(m.Reason, "a reinstall would be refused") {
+		t.Errorf("got %+v", m)
+	}
+	f.sh("sed -i s/hello/welcome/ a.bu")
+	if m := f.want(status.Drifted, ""); !slices.Equal(m.Changes, []string{"file /etc/greeting"}) {
+		t.Errorf("got %+v", m)
+	}
+	f.facts.Disks = f.facts.Disks[:1]
+	f.record("facts/a.json")
+	f.want(status.Refused, "")
+}

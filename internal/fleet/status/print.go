@@ -23,7 +23,7 @@ func (r *Report) Table(now time.Time) string {
 		if !m.Seen.IsZero() {
 			seen = humanize.RelTime(m.Seen, now, "ago", "from now")
 		}
-		rows = append(rows, []string{cmp.Or(m.Hostname, m.Serial, m.Row, inventory.Name(m.File)), string(m.State), seen, m.details()})
+		rows = append(rows, []string{cmp.Or(m.Hostname, m.Serial, m.Row, inventory.Name(m.File)), string(m.State), seen, join("; ", m.drift(), m.Reason)})
 		counts[m.State]++
 	}
 	var p explain.Page
@@ -38,10 +38,10 @@ func (r *Report) Table(now time.Time) string {
 	return p.String()
 }
 
-func (m Machine) details() string {
+func (m Machine) drift() string {
 	switch {
 	case m.State != Drifted:
-		return m.Reason
+		return ""
 	case m.Commit == "":
 		return "installed from files that were not committed"
 	case len(m.Changes) == 0:

@@ -25,7 +25,7 @@ func (j *job) retirement(r Record, plan *install.Plan) (State, string) {
 	case r.reportedKeep() && j.reportedAfterRule(r, plan):
 		return Refused, report.KeptInsteadOfRetired
 	case r.Report.State == report.Failed:
-		return Retire, "its last boot failed: " + r.Report.Message
+		return Retire, "" // the caller adds the failure
 	case r.Report.State == report.Retiring:
 		return Retire, "it has begun to erase, but has not reported the end"
 	case len(r.Report.Erasures) > 0 && len(toErase) == 0:
@@ -74,7 +74,7 @@ func (j *job) reportedAfterRule(r Record, plan *install.Plan) bool {
 		return true
 	}
 	for _, changed := range source.FileTimes(j.Fleet.Dir, []string{plan.Decision.Retirement.Pos.File, r.Row.Pos.File}) {
-		if changed.After(r.Seen) {
+		if changed.After(r.reportedAt) {
 			return false
 		}
 	}

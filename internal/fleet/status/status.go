@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -117,10 +118,32 @@ func (j *job) machine(r Record) Machine {
 		m.State, m.Reason = Reinstall, fmt.Sprintf("generation %d replaces %d", plan.Decision.Settings.Generation, stamp.Generation)
 	case len(plan.ReinstallRefused) > 0:
 		m.State, m.Reason = Refused, "it is kept, because its reinstall is refused: "+firstError(plan.ReinstallRefused)
+	default:
+		j.compareConfig(&m, stamp, plan)
+	}
+	if m.State != Refused && m.State != Retired {
+		m.Reason = join("; ", m.Reason, r.failure())
+	}
+	return m
+}
+
+// compareConfig sets the state of a machine that is kept.
+func (j *job) compareConfig(m *Machine, stamp *inspect.Stamp, plan *install.Plan) {
+	if plan.Config == nil || stamp.ConfigDigest != "" && stamp.ConfigDigest != plan.ConfigDigest() {
+		// A match such as content: empty no longer holds after the install has filled the disk.
+		switch first := install.NewPlan(j.Fleet, j.Renderer, beforeInstall(plan.Decision.Facts, stamp)); {
+		case first.Config == nil:
+		case plan.Config == nil:
+			plan, m.Reason = first, "the fleet accepts its disks only when they are empty, so a reinstall would be refused"
+		case first.ConfigDigest() == stamp.ConfigDigest:
+			plan, m.Reason = first, "its disks are no longer empty, so a reinstall would give it another config"
+		}
+	}
+	switch {
 	case plan.Config == nil:
 		m.State, m.Reason = Refused, "it is kept, but the fleet has no config for it: "+firstError(plan.Problems)
 	case stamp.ConfigDigest == "":
-		m.State, m.Reason = Installed, "its stamp has no config digest"
+		m.State, m.Reason = Installed, join("; ", "its stamp has no config digest", m.Reason)
 	case stamp.ConfigDigest == plan.ConfigDigest():
 		m.State = Current
 	default:
@@ -129,7 +152,29 @@ func (j *job) machine(r Record) Machine {
 			m.Changes = append(m.Changes, change.Item)
 		}
 	}
-	return m
+}
+
+// beforeInstall returns a copy of the facts in which the disks that the stamp lists are empty.
+func beforeInstall(facts *inspect.Facts, stamp *inspect.Stamp) *inspect.Facts {
+	before := *facts
+	before.Disks = slices.Clone(facts.Disks)
+	listed := slices.Concat(slices.Collect(maps.Values(stamp.Disks))...)
+	for i, disk := range facts.Disks {
+		if disk.Stamp == stamp || slices.ContainsFunc(listed, func(then inspect.StampedDisk) bool {
+			return then.Serial == disk.Serial && then.WWN == disk.WWN && (then.Serial+then.WWN != "" || then.Path == disk.Path)
+		}) {
+			inventory.AssumeEmpty(&before.Disks[i])
+		}
+	}
+	return &before
+}
+
+// join puts the separator between two texts, unless one of them is empty.
+func join(separator, first, second string) string {
+	if first == "" || second == "" {
+		return first + second
+	}
+	return first + separator + second
 }
 
 // firstError also finds an error that has become a warning because the machine is installed.

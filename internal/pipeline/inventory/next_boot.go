@@ -21,7 +21,7 @@ func AtNextBoot(facts *inspect.Facts) *inspect.Facts {
 		switch disk := &next.Disks[i]; {
 		case disk.Live:
 		case facts.Assumed():
-			assumeEmpty(disk)
+			AssumeEmpty(disk)
 			// A BMC does not know the names that udev will choose.
 			disk.Path = cmp.Or(disk.Path, "/dev/disk/by-id/assumed-disk-"+strconv.Itoa(i+1))
 		default:
@@ -49,7 +49,8 @@ func release(disk *inspect.Disk) {
 	}
 }
 
-func assumeEmpty(disk *inspect.Disk) {
+// AssumeEmpty removes all that the facts say about what a disk holds.
+func AssumeEmpty(disk *inspect.Disk) {
 	disk.Content, disk.Stamp, disk.Volume, disk.Partitions = inspect.Empty, nil, inspect.Volume{}, nil
 	disk.Table, disk.TableUUID = "", ""
 	disk.Busy, disk.Unbooted, disk.Unprobed = false, false, false
