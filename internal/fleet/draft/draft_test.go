@@ -114,3 +114,29 @@ func FuzzMerge(f *testing.F) {
 		}
 	})
 }
+
+func TestAHostnameAloneDoesNotJoinTwoMachines(t *testing.T) {
+	d, before := twoRows(), "hostname,uuid\none,4c4c4544-0051-5810-8037-b4c04f4c3002\n"
+	if _, after := writeOver(t, d, before); after != before || !strings.Contains(d.Problems.Error(), "machines.csv:2 has this machine's hostname but none of its ids") {
+		t.Errorf("got %q and %v", after, d.Problems)
+	}
+}
+
+func TestARetiredRowKeepsItsOwnIDs(t *testing.T) {
+	const before = "hostname,serial,state,mac,rack\none,OLD1,retired,,\ntwo,X2,,,\n"
+	const want = "hostname,serial,state,mac,rack\none,OLD1,retired,,\ntwo,X2,,02:00:00:00:00:02,\none,,,02:00:00:00:00:01,\"a,\"\"b\"\"\"\n"
+	// The included rules are not fetched, and could retire the row "two".
+	for include, first := range map[string]int{"": 1, "include: [{source: 'https://git.example.test/base.git#main'}]\n": 2} {
+		w := &writer{dir: t.TempDir()}
+		w.create(File{Path: "fleet.yaml", Data: []byte("version: 1\nname: dc1\n" + include)})
+		w.create(File{Path: "rules/retire.yaml", Data: []byte("name: retire\nmatch: {vars.state: retired}\nretire: {}\n")})
+		w.create(File{Path: tableFile, Data: []byte(before)})
+		for _, warnings := range []int{first, 0} { // the second import finds the new row
+			d := twoRows()
+			d.Write(w.dir)
+			if after, err := os.ReadFile(filepath.Join(w.dir, tableFile)); string(after) != want || d.Problems.Fatal() || len(d.Problems) != warnings {
+				t.Errorf("got %q, %v and %v", after, err, d.Problems)
+			}
+		}
+	}
+}

@@ -15,6 +15,7 @@ import (
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/table"
 	"example.com/piezo/internal/text/yamldoc"
+	"example.com/piezo/rules"
 )
 
 const tableFile = "machines.csv"
@@ -50,6 +51,9 @@ func FitsCell(text string) bool {
 	return text != "" && text == strings.TrimSpace(text) && !strings.ContainsAny(text[:1], "=+-@#'") && !strings.ContainsFunc(text, odd)
 }
 
+// idColumns name the hardware itself. A hostname can pass to another machine.
+var idColumns = []string{"mac", "uuid", "serial"}
+
 // keyColumns find a machine's row, the most reliable first: blades can share a serial.
 var keyColumns = []string{"mac", "uuid", "hostname", "serial"}
 
@@ -78,6 +82,17 @@ type entry struct {
 	cells     map[string]string
 	added     map[string]string
 	matchedBy problem.Pos // by a drafted row
+	retired   bool
+	// mayBeRetired is set if some of the fleet's rules could not be read.
+	mayBeRetired bool
+}
+
+// shares reports whether the entry and the row have a value in common in one of the columns.
+func (e *entry) shares(row Row, columns ...string) bool {
+	return slices.ContainsFunc(columns, func(column string) bool {
+		have := comparisonKeys(column, e.cells[column])
+		return slices.ContainsFunc(comparisonKeys(column, row.Cells[column]), func(key string) bool { return slices.Contains(have, key) })
+	})
 }
 
 type index map[[2]string]*entry
@@ -85,7 +100,10 @@ type index map[[2]string]*entry
 func (x index) add(e *entry, cells map[string]string) {
 	for _, column := range keyColumns {
 		for _, key := range comparisonKeys(column, cells[column]) {
-			x[[2]string{column, key}] = e
+			// The hostname of a retired machine belongs to its successor, if it has one.
+			if k := [2]string{column, key}; column != "hostname" || !e.retired || x[k] == nil {
+				x[k] = e
+			}
 		}
 	}
 }
@@ -114,9 +132,15 @@ func (d *Draft) mergeRows(path string, columns map[string]string) (before, after
 		return nil, nil
 	}
 
-	rows := index{}
+	rows, retired := index{}, map[int]bool{}
+	dir := filepath.Dir(path)
+	fleet := rules.Load(rules.Checkout{Dir: dir, Source: dir}, nil)
+	incomplete := FindFleet(dir) != "" && fleet.Problems.Fatal()
+	for _, pos := range fleet.RowsToRetire() {
+		retired[pos.Line] = true
+	}
 	for row := range t.Rows(&d.Problems) {
-		e := &entry{line: row.Line, cells: map[string]string{}}
+		e := &entry{line: row.Line, cells: map[string]string{}, retired: retired[row.Line], mayBeRetired: incomplete}
 		for i, cell := range row.Cells {
 			e.cells[t.Columns[i]] = cell
 		}
@@ -140,6 +164,11 @@ func (d *Draft) mergeRow(rows index, row Row, path string) *entry {
 	for _, column := range keyColumns {
 		switch found := rows.find(column, row.Cells[column]); {
 		case found == nil, e != nil && column == "serial":
+		case column == "hostname" && found.retired && !found.shares(row, idColumns...):
+			// With this machine's ids in the retired row, this machine would be erased.
+			if e == nil && row.Addable() {
+				d.Problems.Add(problem.Advice, row.Pos, "%s:%d has the same hostname, but it is retired, so this machine gets a new row; if it is the same machine, remove that new row", path, found.line)
+			}
 		case found.matchedBy.File != "":
 			d.Problems.Add(problem.Invalid, row.Pos, "this machine has the same %s as the machine at %s; it must be unique", column, found.matchedBy)
 			return nil
@@ -173,6 +202,16 @@ func (d *Draft) mergeRow(rows index, row Row, path string) *entry {
 			d.Problems.Add(problem.Invalid, row.Pos, "this machine's %s is %q, but %s:%d has %q; make them agree, or empty that cell",
 				column, cell, path, e.line, e.cells[column])
 		}
+	}
+	switch {
+	case !(Row{Cells: e.cells}).Identified() || !(Row{Cells: e.added}).Identified() || e.shares(row, idColumns...):
+	case e.cells["mac"]+e.cells["uuid"] != "" && !e.shares(row, "bmc"):
+		// A row with only a serial is expected to gain ids, because most imported files have no serial.
+		d.Problems.Add(problem.Invalid, row.Pos, "%s:%d has this machine's hostname but none of its ids, so it may be another machine; "+
+			"if it is the same machine, add one of these ids to that row, and otherwise rename one of them", path, e.line)
+	case e.mayBeRetired:
+		d.Problems.Add(problem.Advice, row.Pos, "this machine's ids are added to the row that has its hostname; make sure that this row is not retired, "+
+			"because the fleet has errors or includes a URL, so piezo cannot tell")
 	}
 	rows.add(e, e.added)
 	return e
