@@ -64,10 +64,25 @@ func (s *Set) CloneDifferences() problem.List {
 		return problems
 	}
 	named := namedPaths(root.FS(), files)
-	for _, name := range slices.DeleteFunc(ignored, func(name string) bool { return !named.mayRead(name) }) {
+	for _, name := range slices.DeleteFunc(ignored, func(name string) bool { return !named.mayRead(name) || holdsWatchState(root.FS(), name) }) {
 		problems.Add(problem.Advice, problem.Pos{File: name}, `git ignores this, so it is present here but missing on a machine that fetches the fleet; commit it with "git add --force" (encrypt a secret first), or move it out of the fleet`)
 	}
 	return problems
+}
+
+// holdsWatchState reports whether an ignored file or folder is in, or contains, the folder
+// where "piezo watch" keeps its token and reports. Those must never be committed.
+func holdsWatchState(fleet fs.FS, name string) (found bool) {
+	_ = fs.WalkDir(fleet, path.Clean(name), func(file string, _ fs.DirEntry, _ error) error {
+		if dir := path.Dir(file); path.Base(dir) == "state" {
+			if data, _ := fs.ReadFile(fleet, path.Join(dir, ".gitignore")); string(data) == "*\n" { // as watch writes it
+				found = true
+				return fs.SkipAll
+			}
+		}
+		return nil
+	})
+	return found
 }
 
 // leavesRoot applies to one link the tests that unpacking applies.

@@ -72,6 +72,22 @@ func TestLocalRunNamesIgnoredFilesThatTheFleetMayRead(t *testing.T) {
 	}
 }
 
+func TestLocalRunNeverAdvisesCommittingTheFilesOfWatch(t *testing.T) {
+	for dir, ignore := range map[string]string{"state": "", "watch/state": "watch/", "out/state": "state/", "tmp/watch/state": "tmp/"} {
+		r := newRepo(t, t.TempDir(), "fleet")
+		r.write(".gitignore", "*.key\n"+ignore)
+		r.write("machines.csv", "serial,state,watch,tmp,token,key\nA1,,,,,a.key\n")
+		r.commit("dc1")
+		r.write("a.key", "")
+		r.write(dir+"/.gitignore", "*\n")
+		r.write(dir+"/token", "secret")
+		r.write(dir+"/0123456789abcdef.json", "{}")
+		if got := loader(t, source.Options{}).Load(t.Context(), r.dir).Problems; len(got) != 1 || got[0].File != "a.key" {
+			t.Errorf("%s: want only a warning for a.key, got %v", dir, got)
+		}
+	}
+}
+
 func TestLocalRunReportsSubmodules(t *testing.T) {
 	r := newRepo(t, t.TempDir(), "fleet")
 	commit := r.commit("dc1")
