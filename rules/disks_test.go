@@ -80,7 +80,7 @@ func TestErase(t *testing.T) {
 	const save = "install: {save_partitions: 'data*'}"
 	runScenarios(t, []scenario{
 		{"a full disk does not shift the choice", erase("never"), server(withContent(empty, inspect.Data), disk("sdb", 2, "sata", 480*gb)), "refuse 4", "sda (SDA) holds data"},
-		{"unknown content is data", erase("coreos"), server(withContent(empty, "")), "refuse 4", "set erase: any"},
+		{"unknown content is data", erase("coreos"), server(withContent(empty, "")), "refuse 4", "add content: empty to it in the facts file; to erase whatever it holds, set erase: any"},
 		{"never keeps CoreOS", erase("never"), server(coreos), "refuse 4", "set erase: coreos"},
 		{"own needs a stamp", erase("own"), server(coreos), "refuse 4", "a CoreOS install"},
 		{"coreos", erase("CoreOS"), server(coreos), "install os=sda", ""},

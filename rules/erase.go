@@ -58,6 +58,10 @@ func (e *evaluation) writeRefusal(disk inspect.Disk, dev *device) error {
 		erase == EraseCoreOS && (content == inspect.CoreOS || !guard.On(guard.EraseCoreOS)),
 		erase == EraseOwn && (e.stampLists(dev.role, disk) || !guard.On(guard.EraseOwn)):
 		return nil
+	case content == "" && dev.role == "":
+		return fmt.Errorf("%s holds %s and has no role; if the disk is empty, add content: empty to it in the facts file; otherwise give it a role with erase: any", dev.name, holds)
+	case content == "":
+		return fmt.Errorf("%s holds %s and the role %s has erase: %s; if the disk is empty, add content: empty to it in the facts file; to erase whatever it holds, set erase: any", dev.name, holds, dev.role, erase)
 	case dev.role == "":
 		return fmt.Errorf("%s holds %s and has no role; give it one whose erase allows that", dev.name, holds)
 	case erase == EraseOwn && e.Installed == nil && dev.role != OS:
