@@ -22,7 +22,8 @@ func (a *app) diffCommand() *cobra.Command {
 		Long: `Compare each recorded machine's plan at a git revision with its plan in the
 working tree. piezo assumes that the machines were installed from that revision.
 So a change either reinstalls a machine, or has no effect until its next
-reinstall. Secrets are never decrypted or shown.
+reinstall. If a machine's facts have a stamp, the stamp takes precedence over
+that assumption. Secrets are never decrypted or shown.
 
 As in git, A..B compares two revisions, and A...B compares B with the commit
 where it branched from A. Without B, both forms use the working tree.`,

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"example.com/piezo/internal/text/problem"
 )
@@ -27,6 +28,7 @@ Exit codes:
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	showPlainSwitches(root)
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -52,6 +54,19 @@ Exit codes:
 		}
 	}
 	return root
+}
+
+// showPlainSwitches makes the help show --all instead of --all[=true|false].
+func showPlainSwitches(root *cobra.Command) {
+	printUsage := root.UsageFunc()
+	root.SetUsageFunc(func(cmd *cobra.Command) error {
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			if flag.Value.Type() == "bool" {
+				flag.Value = struct{ pflag.Value }{flag.Value} // hides the method by which pflag knows a switch
+			}
+		})
+		return printUsage(cmd)
+	})
 }
 
 // onStart makes each command call start once its arguments and flags are accepted.
