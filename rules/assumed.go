@@ -27,11 +27,12 @@ func (e *evaluation) doubtRules(m *machine, matched []*layer) []*layer {
 	for _, rule := range e.Fleet.rules {
 		switch known, names := rule.spec.Match.Answerable(m.facts.Source, match.Machine, m.subject); {
 		case len(names) == 0 || !known.Holds(m.subject) || slices.Contains(matched, rule):
-		case rule.Retires && !anyRetires(matched) && e.Fleet.names(rule, m.facts, m.row):
+		case rule.Retires && !anyRetires(matched) && e.Fleet.mayName(rule, m.facts, m.row):
 			matched = append(matched, rule)
 			e.Problems.Add(problem.Advice, rule.spec.Match.pos, "the assumed facts cannot tell whether %s matches (it tests %s); it names this machine, so this plan retires it", rule, scalar.List(names))
 		default:
 			undecided, unknown = append(undecided, rule.Name), append(unknown, names...)
+			e.warnOfUndecidedGeneration(m, matched, rule)
 		}
 	}
 	if len(undecided) > 0 {
@@ -41,6 +42,18 @@ func (e *evaluation) doubtRules(m *machine, matched []*layer) []*layer {
 			scalar.List(undecided), scalar.List(slices.Compact(unknown)))
 	}
 	return matched
+}
+
+// warnOfUndecidedGeneration tells that a rule that was left out would raise the generation.
+func (e *evaluation) warnOfUndecidedGeneration(m *machine, matched []*layer, rule *layer) {
+	if rule.Install.Generation == nil {
+		return
+	}
+	without := newResolver(m, e.Fleet.stack(matched)).generation()
+	if with := newResolver(m, e.Fleet.stack(append(slices.Clip(matched), rule))).generation(); with > without {
+		e.Problems.Add(problem.Advice, rule.Install.Generation.pos, "%s raises the generation to %d if it matches the real machine; with the assumed facts: %s",
+			rule, with, strings.Join(rule.spec.Match.Reasons(m.subject), "; "))
+	}
 }
 
 // excuseRequirement reports whether a requirement fails only because of unknown facts, and warns if so.

@@ -42,6 +42,7 @@ func Load(c Checkout, fetch func(source string) (Checkout, error)) *Fleet {
 	l.linkRules()
 	l.checkPermissions()
 	l.checkRetireRules()
+	l.warnOfUnusedProtects()
 	if !l.machinesUnreadable {
 		l.checkVarUses()
 	}

@@ -75,6 +75,21 @@ func (m *deviceMatch) get(r *resolver) (compiled match.Match, ok bool) {
 			return escape(strings.Trim(result, authorStart+authorEnd))
 		}), ok
 	})
-	r.problems = append(r.problems, problems...)
+	r.problems, r.invalidMatches = append(r.problems, problems...), append(r.invalidMatches, problems...)
 	return compiled, expandedAll && !compiled.Broken
+}
+
+// nodeText returns a match as text for comparing, with the results of its template actions.
+func (r *resolver) nodeText(n *yaml.Node, templates map[*yaml.Node]*template) string {
+	if n == nil {
+		return ""
+	}
+	text := n.Value + r.nodeText(n.Alias, templates)
+	if t := templates[n]; t != nil {
+		text, _, _ = r.expand(t)
+	}
+	for _, child := range n.Content {
+		text += "(" + r.nodeText(child, templates) + ")"
+	}
+	return text
 }

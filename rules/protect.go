@@ -79,7 +79,8 @@ func (dev *device) protect(m match.Match, pos problem.Pos) {
 
 // applyEveryProtect adds the protect entries of the whole fleet to the disks that r has listed,
 // whether or not their rules match. An entry that has no value for this machine is left out.
-func (f *Fleet) applyEveryProtect(r *resolver) {
+// It returns the others as text.
+func (f *Fleet) applyEveryProtect(r *resolver) (entries []string) {
 	stacks := [][]*layer{r.layers}
 	if permitted, _ := r.withoutUnpermitted(mayUnprotect); permitted != nil {
 		stacks = append(stacks, permitted.layers) // an included repository may have changed a var
@@ -97,14 +98,38 @@ func (f *Fleet) applyEveryProtect(r *resolver) {
 				tried = stacks[:1]
 			}
 			for _, layers := range tried {
-				m, ok := l.Protect[i].get(newResolver(r.machine, layers))
+				scratch := newResolver(r.machine, layers)
+				m, ok := l.Protect[i].get(scratch)
+				if !ok {
+					continue
+				}
+				entries = append(entries, scratch.nodeText(l.Protect[i].node, l.Protect[i].templates))
 				for j, dev := range r.disks.devices {
-					if ok && !r.facts.Disks[j].Live {
+					if !r.facts.Disks[j].Live {
 						dev.protect(m, l.Protect[i].pos)
 					}
 				}
 			}
 		}
+	}
+	return entries
+}
+
+// checkEarlierProtects reports mistakes in the protect entries of the rules that fail to match
+// only because of a var. Such a rule may have matched until the machine's row was changed to retire it.
+func (f *Fleet) checkEarlierProtects(r *resolver) {
+	for _, rule := range f.rules {
+		if len(rule.Protect) == 0 || slices.Contains(r.layers, rule) || !rule.spec.Match.WithoutVars().Holds(r.subject) {
+			continue
+		}
+		scratch := newResolver(r.machine, append(slices.Clip(r.layers), rule))
+		scratch.disks = r.disks
+		scratch.applyProtect(rule)
+		r.protectedIDs = append(r.protectedIDs, scratch.protectedIDs...)
+		r.problems = append(r.problems, slices.DeleteFunc(scratch.problems, func(one problem.Problem) bool {
+			// The rule may be for other machines, and this one need not have its vars.
+			return one.Kind == problem.Invalid && !slices.Contains(scratch.invalidMatches, one)
+		})...)
 	}
 }
 
@@ -114,5 +139,15 @@ func (r *resolver) checkChosen(role string, m match.Match, pos problem.Pos, disk
 		r.unsafe(pos, "the role %s almost excludes %s: %s; %s", role, dev.name, m.Explain(dev.subject.Repaired()), damagedValue)
 	} else if views := dev.subject.Partitions(); views != nil && !slices.ContainsFunc(views, m.Holds) && disk.FSType == "" {
 		r.warn(pos, "the role %s takes %s, although on its partitions %s; to select blank disks, match content: empty", role, dev.name, m.Explain(views[0]))
+	}
+}
+
+// warnOfUnusedProtects finds protect in the defaults of an included repository that has no rules.
+func (l *loader) warnOfUnusedProtects() {
+	for _, defaults := range l.defaults {
+		if repo := defaults.repository; repo != l.own && len(defaults.Protect) > 0 && !slices.ContainsFunc(l.rules, func(rule *layer) bool { return rule.repository == repo }) {
+			l.Problems.Add(problem.Advice, defaults.Protect[0].pos, "this protect has no effect on an install: the defaults of an included repository apply only to "+
+				"the machines that its own rules match, and it has no rules; move the entry into a rule")
+		}
 	}
 }

@@ -38,7 +38,8 @@ type resolver struct {
 	guessed  bool         // a role has devices that assumed facts cannot confirm
 	failures int          // the number of values that could not be resolved
 
-	protectedIDs []ProtectedID
+	protectedIDs   []ProtectedID
+	invalidMatches problem.List // those of problems that come from a match's values, once its actions have run
 
 	varSetters map[string][]setter[*variable]
 	hostname   string

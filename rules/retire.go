@@ -17,6 +17,14 @@ type Retirement struct {
 	// Erase has the disks to erase, in physical order.
 	Erase []inspect.Disk `json:"erase"`
 	Pos   Pos            `json:"-"` // of the rule's key retire
+
+	terms []string // the protect entries, and the rule's matches: they decide which disks it can reach
+}
+
+// SameTerms reports whether two retirements would erase the same disks in the same way,
+// whatever disks the machine turns out to have.
+func (r *Retirement) SameTerms(other *Retirement) bool {
+	return r.Scope == other.Scope && r.Method == other.Method && slices.Equal(r.terms, other.terms)
 }
 
 // A RetireScope says which disks a retirement erases.
@@ -56,7 +64,7 @@ func (e *evaluation) decideRetirement() {
 		if rule.retire() == nil {
 			continue
 		}
-		if guard.On(guard.RetireOwnCell) && !e.Fleet.names(rule, r.facts, r.row) {
+		if guard.On(guard.RetireOwnCell) && !e.Fleet.names(rule, r.facts, r.row) && (!r.facts.Assumed() || !e.Fleet.mayName(rule, r.facts, r.row)) {
 			r.invalid(rule.retire().pos, "%s matches this machine without naming it: the value comes from the defaults, or other machines have the same id; "+
 				"fill in the machine's own cell, or match an id that only it has", rule)
 		}
@@ -73,8 +81,16 @@ func (e *evaluation) decideRetirement() {
 		r.unsafe(retirement.Pos, "a protect entry cannot be resolved for this machine, so no disk is known to be safe to erase")
 	}
 	if guard.On(guard.RetireProtectOfAnyRule) {
-		e.Fleet.applyEveryProtect(r)
+		e.Fleet.checkEarlierProtects(r)
+		retirement.terms = e.Fleet.applyEveryProtect(r)
 	}
+	for _, role := range set.layer.Disks {
+		retirement.terms = append(retirement.terms, "role "+scratch.nodeText(role.Match.node, role.Match.templates))
+	}
+	for _, id := range set.layer.spec.Match.IDs {
+		retirement.terms = append(retirement.terms, "names "+id.Text)
+	}
+	retirement.terms = slices.Compact(slices.Sorted(slices.Values(retirement.terms)))
 	e.chooseDisksToErase(set.layer)
 }
 

@@ -58,7 +58,18 @@ func (l *loader) checkRetireRules() {
 
 // names reports whether a retire rule names the machine by an id of its own or by a cell of its row.
 func (f *Fleet) names(rule *layer, facts *inspect.Facts, row *inventory.Row) bool {
-	return rule.naming.Holds(match.NewMachine(f.inventory.WithoutSharedIDs(facts)).WithVars(func(path string) []string {
+	return rule.naming.Holds(f.ownValues(facts, row))
+}
+
+// mayName is names for assumed facts, which may lack some of the ids that the rule tests.
+func (f *Fleet) mayName(rule *layer, facts *inspect.Facts, row *inventory.Row) bool {
+	own := f.ownValues(facts, row)
+	known, _ := rule.naming.Answerable(facts.Source, match.Machine, own)
+	return !rule.naming.Empty() && rule.naming.Holds(own) || !known.Empty() && known.Holds(own)
+}
+
+func (f *Fleet) ownValues(facts *inspect.Facts, row *inventory.Row) *match.Subject {
+	return match.NewMachine(f.inventory.WithoutSharedIDs(facts)).WithVars(func(path string) []string {
 		if row == nil {
 			return nil
 		}
@@ -66,7 +77,7 @@ func (f *Fleet) names(rule *layer, facts *inspect.Facts, row *inventory.Row) boo
 			return varTexts(cell)
 		}
 		return nil
-	}))
+	})
 }
 
 func anyRetires(rules []*layer) bool {
@@ -92,21 +103,15 @@ func (f *Fleet) warnOfMissedRetirement(m *machine) (problems problem.List) {
 }
 
 // RowsToRetire returns the rows of machines.csv that a retire rule names. It needs no
-// facts, so it includes a machine that the rule's other conditions would leave out.
+// facts, so it includes a machine that the rule's conditions on hardware would leave out.
 func (f *Fleet) RowsToRetire() []Pos {
-	retiring := slices.DeleteFunc(slices.Clone(f.retireRules), func(rule *layer) bool { return rule.naming.Empty() })
-	if f.inventory == nil || len(retiring) == 0 {
+	if f.inventory == nil || len(f.retireRules) == 0 {
 		return nil
 	}
 	var rows []Pos
 	for _, row := range f.inventory.Rows {
-		facts := &inspect.Facts{}
-		var macs []string
-		facts.System.Serial, facts.System.UUID, macs = row.IDs()
-		for _, mac := range macs {
-			facts.NICs = append(facts.NICs, inspect.NIC{MAC: mac})
-		}
-		if slices.ContainsFunc(retiring, func(rule *layer) bool { return f.names(rule, facts, row) }) {
+		facts := f.Row(row.Pos()).Facts()
+		if slices.ContainsFunc(f.retireRules, func(rule *layer) bool { return f.mayName(rule, facts, row) }) && f.Decide(facts).Retirement != nil {
 			rows = append(rows, row.Pos())
 		}
 	}

@@ -16,6 +16,8 @@ func TestRetiringSurvivesMistakes(t *testing.T) {
 		row    = "-- machines.csv --\nserial,state\n7XK2P93,retired\n"
 		keep   = "-- fleet.yaml --\nversion: 1\nname: dc1\ndefaults: {vars: {keep: none}, protect: [{serial: '{{ .vars.keep }}'}]}\n"
 		wasSet = "-- rules/c.yaml --\nname: c\nmatch: {vars.state: active}\nvars: {keep: SDB}\n"
+		byKeep = "-- rules/c.yaml --\nname: c\nmatch: {vars.state: active}\nprotect: [{serial: '{{ .vars.keep }}'}]\n"
+		cell   = "-- machines.csv --\nserial,state,keep\n7XK2P93,retired,"
 	)
 	foreign := func(f *inspect.Facts) {
 		f.Disks[0].Stamp = &inspect.Stamp{Version: 1, Fleet: "dc1", Generation: 1, Machine: inspect.MachineIDs{Serial: "OTHER"}}
@@ -41,6 +43,10 @@ func TestRetiringSurvivesMistakes(t *testing.T) {
 		"a shared board serial":   {fleet: "name: a\nmatch: {system.board_serial: BRD1}\nretire: {}\n-- machines.csv --\nserial,uuid\nBRD1," + serverUUID + "\nBRD1,\n", change: func(f *inspect.Facts) { f.System.Serial = "" }, want: "refuse", says: "without naming it"},
 		"a var that was set":      {fleet: byCell + row + keep + wasSet, want: "retire sda"},
 		"a var with a new value":  {fleet: byCell + "vars: {keep: other}\n" + row + keep + wasSet, want: "retire sda"},
+		"a rounded protected id":  {fleet: byCell + byKeep + cell + "7.12033E+18\n", want: "refuse", says: "its digits are lost"},
+		"a mistyped protected id": {fleet: byCell + byKeep + cell + "SDX\n", want: "retire sda sdb", says: "protects nothing"},
+		"no protected id":         {fleet: byCell + byKeep + cell + "\n", want: "retire sda sdb"},
+		"a missing dash":          {fleet: byCell + strings.Replace(byKeep, "'}", "', size: 1GB}", 1) + cell + "SDB\n", want: "retire sda sdb", says: "does not protect it"},
 		"another machine's stamp": {fleet: byCell + row, change: foreign, want: "retire sdb", says: "sda (SDA) is NOT erased"},
 		"an unreadable disk":      {fleet: strings.Replace(byCell, "all", "stamped", 1) + row, change: func(f *inspect.Facts) { f.Disks[0].Unprobed = true }, want: "retire", says: "sda (SDA) cannot be read"},
 		"overridden":              {fleet: byCell + row + others + "overrides: [a]\n", want: "retire sda sdb"},

@@ -12,6 +12,15 @@ type Row struct {
 	Vars                   map[string]string // by column name, in lower case
 }
 
+// Facts returns assumed facts that have only the row's ids. As in facts from a BMC, what is absent is unknown.
+func (r Row) Facts() *inspect.Facts {
+	facts := &inspect.Facts{Source: inspect.SourceBMC, System: inspect.System{Serial: r.Serial, UUID: r.UUID}}
+	for _, mac := range r.MACs {
+		facts.NICs = append(facts.NICs, inspect.NIC{Name: mac, MAC: mac})
+	}
+	return facts
+}
+
 // Row returns the row at a position from [Fleet.Rows] or [Decision.Row], or else the zero Row.
 func (f *Fleet) Row(pos Pos) Row {
 	row := f.inventory.At(pos)

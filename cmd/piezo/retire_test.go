@@ -91,6 +91,74 @@ func TestRetiringHidesNothingThatItCannotErase(t *testing.T) {
 	f.want(status.Retire, "")
 }
 
+func TestDiffShowsAWiderRetirementOfUnknownDisks(t *testing.T) {
+	const (
+		rule    = "name: retired\nmatch: {vars.state: retired, vars.rack: {not: r2}, system.uuid: 4c4c4544-0051-5810-8037-b4c04f4c3002}\nretire: {}\n"
+		rows    = "hostname,serial,state,rack,keep\na,W1,retired,r1,S1\n"
+		protect = "name: keep\nmatch: {vars.state: active}\nprotect: [{serial: '{{ .vars.keep }}'}]\n"
+	)
+	for _, recorded := range []bool{false, true} { // without facts, and with facts from before the install
+		for _, c := range []struct{ file, before, want string }{
+			{"machines.csv", strings.Replace(rows, "retired", "", 1), "RETIRES: 1 machine"},
+			{"machines.csv", strings.Replace(rows, "r1", "r2", 1), "RETIRES: 1 machine"},
+			{"machines.csv", strings.Replace(rows, "S1", "S2", 1), "RETIRES: 1 machine"},
+			{"rules/retired.yaml", strings.Replace(rule, "{}", "{method: full}", 1), "RETIRES: 1 machine"},
+			{"rules/keep.yaml", strings.Replace(protect, "]", ", {rotational: true}]", 1), "RETIRES: 1 machine"},
+			{"rules/keep.yaml", protect + "bogus: 1\n", "RETIRES: 1 machine"},
+			{"rules/keep.yaml", "# A comment\n" + protect + "labels: {a: b}\n", "HEAD: 1 unchanged"},
+		} {
+			f := newStatusFleet(t)
+			if f.facts.System.UUID = "4c4c4544-0051-5810-8037-b4c04f4c3002"; recorded {
+				f.record("facts/a.json")
+			}
+			now := map[string]string{"machines.csv": rows, "rules/retired.yaml": rule, "rules/keep.yaml": protect}
+			for name, text := range now {
+				f.write(name, text)
+			}
+			f.write(c.file, c.before)
+			f.commit()
+			f.write(c.file, now[c.file])
+			f.wantOutput("piezo diff HEAD", c.want)
+		}
+	}
+}
+
+func TestASharedSerialDoesNotNameAMachineToRetire(t *testing.T) {
+	const uuid = "4c4c4544-0051-5810-8037-b4c04f4c300"
+	f := newStatusFleet(t)
+	for _, n := range []string{"1", "2"} {
+		f.facts.System.UUID = uuid + n
+		f.record("facts/" + n + ".json")
+	}
+	f.write("rules/retired.yaml", "name: retired\nmatch: {system.serial: W1}\nretire: {}\n")
+	f.write("machines.csv", "hostname,uuid\na,"+uuid+"1\nb,"+uuid+"2\n")
+	f.wantOutput("piezo check", "does not name one machine", "exit 2")
+
+	f.write("rules/retired.yaml", retireRule)
+	f.write("machines.csv", "hostname,serial,uuid,state\na,W1,"+uuid+"1,retired\nb,W1,"+uuid+"2,retired\n")
+	f.wantOutput("piezo check", "OK: 2 machines (0 install, 0 keep, 0 refuse, 2 retire)")
+}
+
+func TestDiffShowsAReinstallThatAssumedFactsCannotDecide(t *testing.T) {
+	const rule = "name: leaf\nmatch: {nics: {match: {lldp.switch: leaf-a}}}\ninstall: {generation: 1}\n"
+	f := newStatusFleet(t)
+	f.facts.Source = inspect.SourceBMC
+	f.record("facts/a.json")
+	f.write("rules/leaf.yaml", rule)
+	f.commit()
+	f.write("rules/leaf.yaml", strings.Replace(rule, "1", "2", 1))
+	f.wantOutput("piezo diff HEAD --exit-code", "MAY REINSTALL: 1 machine", "raises the generation to 2 if it matches", "exit 1")
+	f.commit()
+	f.wantOutput("piezo diff HEAD", "HEAD: 1 unchanged")
+}
+
+func TestProtectInAnIncludeWithoutRulesIsReported(t *testing.T) {
+	f := newStatusFleet(t)
+	f.write("fleet.yaml", "version: 1\nname: test\ninclude: [{source: team}]\n")
+	f.write("team/fleet.yaml", "version: 1\nname: team\ndefaults: {protect: [{serial: S1}]}\n")
+	f.wantOutput("piezo check", "team/fleet.yaml:3:22: warning: this protect has no effect")
+}
+
 func TestStatusOfARetirementFromReports(t *testing.T) {
 	f := newInstalledFleet(t)
 	f.write("machines.csv", "hostname,serial,state\na,W1,retired\n")

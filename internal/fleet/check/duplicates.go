@@ -79,12 +79,15 @@ func (f *findings) addDuplicates(summaries []Summary) {
 		if len(same) < 2 {
 			continue
 		}
+		retires := slices.ContainsFunc(same, func(s *Summary) bool { return slices.Contains(s.retiredBy, id) })
 		if id.Kind == "UUID" {
 			id.Value = same[1].uuid
 		}
 		shared := fmt.Sprintf("%d machines have the %s %s", len(same), id.Kind, id.Value)
-		switch id.Kind {
-		case "hostname", "address":
+		switch {
+		case retires:
+			report(problem.Invalid, same[1].pos(), same, "%s, so a retire rule that matches it does not name one machine; match an id that only that machine has, or a cell of its row", shared)
+		case id.Kind == "hostname", id.Kind == "address":
 			report(problem.Invalid, same[1].pos(), same, "%s; it must be different for each machine", shared)
 		default:
 			// Sleds in one chassis can share an id. Their other ids tell them apart.

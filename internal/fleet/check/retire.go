@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/piezo/inspect"
+	"example.com/piezo/internal/pipeline/inventory"
 	"example.com/piezo/rules"
 )
 
@@ -27,4 +29,26 @@ func (r *Report) ToRetire(fleet *rules.Fleet) (names []string) {
 		}
 	}
 	return names
+}
+
+// retiringIDs finds the ids by which a machine is retired, by removing each in turn.
+func retiringIDs(d *rules.Decision) []inventory.ID {
+	if d.Retirement == nil {
+		return nil
+	}
+	return slices.DeleteFunc(inventory.HardwareIDs(d.Facts), func(id inventory.ID) bool {
+		facts := *d.Facts
+		switch id.Kind {
+		case "serial":
+			facts.System.Serial = ""
+		case "board serial":
+			facts.System.BoardSerial = ""
+		case "UUID":
+			facts.System.UUID = ""
+		default:
+			facts.NICs = slices.DeleteFunc(slices.Clone(facts.NICs), func(nic inspect.NIC) bool { return nic.MAC == id.Value })
+		}
+		changed := d.Fleet.Decide(&facts)
+		return changed.Retirement != nil || changed.Row != d.Row
+	})
 }

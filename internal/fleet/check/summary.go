@@ -23,6 +23,7 @@ type Summary struct {
 	problems    problem.List
 
 	protectedIDs []rules.ProtectedID
+	retiredBy    []inventory.ID // without one of these ids, no retire rule would match
 }
 
 // madeUpSerial matches the part of a sample's serials that differs from row to row.
@@ -37,7 +38,7 @@ func Summarize(m inventory.Machine, plan *install.Plan) Summary {
 		s.Action, s.Hostname, s.Rules = d.Action, cmp.Or(d.Hostname, m.Hostname), d.Rules
 		s.planned, s.row, s.uuid, s.ids = true, cmp.Or(m.Row.Pos, d.Row), m.Facts.System.UUID, uniqueIDs(d)
 		if m.Recorded() {
-			s.fingerprint = inventory.Fingerprint(m.Facts)
+			s.fingerprint, s.retiredBy = inventory.Fingerprint(m.Facts), retiringIDs(d)
 		}
 		s.problems = problemsInCI(plan)
 		for i, one := range s.problems {

@@ -114,3 +114,10 @@ func TestMarkdownFitsAComment(t *testing.T) {
 		t.Errorf("%d bytes, ending %q", len(text), text[len(text)-200:])
 	}
 }
+
+func TestAConfigThatIgnitionAcceptsIsShown(t *testing.T) {
+	got := described(`{"storage": {"files": [{"path": "/a", "mode": 1, "mode": 420, "user": {"name": "` + "\xe9" + `"}}]}}`)
+	if !strings.Contains(got["file /a"], "mode: 0644") {
+		t.Errorf("got %q", got)
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/piezo/internal/text/inline"
 )
@@ -40,7 +41,7 @@ var configLists = map[string]struct{ noun, key string }{
 // ignition adds a config's entries, with prefix before their names.
 func (d description) ignition(prefix string, config []byte) {
 	var sections map[string]object
-	if err := json.Unmarshal(config, &sections); err != nil {
+	if err := json.Unmarshal(config, &sections, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)); err != nil {
 		d[prefix+"config"] = hidden(string(config)) + "\n"
 		return
 	}

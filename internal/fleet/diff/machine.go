@@ -3,6 +3,7 @@ package diff
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"example.com/piezo/install"
 	"example.com/piezo/internal/fleet/check"
@@ -126,6 +127,8 @@ func (c *comparison) compare(m inventory.Machine, old *install.Plan, presence pr
 		o.effect, o.machine.Writes = MayReinstall, writes(next, inUse)
 		errors = withPrefix("at the revision: ",
 			slices.DeleteFunc(old.Problems.Errors(), func(one problem.Problem) bool { return slices.Contains(c.before.Fleet.Problems, one) }))
+	case !installs && slices.ContainsFunc(o.newWarnings, raisesGeneration) && next.Action == rules.Install:
+		o.effect, o.machine.Writes = MayReinstall, writes(next, inUse)
 	case presence == onlyNow:
 		// It is as likely to be new as installed, so show what its first install does.
 		first := next
@@ -164,6 +167,11 @@ func (c *comparison) compare(m inventory.Machine, old *install.Plan, presence pr
 	o.exact = newDetails(o.machine.Writes, changes, errors, nil)
 	o.generic = newDetails(o.machine.Writes, changes, errors, placeholders(known, next.Decision))
 	return o
+}
+
+// raisesGeneration finds the warning about a rule that assumed facts cannot decide.
+func raisesGeneration(one problem.Problem) bool {
+	return strings.Contains(one.Message, " if it matches the real machine")
 }
 
 func withPrefix(prefix string, problems problem.List) problem.List {

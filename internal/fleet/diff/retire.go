@@ -15,7 +15,7 @@ import (
 
 // retiring completes the outcome for a machine that a retire rule matches after the change.
 func (o outcome) retiring(old, next *install.Plan) outcome {
-	if old.Decision.Retirement != nil && old.Action == next.Action && sameRetirement(old, next) {
+	if sameRetirement(old, next) {
 		if o.stillRefused = next.RetireRefused; next.Action == rules.Retire && !next.Retired() {
 			o.note = stillToRetire
 		}
@@ -37,7 +37,11 @@ func (o outcome) retiring(old, next *install.Plan) outcome {
 
 func sameRetirement(old, next *install.Plan) bool {
 	a, b := old.Decision.Retirement, next.Decision.Retirement
-	return a.Scope == b.Scope && a.Method == b.Method && maps.Equal(effectsByDisk(old), effectsByDisk(next))
+	if a == nil || old.Action != next.Action {
+		return false
+	}
+	disksKnown := next.Decision.Installed != nil && !next.Decision.Facts.Assumed()
+	return a.Scope == b.Scope && a.Method == b.Method && maps.Equal(effectsByDisk(old), effectsByDisk(next)) && (disksKnown || a.SameTerms(b))
 }
 
 var unknownDisks = []Write{{
@@ -61,11 +65,6 @@ func (c *comparison) changedRetireRules() (names []string) {
 
 // retireRows reports the rows without facts that the fleet retires, and returns the others.
 func (c *comparison) retireRows(rows []rules.Pos) []rules.Pos {
-	ids := func(row rules.Row) string { return fmt.Sprintf("%q %q %q", row.Serial, row.UUID, row.MACs) }
-	before := map[string]bool{}
-	for _, pos := range c.before.Fleet.RowsToRetire() {
-		before[ids(c.before.Fleet.Row(pos))] = true
-	}
 	retiring := c.after.Fleet.RowsToRetire()
 	return slices.DeleteFunc(rows, func(pos rules.Pos) bool {
 		if !slices.Contains(retiring, pos) {
@@ -73,7 +72,7 @@ func (c *comparison) retireRows(rows []rules.Pos) []rules.Pos {
 		}
 		row := c.after.Fleet.Row(pos)
 		o := outcome{machine: Machine{Row: pos.String(), Hostname: cmp.Or(row.Hostname, row.Serial), Action: rules.Retire}, note: stillToRetire}
-		if !before[ids(row)] {
+		if !sameRetirement(c.before.plan(row.Facts()), c.after.plan(row.Facts())) {
 			o.effect, o.note, o.machine.Writes = Retire, "", unknownDisks
 			o.exact = newDetails(unknownDisks, nil, nil, nil)
 			o.generic = o.exact

@@ -28,6 +28,21 @@ func (m Match) WithoutDisks() Match {
 	})}
 }
 
+// WithoutVars returns a match on machines without the conditions that test a var.
+func (m Match) WithoutVars() Match {
+	return Match{conditions: slices.DeleteFunc(slices.Clone(m.conditions), testsVar)}
+}
+
+func testsVar(c condition) bool {
+	switch c := c.(type) {
+	case factCondition:
+		return c.fact.kind == kindVar
+	case anyOf:
+		return slices.ContainsFunc(slices.Concat(c...), testsVar)
+	}
+	return false
+}
+
 // NamesDiskID reports whether a match on disks, or on a machine's disks, has this disk's serial or WWN as a plain value.
 func (m Match) NamesDiskID(disk *Subject) bool {
 	return m.conditions.naming(func(_, f *fact) bool { return f == Disk.facts["serial"] || f == Disk.facts["wwn"] }, nil).anyHolds(disk)
