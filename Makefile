@@ -37,10 +37,10 @@ fuzz:
 
 # Each figure beside its peer; a missed target fails. Run it on an idle machine.
 bench:
-	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./tests/bench
 	go test -run '^$$' -bench Agents -benchtime 1x ./internal/source
 	go test -run '^$$' -bench Boot200 -benchtime 1x ./internal/rack/bmc
 	go test -run '^$$' -bench . -benchtime 1x -timeout 60m ./tests/guest
+	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./tests/bench
 
 clean:
 	rm -rf bin dist

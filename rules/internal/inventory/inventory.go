@@ -77,7 +77,7 @@ func (inv *Inventory) add(row *Row, problems *problem.List) {
 		inv.byWas[strings.ToLower(row.Was)]++
 	}
 	if name := strings.ToLower(row.Hostname); inv.byHostname[name] != nil {
-		warn(problems, row.Pos(), "the hostname %s is also used in line %d; rename one of the machines", row.Hostname, inv.byHostname[name].line)
+		warn(problems, row.Pos(), "the hostname %s is also used in line %d; rename one of the machines, unless one is retired", row.Hostname, inv.byHostname[name].line)
 	} else if name != "" {
 		inv.byHostname[name] = row
 	}
