@@ -48,7 +48,7 @@ func (m bondMode) parse(s string) (bondMode, error) {
 	return parseEnum[bondMode](s)
 }
 
-// What is valid depends on the option; see bondOptions.
+// What is valid depends on the option; see bondopt.Options.
 func (bondOptionValue) parse(s string) (bondOptionValue, error) {
 	return bondOptionValue(strings.TrimSpace(s)), nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"example.com/piezo/internal/text/bondopt"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/yamldoc"
 	"example.com/piezo/rules/internal/inventory"
@@ -66,9 +67,9 @@ func (i *imageSpec) validate(d *decoder) {
 
 func (i *interfaceSpec) validate(d *decoder) {
 	for key, option := range i.Options {
-		if known, ok := bondOptions[key]; !ok {
-			d.Fail(option.node, "unknown bond option %q; %s", key, problem.Suggest(key, sortedKeys(bondOptions)))
-		} else if _, err := known.parse(string(option.val)); option.ok && err != nil {
+		if known, ok := bondopt.Options[key]; !ok {
+			d.Fail(option.node, "unknown bond option %q; %s", key, problem.Suggest(key, sortedKeys(bondopt.Options)))
+		} else if _, err := known.Parse(string(option.val)); option.ok && err != nil {
 			d.Fail(option.node, "the bond option %s: %v", key, err)
 		}
 	}

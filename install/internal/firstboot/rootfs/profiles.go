@@ -3,6 +3,7 @@ package rootfs
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/netip"
 	"path"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 
+	"example.com/piezo/internal/text/bondopt"
 	"example.com/piezo/internal/text/problem"
 )
 
@@ -105,15 +107,30 @@ func bondFault(all settings) string {
 	if number := parseID(mode); number >= 0 && number < len(bondModes) {
 		mode = bondModes[number]
 	}
-	switch rate := all.last("bond", "lacp_rate"); {
+	switch {
 	case !slices.Contains(bondModes, mode):
 		return fmt.Sprintf("mode=%.40s is not a bond mode; %s", mode, problem.Suggest(mode, bondModes))
-	case (rate == "fast" || rate == "1") && mode != "802.3ad":
-		return "lacp_rate works only with mode=802.3ad; remove it, or change the mode"
 	case all.last("bond", "primary") != "" && !slices.Contains([]string{"active-backup", "balance-tlb", "balance-alb"}, mode):
 		return "primary does not work with mode=" + mode + "; remove it, or use mode=active-backup"
-	case parseID(all.last("bond", "arp_interval")) > 0 && !all.hasPrefix("bond", "arp_ip_target") && !all.hasPrefix("bond", "ns_ip6_target"):
-		return "arp_interval has nothing to monitor; add arp_ip_target"
+	}
+	options := map[string]string{}
+	for _, s := range all {
+		if s.section != "bond" || s.value == "" || slices.Contains([]string{"mode", "primary", "active_slave", "interface-name"}, s.key) {
+			continue
+		}
+		option, known := bondopt.Options[s.key]
+		if !known {
+			return fmt.Sprintf("the bond option %.40q is unknown; %s", s.key, problem.Suggest(s.key, slices.Sorted(maps.Keys(bondopt.Options))))
+		}
+		// NetworkManager also accepts spaces between monitoring targets.
+		parsed, err := option.Parse(strings.Join(strings.Fields(strings.ReplaceAll(all.last("bond", s.key), ",", " ")), ","))
+		if err != nil {
+			return fmt.Sprintf("in the bond option %s, %v", s.key, err)
+		}
+		options[s.key] = parsed
+	}
+	if key, reason := bondopt.Conflict(mode, options); key != "" {
+		return "the bond option " + key + " " + reason
 	}
 	return ""
 }

@@ -229,6 +229,7 @@ func TestSystemdAgreesOnWhichUnitsLoad(t *testing.T) {
 
 func TestProfiles(t *testing.T) {
 	const path, head = "{path: " + profileDirectory + "a.nmconnection, ", "[connection]\nid=a\ntype=ethernet\n"
+	const bond = "[connection]\ntype=bond\ninterface-name=b\n[bond]\n"
 	profile := func(text string) string { return files(fmt.Sprintf(path+"mode: 0600, contents: {inline: %q}}", text)) }
 	expect(t, StockImage(), []testCase{
 		{profile(head + "[ipv4]\nmethod=manual\naddress1=192.0.2.1/24,192.0.2.254\n[ipv6]\naddresses=2001:db8::1/64;\n"), accepted, ""},
@@ -243,7 +244,13 @@ func TestProfiles(t *testing.T) {
 		{profile("[connection]\ntype=bond\n"), warned, "interface-name"},
 		{profile("[connection]\ntype=bond\ninterface-name=b\n[bond]\nmode=lacp\n"), warned, "not a bond mode"},
 		{profile("[connection]\ntype=bond\ninterface-name=b\n[bond]\nmode=4\nlacp_rate=fast\n"), accepted, ""},
-		{profile("[connection]\ntype=bond\ninterface-name=b\n[bond]\nmode=active-backup\nlacp_rate=fast\n"), warned, "only with mode=802.3ad"},
+		{profile("[connection]\ntype=bond\ninterface-name=b\n[bond]\nmode=active-backup\nlacp_rate=fast\n"), warned, "it is for 802.3ad"},
+		{profile(bond + "mode=balance-alb\narp_interval=100\narp_ip_target=192.0.2.1\n"), warned, "arp_interval does not work"},
+		{profile(bond + "arp_interval=100\n"), warned, "needs arp_ip_target"},
+		{profile(bond + "miimon=0\nupdelay=200\n"), warned, "needs link monitoring"},
+		{profile(bond + "xmit_hash_policy=layer34\n"), warned, `"layer3+4"`},
+		{profile(bond + "lacp-rate=fast\n"), warned, `"lacp_rate"`},
+		{profile(bond + "mode=1\nprimary=eno1\nmiimon=0\nupdelay=0\nlacp_active=on\narp_interval=100\narp_ip_target=192.0.2.1 192.0.2.2\n"), accepted, ""},
 		{profile("[connection]\ntype=bond\ninterface-name=b\n[bond]\nmode=802.3ad\nprimary=eno1\n"), warned, "primary"},
 		{profile("[connection]\ntype=bridge\n"), warned, "interface-name"},
 		{profile(head + "master=b\nslave-type=bond\n"), accepted, ""},
