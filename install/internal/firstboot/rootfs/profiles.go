@@ -165,6 +165,11 @@ func ipFault(all settings, family string) string {
 		if first := s.value[:strings.IndexAny(s.value+"/", "/,;")]; (isAddress || s.key == "gateway") && !isOfFamily(first) {
 			return fmt.Sprintf("%s in [%s] is not an %[2]s address; correct it", s.key, family)
 		}
+		if _, length, _ := strings.Cut(s.value[:strings.IndexAny(s.value+",", ",;")], "/"); isAddress && length != "" {
+			if bits := parseID(strings.TrimSpace(length)); bits < 0 || bits > 128 || bits > 32 && family == "ipv4" {
+				return fmt.Sprintf("%s in [%s] has an invalid prefix length; write the number of bits, such as /24", s.key, family)
+			}
+		}
 		hasAddress = hasAddress || isAddress
 	}
 	switch method := all.last(family, "method"); {

@@ -261,6 +261,8 @@ func TestProfiles(t *testing.T) {
 		{profile(head + "[ipv4]\nmethod=static\n"), warned, "use manual"},
 		{profile(head + "[ipv4]\nmethod=manual\n"), warned, "no address"},
 		{profile(head + "[ipv4]\nmethod=manual\naddress1=192.0.2.300/24\n"), warned, "not an ipv4 address"},
+		{profile(head + "[ipv4]\nmethod=manual\naddress1=192.0.2.1/255.255.255.0\n"), warned, "prefix length"},
+		{profile(head + "[ipv4]\nmethod=manual\naddress1=192.0.2.1/64,192.0.2.254\n"), warned, "prefix length"},
 		{profile(head + "[ipv6]\nmethod=disabled\naddress1=2001:db8::1/64\n"), warned, "does not allow"},
 	})
 }
