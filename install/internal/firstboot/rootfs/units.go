@@ -230,14 +230,53 @@ func serviceFault(all settings) string {
 	switch {
 	case len(commands) == 0 && all.last("Unit", "SuccessAction") == "" && all.last("Service", "ExecStop") == "":
 		return "it has no ExecStart=; add one to [Service]"
+	case len(commands) == 0 && slices.Contains(serviceTypes, kind) && kind != "oneshot":
+		return "it has no ExecStart=; add one to [Service], or set Type=oneshot"
+	case len(commands) == 0 && all.last("Unit", "SuccessAction") == "" && all.last("Service", "RemainAfterExit") == "":
+		return "it has only ExecStop=; add RemainAfterExit=yes"
+	case kind == "dbus" && all.last("Service", "BusName") == "":
+		return "Type=dbus needs a name on the bus; add BusName="
+	case isRelative(all.last("Service", "WorkingDirectory")):
+		return "WorkingDirectory= is a relative path; use an absolute path"
 	case len(commands) > 1 && kind != "oneshot":
 		return "it has more than one ExecStart=; set Type=oneshot, or put an empty ExecStart= before the one to keep"
 	case kind == "oneshot" && (restart == "always" || restart == "on-success"):
 		return "Type=oneshot does not allow Restart=" + restart + "; use Restart=on-failure"
 	}
-	for _, command := range commands {
-		if p := program(command); strings.Contains(p, "/") && !strings.ContainsAny(p[:1], `/%"'`) {
-			return "ExecStart= names its program by a relative path; use an absolute path"
+	for _, key := range []string{"ExecCondition", "ExecStartPre", "ExecStart", "ExecStartPost", "ExecReload", "ExecStop", "ExecStopPost"} {
+		for _, command := range all.list("Service", key) {
+			if fault := commandFault(command); fault != "" {
+				return key + "= " + fault
+			}
+		}
+	}
+	return ""
+}
+
+var (
+	serviceTypes = strings.Fields("simple exec forking oneshot dbus notify notify-reload idle")
+
+	closedQuotes = regexp.MustCompile(`^([^"'\\]|\\.|"([^"\\]|\\.)*"|'([^'\\]|\\.)*')*\\?$`)
+	// These are the letters and digits that no version of systemd has as a specifier.
+	unknownSpecifier = regexp.MustCompile(`%[0-9ekxzFKOQXZ]`)
+)
+
+// isRelative is false for a path that systemd expands first, or whose faults it ignores.
+func isRelative(name string) bool {
+	return name != "" && !strings.ContainsAny(name[:1], `/%"'~-`)
+}
+
+// commandFault returns why systemd cannot read a command line, or "".
+func commandFault(command string) string {
+	switch p := program(command); {
+	case p == "":
+	case strings.Contains(p, "/") && isRelative(p):
+		return "names its program by a relative path; use an absolute path"
+	case strings.ContainsAny(command, `"'`) && !closedQuotes.MatchString(command):
+		return "has a quote that is not closed; close it, or put a backslash before it"
+	case strings.Contains(command, "%"):
+		if found := unknownSpecifier.FindString(strings.ReplaceAll(command, "%%", "")); found != "" {
+			return "contains " + found + ", which systemd reads as an unknown specifier; write %" + found
 		}
 	}
 	return ""
