@@ -201,6 +201,8 @@ func TestUnits(t *testing.T) {
 		{unitNamed("mnt-a.mount", "[Mount]\nWhat=/dev/a\nWhere=/mnt/a"), warned, "/var/mnt/a"},
 		{unitNamed("data.mount", "[Mount]\nWhat=/dev/a\nWhere=/data"), warned, "read-only"},
 		{unitNamed("my app.service", "[Service]\nExecStart=/bin/true"), warned, "systemd-escape"},
+		{unitNamed("a.service", "[Service]\nAfter=network-online.target\nExecStart=/bin/true"), warned, "move it to [Unit]"},
+		{unitNamed("a.service", "[Service]\nType=one-shot\nExecStart=/bin/true"), warned, `"oneshot"`},
 		{unitNamed("a.service", "[service]\nExecStart=/bin/true"), warned, "section [service]"},
 		{unitNamed("a.service", "[Service]\nExecStart=/usr/local/bin/a") + files("{path: /usr/local/bin/a, "+text+"}"), warned, "0755"},
 		{unitNamed("a.service", "[Service]\nExecStart=/usr/local/bin/a") + files("{path: /usr/local/bin/a, mode: 0755, "+text+"}"), accepted, ""},

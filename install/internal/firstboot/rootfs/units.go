@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/internal/text/unitname"
 )
 
@@ -126,8 +127,21 @@ func (s *simulation) readUnit(name string, source unitSource, all settings) sett
 		if line.key == "" && line.section != "Unit" && line.section != "Install" && line.section != own && !strings.HasPrefix(line.section, "X-") {
 			s.warn(source.entry, "systemd ignores the section [%.40s] of %s; this type of unit has [Unit], [%s] and [Install]", line.section, source.entry, own)
 		}
+		if home := homeSections[line.key]; home != "" && home != line.section && slices.Contains([]string{"Unit", "Service", "Install"}, line.section) {
+			s.warn(source.entry, "systemd ignores %s= in the section [%s] of %s; move it to [%s]", line.key, line.section, source.entry, home)
+		}
+		if line.key == "Type" && line.section == "Service" && line.value != "" && !slices.Contains(serviceTypes, line.value) {
+			s.warn(source.entry, "systemd ignores Type=%.40s in %s; %s", line.value, source.entry, problem.Suggest(line.value, serviceTypes))
+		}
 	}
 	return all
+}
+
+// homeSections has the right section for the keys that are most often put in another.
+var homeSections = map[string]string{
+	"After": "Unit", "Before": "Unit", "Wants": "Unit", "Requires": "Unit", "RequiresMountsFor": "Unit",
+	"ConditionPathExists": "Unit", "ConditionFirstBoot": "Unit", "WantedBy": "Install", "RequiredBy": "Install",
+	"ExecStart": "Service", "Restart": "Service", "RemainAfterExit": "Service",
 }
 
 // joinContinuedLines joins each line that ends in a backslash with the next. It adds empty lines, so that line numbers stay.
