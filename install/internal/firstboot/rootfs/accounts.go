@@ -63,6 +63,16 @@ func (a *accounts) withID(id int, except string) string {
 	return ""
 }
 
+// hasRegularID reports whether an account that the config has created has the ID.
+func (a *accounts) hasRegularID(id int) bool {
+	for _, other := range a.changed {
+		if other != nil && other.id == id {
+			return true
+		}
+	}
+	return false
+}
+
 // nextID is the ID that useradd or groupadd picks for a new account.
 func (a *accounts) nextID(system bool) int {
 	if system {
@@ -161,7 +171,12 @@ func (s *simulation) createUser(u types.PasswdUser) {
 		if group, taken := s.groups.find(u.Name); taken {
 			s.report(s.isSure(group.presence), u.Name, "useradd cannot create a group for the user %s, because a group of that name exists; add primary_group: %[1]s to the user", u.Name)
 		}
-		s.groups.changed[u.Name] = &account{id: unknownID}
+		// The group gets the user's ID if that is free.
+		id := s.users.changed[u.Name].id
+		if id < firstRegularID || id > lastRegularID || s.groups.hasRegularID(id) {
+			id = s.groups.nextID(value(u.System))
+		}
+		s.groups.changed[u.Name] = &account{id: id}
 	}
 	s.createHome(u)
 }
@@ -187,7 +202,7 @@ func (s *simulation) checkField(noun, name, key string, field *string) {
 }
 
 func (s *simulation) checkMemberships(u types.PasswdUser) {
-	if name := value(u.PrimaryGroup); name != "" && parseID(name) == unknownID {
+	if name := value(u.PrimaryGroup); s.needsGroup(name) {
 		s.requireAccount(&s.groups, "group", name, u.Name, "the user "+u.Name)
 	}
 	for _, list := range u.Groups {
@@ -196,7 +211,7 @@ func (s *simulation) checkMemberships(u types.PasswdUser) {
 		}
 		// Ignition joins the groups with commas, so one item may name several.
 		for name := range strings.SplitSeq(string(list), ",") {
-			if name == "" || parseID(name) != unknownID {
+			if !s.needsGroup(name) {
 				continue
 			}
 			if group := s.requireAccount(&s.groups, "group", name, u.Name, "the user "+u.Name); group.inUsr {
@@ -206,6 +221,12 @@ func (s *simulation) checkMemberships(u types.PasswdUser) {
 			}
 		}
 	}
+}
+
+// needsGroup is false for the ID of a group that exists. piezo does not know all IDs of the image's own groups.
+func (s *simulation) needsGroup(name string) bool {
+	id := parseID(name)
+	return name != "" && (id == unknownID || id >= firstRegularID && id <= lastRegularID && !s.groups.hasRegularID(id))
 }
 
 // requireAccount reports a user or group that does not exist at the moment when neededBy refers to it.
