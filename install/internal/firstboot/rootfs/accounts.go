@@ -162,6 +162,7 @@ func (s *simulation) createUser(u types.PasswdUser) {
 	s.checkField("user", u.Name, "home_dir", u.HomeDir)
 	s.checkField("user", u.Name, "shell", u.Shell)
 	s.checkMemberships(u)
+	s.checkKeys(u)
 	if exists {
 		return
 	}
@@ -179,6 +180,18 @@ func (s *simulation) createUser(u types.PasswdUser) {
 		s.groups.changed[u.Name] = &account{id: id}
 	}
 	s.createHome(u)
+}
+
+// checkKeys finds files that people take for an OpenSSH public key. It never quotes them.
+func (s *simulation) checkKeys(u types.PasswdUser) {
+	for _, key := range u.SSHAuthorizedKeys {
+		switch text := strings.TrimSpace(string(key)); {
+		case strings.HasPrefix(text, "PuTTY-User-Key-File"), strings.HasPrefix(text, "-----BEGIN") && strings.Contains(text, "PRIVATE KEY"):
+			s.warn(u.Name, "an SSH key of %s is a private key, which does not let anyone log in; use the public key, and replace the pair if others can read this one", u.Name)
+		case strings.HasPrefix(text, "---- BEGIN SSH2"):
+			s.warn(u.Name, "an SSH key of %s is in the format that PuTTY saves, which sshd does not read; convert it with ssh-keygen -i -f FILE", u.Name)
+		}
+	}
 }
 
 var usualName = regexp.MustCompile(`^[a-zA-Z_][a-zA-Z0-9_.-]{0,30}[a-zA-Z0-9_.$-]?$`)

@@ -147,6 +147,8 @@ func TestAccounts(t *testing.T) {
 		{users("{name: a, uid: 1000}"), refused, "the user core gets it first"},
 		{users("{name: a, uid: 1000}, {name: core, should_exist: false}"), accepted, ""},
 		{users("{name: a, uid: 1000}, {name: core, uid: 1100}"), accepted, ""},
+		{users("{name: core, ssh_authorized_keys: ['---- BEGIN SSH2 PUBLIC KEY ----', AAAA]}"), warned, "ssh-keygen -i"},
+		{users("{name: root, ssh_authorized_keys: ['-----BEGIN OPENSSH PRIVATE KEY-----', AAAA]}"), warned, "is a private key"},
 		{users("{name: a b}"), refused, "not a valid user name"},
 		{users("{name: a@example.com}"), warned, "not a valid user name"},
 		{users("{name: operator, password_hash: x}"), refused, "system user"},
