@@ -118,6 +118,9 @@ func TestLocalFilesAsPeopleSaveThem(t *testing.T) {
 		}
 		mustEqual(t, len(mustRender(t, local(body, "\uFEFFa\r\n")).warnings), 0)
 	}
+	for saved, warnings := range map[string]int{"export A=1\r\n": 1, "\r\nexport A=1\r\n": 1, "\uFEFFexport A=1\n": 1, "export A=1\n": 0, "": 0} {
+		mustEqual(t, len(mustRender(t, decision(t, tree{"t.bu": fcos + folder, "files/profile.d/a.sh": saved}, "t.bu")).warnings), warnings)
+	}
 	pointer := "version https://git-lfs.github.com/spec/v1\noid sha256:" + strings.Repeat("a", 64) + "\nsize 12345\n"
 	for _, body := range []string{file, folder, `# {{ include "files/a" }}`, `# {{ secret "files/a" }}`} {
 		mustRefuse(t, local(body, pointer), "t.bu:3:", "files/a", "Git LFS")

@@ -53,7 +53,7 @@ func (l *localFiles) resolve(name string, isTree bool) (relative string, warning
 		if repo.IsLFSPointer(head) {
 			return fmt.Errorf("%s: %w", shown, repo.ErrLFSPointer)
 		}
-		if fault := encodingFault(head); fault != "" && len(warnings) < 10 {
+		if fault := encodingFault(path, head); fault != "" && len(warnings) < 10 {
 			warnings = append(warnings, shown+" "+fault)
 		}
 		return err
@@ -73,15 +73,18 @@ func readHead(path string) ([]byte, error) {
 
 var keyOrUnitStart = regexp.MustCompile(`^((ssh|ecdsa|sk)-\S+ AAAA|\[(Unit|Service|Timer|Mount|Socket|Container)\])`)
 
+// shellFileName matches the scripts that need no #! line, because a shell reads them.
+var shellFileName = regexp.MustCompile(`(\.sh|bashrc|bash_profile)$`)
+
 // encodingFault says why a script, a unit or a file of SSH keys that starts with head cannot work, or returns "".
-func encodingFault(head []byte) string {
+func encodingFault(name string, head []byte) string {
 	text := yamldoc.Text(head)
 	firstLine, _, _ := bytes.Cut(head, []byte("\n"))
-	isScript := bytes.HasPrefix(text, []byte("#!"))
+	isScript := bytes.HasPrefix(text, []byte("#!")) || len(text) > 0 && shellFileName.MatchString(name)
 	switch {
 	case !isScript && !keyOrUnitStart.Match(text):
 	case text[0] == '[' && head[0] == 0xef: // systemd skips the byte order mark of UTF-8
-	case head[0] != text[0]:
+	case head[0] != text[0] && head[0] != '\r':
 		return "starts with a byte order mark, so it will not work on Linux; save it as UTF-8 without a BOM"
 	case isScript && bytes.HasSuffix(firstLine, []byte("\r")):
 		return "is a script with Windows line endings (CRLF), so Linux cannot run it; save it with LF, and set eol=lf for it in .gitattributes"
