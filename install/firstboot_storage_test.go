@@ -76,6 +76,8 @@ func TestBootDisk(t *testing.T) {
 		"no BIOS partition under UEFI":   {bootPartitions("{number: 1, should_exist: false, wipe_partition_entry: true}"), ""},
 		"LUKS without a way to unlock":   {luksRoot + "}]", "refuse: no later boot could unlock it"},
 		"LUKS with a typed key":          {luksRoot + ", key_file: {inline: k}}]", "warn: types its key"},
+		"a Tang pin without the network": {luksRoot + `, clevis: {custom: {pin: tang, config: '{"url": "http://192.0.2.7"}'}}}]`, "warn: needs_network: true"},
+		"a Tang pin with the network":    {luksRoot + `, clevis: {custom: {pin: tang, needs_network: true, config: '{"url": "http://192.0.2.7"}'}}}]`, ""},
 		"LUKS with a TPM":                {luksRoot + ", clevis: {tpm2: true}}]", ""},
 		"LUKS with too high a threshold": {luksRoot + ", clevis: {tpm2: true, threshold: 2}}]", "refuse: threshold of 2"},
 		"an empty root inside LUKS":      {strings.Replace(luksRoot, ", wipe_filesystem: true", "", 1) + ", clevis: {tpm2: true}}]", "refuse: would be empty"},

@@ -1,6 +1,8 @@
 package firstboot
 
 import (
+	"strings"
+
 	"github.com/coreos/ignition/v2/config/util"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 	"github.com/dustin/go-humanize"
@@ -45,6 +47,10 @@ func (s *simulation) checkUnlocking() {
 		}
 		if (util.IsTrue(clevis.Tpm2) || value(clevis.Custom.Pin) == "tpm2") && util.IsFalse(s.decision.Facts.Firmware.TPM) {
 			s.refuse(pos, "the config binds a LUKS key to a TPM and this machine has none, so its first boot would fail; enable the TPM, or use Tang")
+		}
+		pin := value(clevis.Custom.Pin)
+		if (pin == "tang" || pin == "sss" && strings.Contains(value(clevis.Custom.Config), `"tang"`)) && !util.IsTrue(clevis.Custom.NeedsNetwork) {
+			s.warn(pos, "the LUKS volume %s uses Tang in a custom pin, so CoreOS does not know that it must start the network to unlock it; add needs_network: true", luks.Name)
 		}
 		if value(clevis.Threshold) > pins && util.NilOrEmpty(clevis.Custom.Pin) {
 			s.refuse(pos, "the LUKS volume %s has a threshold of %d but only %d ways to unlock it, so the first boot would fail; lower the threshold, or add tpm2 or tang",
