@@ -128,6 +128,14 @@ func TestMemoryToMoveRoot(t *testing.T) {
 	}
 }
 
+func TestLargeSectorsNeedUEFI(t *testing.T) {
+	for mode, want := range map[string]string{"bios": "warn: only under UEFI", "uefi": ""} {
+		facts := machine(disk("sda", "A"))
+		facts.CPU.Arch, facts.Firmware.Mode, facts.Disks[0].SectorSize = "x86_64", mode, 4096
+		wantOutcome(t, planFor(t, facts, "disks: {os: {pick: first}}"), want)
+	}
+}
+
 func TestMirrorOnEachArchitecture(t *testing.T) {
 	for arch, mode := range map[string]string{"x86_64": "bios", "aarch64": "uefi", "ppc64le": ""} {
 		facts := machine(disk("sda", "A"), disk("sdb", "B"))

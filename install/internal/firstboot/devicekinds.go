@@ -47,6 +47,16 @@ func (s *simulation) checkSANRoot() {
 	}
 }
 
+// checkSectorSize only warns, because the firmware can be switched to UEFI after the install.
+func (s *simulation) checkSectorSize() {
+	role := s.decision.Disks[rules.OS]
+	for _, disk := range role.Disks {
+		if disk.SectorSize == 4096 && s.decision.Facts.Firmware.Mode == "bios" && s.decision.Facts.CPU.Arch == "x86_64" {
+			s.warn(role.Pos, "%s has 4096-byte sectors, and CoreOS boots from such a disk only under UEFI; switch the firmware from BIOS to UEFI, or choose another disk for os", disk.Name)
+		}
+	}
+}
+
 // checkZonedDisks refuses random writes to a disk that accepts only sequential ones.
 // btrfs, and XFS on recent kernels, can use such a disk as a whole.
 func (s *simulation) checkZonedDisks() {

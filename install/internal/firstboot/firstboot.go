@@ -49,6 +49,7 @@ func Simulate(d *rules.Decision, config *render.Config, conditions Conditions) (
 	s.checkSpec()
 	s.checkUnlocking()
 	s.checkSANRoot()
+	s.checkSectorSize()
 	s.checkZonedDisks()
 	return s.disks, s.problems
 }
