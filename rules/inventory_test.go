@@ -58,6 +58,8 @@ func TestIdentity(t *testing.T) {
 		{"a second header in another order", rows("serial,ip,gw\nA11,x,y\nserial,gw,ip\n7XK2P93,y,x"), nil, "refuse 2", "machines.csv:3:1: this is a second header"},
 		{"a second header with other columns", rows("hostname,serial\na,A11\nMAC,Rack\n525400123456,r4"), nil, "refuse 2", "machines.csv:3:1: this is a second header"},
 		{"a value that is a column's name", rows("hostname,serial,console\nmac,7XK2P93,serial"), nil, found, ""},
+		{"a failed formula as the hostname", rows("hostname,serial\n#N/A,7XK2P93"), nil, "refuse 2", "machines.csv:2:1: hostname:"},
+		{"a failed formula as a var", rows("hostname,serial,ip\na,7XK2P93,#REF!\n#N/A,#N/A,#N/A"), nil, found, "#REF! is what a spreadsheet writes"},
 		{"a quote after a comment", rows("serial,note\n# 19\" rack\n\nA1,x\"y"), nil, "refuse 2", "machines.csv:4: a quote is out of place"},
 		{"bmc marks the header", rows("hostname,bmc\na,192.0.2.9"), nil, "refuse 3", "no row names"},
 		{"Windows-1252", rows("serial,site\nA1,K\xf6ln"), nil, "refuse 2", "machines.csv:2:5: the file contains a control character or text that is not UTF-8"},

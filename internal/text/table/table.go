@@ -55,6 +55,9 @@ func (r Row) Pos(cell int) problem.Pos {
 // formula matches ="0012345", which is how exports keep a spreadsheet from reading an id as a number.
 var formula = regexp.MustCompile(`(?m)(^|[,;\t|]) *="([^",;\t|\n]+)"`)
 
+// formulaError matches what a spreadsheet saves in place of the result of a formula that failed.
+var formulaError = regexp.MustCompile(`^#(N/A|NAME\?|(REF|VALUE|NUM|NULL|DIV/0|ERROR|SPILL)!)$`)
+
 // Parse finds the header. The table is nil if there are problems; an empty file has no columns.
 func Parse(name string, data []byte, renames Headings) (*Table, problem.List) {
 	// Excel still offers a "Macintosh" CSV, whose lines end with CR alone.
@@ -132,6 +135,10 @@ func (t *Table) Rows(problems *problem.List) iter.Seq[Row] {
 func (t *Table) isEmptyOrComment(cells []string) bool {
 	alone := !slices.ContainsFunc(cells[1:], func(cell string) bool { return cell != "" })
 	if first := cells[0]; strings.HasPrefix(first, "#") {
+		if !alone && t.Columns[0] == "hostname" && formulaError.MatchString(first) {
+			// The row is a machine whose name a formula could not find, unless its id is missing too.
+			return strings.HasPrefix(cells[1], "#")
+		}
 		// In a var's column, a value may start with #.
 		return alone || strings.HasPrefix(first, "# ") || t.Columns[0] == "hostname" || isKeyColumn(t.Columns[0])
 	}
@@ -167,6 +174,9 @@ func (t *Table) checkCells(row Row, problems *problem.List) bool {
 		if cell != "" && (i >= len(t.Columns) || t.Columns[i] == "") {
 			problems.Add(problem.Invalid, row.Pos(i), "cell %d has no heading; name its column, or put quotes around a value that holds %q", i+1, t.Comma)
 			return false
+		}
+		if strings.HasPrefix(cell, "#") && formulaError.MatchString(cell) {
+			problems.Add(problem.Advice, row.Pos(i), "%s is what a spreadsheet writes when a formula fails; correct the formula, and save the file again", cell)
 		}
 	}
 	if len(row.Cells) == 1 && len(t.Columns) > 1 && strings.ContainsAny(row.Cells[0], ",;\t") {
