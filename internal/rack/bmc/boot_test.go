@@ -10,6 +10,9 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/go-git/go-git/v5"
+	gitobject "github.com/go-git/go-git/v5/plumbing/object"
 )
 
 const powerOn = `{"ResetType":"On"}`
@@ -286,5 +289,33 @@ func BenchmarkBoot200(b *testing.B) {
 		if all > inTurn/10 {
 			b.Errorf("all at once took %v, which is more than a tenth of the %v for one after another", all, inTurn)
 		}
+	}
+}
+
+// reinstallingSite has a running machine of generation 1 in facts/, whose row asks for generation 2.
+func reinstallingSite(t *testing.T) (*site, *emulator) {
+	e := emulate(t, smallServer(1))
+	e.set("Systems/1", "PowerState", "On")
+	s := newSite(t, "SN1", e)
+	s.write("machines.csv", "hostname,serial,generation,bmc\nn1,SN1,2,"+e.URL+"\n")
+	s.write("facts/n1.json", installedFacts("SN1"))
+	return s.load(), e
+}
+
+func TestACheckoutDoesNotMakeFactsNewerThanAReport(t *testing.T) {
+	for _, fetched := range []bool{false, true} {
+		s, e := reinstallingSite(t)
+		if s.fleet.Fetched = fetched; !fetched {
+			repository := first(git.PlainInit(s.dir, false))
+			tree := first(repository.Worktree())
+			must(t, tree.AddGlob("facts"))
+			_, err := tree.Commit("Add facts", &git.CommitOptions{Author: &gitobject.Signature{Name: "a", When: time.Now().Add(-time.Hour)}})
+			must(t, err)
+		}
+		record := "watch/state/" + strings.Repeat("1", 16)
+		s.write(record+".json", fmt.Sprintf(`{"serial": "SN1", "state": "booted", "seen": %q}`, time.Now().Add(-time.Minute).Format(time.RFC3339)))
+		s.write(record+".facts.json", strings.Replace(installedFacts("SN1"), `"generation": 1`, `"generation": 2`, 1))
+		must(t, s.Boot(t.Context(), BootOptions{Restart: true, Reports: s.dir + "/watch"}))
+		equal(t, e.written(), "")
 	}
 }

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
+	"time"
 
 	"example.com/piezo/inspect"
 	"example.com/piezo/install"
 	"example.com/piezo/internal/pipeline/inventory"
+	"example.com/piezo/internal/source"
 	"example.com/piezo/internal/text/problem"
 	"example.com/piezo/rules"
 )
@@ -21,12 +21,17 @@ func (b *boot) useReportedFacts() error {
 	if err != nil {
 		return problem.Invalidf("--reports: %v", err)
 	}
+	var changed map[string]time.Time
+	if !b.fleet.Fetched { // the files of a fetched fleet are as new as the download
+		files, _ := inventory.FactsFiles(b.fleet.Dir) // New has already read them
+		changed = source.FileTimes(b.fleet.Dir, files)
+	}
 	for i, m := range b.machines {
 		report, found := latest(reported, idsOfRow(m.Row))
 		if !found {
 			continue
 		}
-		if info, err := os.Stat(filepath.Join(b.fleet.Dir, m.File)); err == nil && m.Recorded() && !m.Facts.Assumed() && info.ModTime().After(report.Seen) {
+		if m.Recorded() && !m.Facts.Assumed() && changed[m.File].After(report.Seen) {
 			continue
 		}
 		b.outdated[m.Row.Pos] = report.State.MayHaveWritten()
