@@ -156,7 +156,9 @@ func (b *boot) checkMayBoot(t *target, s *redfish.Session) error {
 	if err := b.checkIdentity(t); err != nil || t.power == "Off" {
 		return err
 	}
-	switch {
+	switch last, _ := b.reportSince(t, time.Time{}); {
+	case !t.named && last.Working():
+		return refusal("it reports that it is %s now; wait until it has finished, or name it with --restart to reset it", last.State)
 	case !b.Restart:
 		return refusal("its power is %s, so it may be in use; add --restart to reset it", t.power)
 	case !t.named && !b.isDue(t):

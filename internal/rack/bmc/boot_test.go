@@ -299,6 +299,7 @@ func reinstallingSite(t *testing.T) (*site, *emulator) {
 	s := newSite(t, "SN1", e)
 	s.write("machines.csv", "hostname,serial,generation,bmc\nn1,SN1,2,"+e.URL+"\n")
 	s.write("facts/n1.json", installedFacts("SN1"))
+	s.write("watch/state/.keep", "")
 	return s.load(), e
 }
 
@@ -317,5 +318,17 @@ func TestACheckoutDoesNotMakeFactsNewerThanAReport(t *testing.T) {
 		s.write(record+".facts.json", strings.Replace(installedFacts("SN1"), `"generation": 1`, `"generation": 2`, 1))
 		must(t, s.Boot(t.Context(), BootOptions{Restart: true, Reports: s.dir + "/watch"}))
 		equal(t, e.written(), "")
+	}
+}
+
+func TestPendingDoesNotResetAMachineThatIsAtWork(t *testing.T) {
+	for _, state := range []string{"starting", "installing", "retiring"} {
+		s, e := reinstallingSite(t)
+		s.report("SN1", state)
+		options := BootOptions{Restart: true, Reports: s.dir + "/watch"}
+		wantExit(t, s.Boot(t.Context(), options), 4, "it reports that it is "+state)
+		equal(t, e.written(), "")
+		options.Names = []string{"n1"}
+		must(t, s.Boot(t.Context(), options))
 	}
 }

@@ -66,17 +66,22 @@ func newMachine(in report.Report, address string, now time.Time) Machine {
 
 // at returns the machine with the state that it has at this time.
 func (m Machine) at(now time.Time) Machine {
-	switch m.State {
-	case report.Starting, report.Installing, report.Retiring:
+	switch {
+	case m.Working():
 		if now.Sub(m.Seen) > silentAfter {
 			m.State, m.Message = Silent, "stopped reporting while "+string(m.State)+"; check its console and its network"
 		}
-	case report.Installed, report.Kept:
+	case m.State == report.Installed, m.State == report.Kept:
 		if !m.Due.IsZero() && now.After(m.Due) {
 			m.State, m.Message = Overdue, "rebooted after the install, but the installed system has not reported; check its console and its network"
 		}
 	}
 	return m
+}
+
+// Working reports whether the live system is busy, and needs no operator.
+func (m Machine) Working() bool {
+	return m.State == report.Starting || m.State == report.Installing || m.State == report.Retiring
 }
 
 // Ended reports whether the live system has finished, so that it no longer reads
