@@ -130,3 +130,26 @@ func TestPasswordStaysOnTheBMC(t *testing.T) {
 	}
 	wantExit(t, newSite(t, "SN1", e).RecordFacts(t.Context(), nil, nil), 1, "refers to another server")
 }
+
+func TestLoginErrorsNameTheirCause(t *testing.T) {
+	for _, c := range []struct {
+		request string
+		status  int
+		message string
+		says    string
+	}{
+		{"/Sessions ", http.StatusBadRequest, "Base.1.4.SessionLimitExceeded", "has no free session"},
+		{"/Sessions ", http.StatusForbidden, "iLO.2.14.CreateLimitReachedForResource", "has no free session"},
+		{"/Sessions ", http.StatusForbidden, "Base.1.8.PasswordChangeRequired", "password must be changed"},
+		{"/Sessions ", http.StatusUnprocessableEntity, password + " is wrong", "refused the user name or password"},
+		{"/Sessions ", http.StatusInternalServerError, "cannot check " + password, "cannot check"},
+		{"/Systems/1", http.StatusUnauthorized, "", "the BMC has ended the session"},
+		{"/Drives/", http.StatusUnauthorized, "", "the BMC has ended the session"},
+	} {
+		e := emulate(t, smallServer(1))
+		e.intercept = refuseIf(c.request, c.status, c.message)
+		s := newSite(t, "SN1", e)
+		wantExit(t, s.RecordFacts(t.Context(), nil, nil), 1, c.says)
+		equal(t, strings.Contains(s.output(), password), false)
+	}
+}

@@ -23,6 +23,7 @@ import (
 
 	"github.com/stmcginnis/gofish"
 
+	"example.com/piezo/internal/text/ident"
 	"example.com/piezo/internal/text/problem"
 )
 
@@ -144,11 +145,20 @@ func (s *Session) logIn(l login) error {
 	case err == nil, slices.Contains([]int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}, status),
 		strings.Contains(err.Error(), "no target provided"): // gofish's words for a service root without sessions
 		s.transport.authorization = [2]string{"Authorization", "Basic " + base64.StdEncoding.EncodeToString([]byte(l.user+":"+l.password))}
-	case slices.Contains([]int{http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden}, status):
+	case mentions(readable(err), noFreeSession...):
+		return errors.New("cannot log in: the BMC has no free session; close other sessions, or wait until they expire")
+	case mentions(readable(err), "PasswordChangeRequired"):
+		s.transport.host.refused.Store(true)
+		return errors.New("cannot log in: the password must be changed before its first use; change it in the BMC's web interface")
+	case slices.Contains([]int{http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusUnprocessableEntity}, status):
 		s.transport.host.refused.Store(true)
 		return ErrLogin // without the BMC's message, which could repeat the password
 	default:
-		return fmt.Errorf("cannot log in: %w", readable(err))
+		err = readable(err)
+		if r, ok := errors.AsType[*refusal](err); ok && l.password != "" {
+			r.message = strings.ReplaceAll(r.message, ident.Printable(l.password), "...")
+		}
+		return fmt.Errorf("cannot log in: %w", err)
 	}
 	return nil
 }

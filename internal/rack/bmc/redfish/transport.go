@@ -84,6 +84,8 @@ func (t *transport) send(r *http.Request) (*http.Response, error) {
 	case response.StatusCode == http.StatusUnauthorized && header == "Authorization":
 		t.host.refused.Store(true)
 		return nil, ErrLogin
+	case response.StatusCode == http.StatusUnauthorized && hasLogin:
+		return nil, errors.New("the BMC has ended the session, perhaps because it restarted; try again")
 	}
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	return response, nil

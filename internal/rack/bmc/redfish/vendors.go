@@ -10,6 +10,9 @@ import (
 // notReadyYet are the message ids with which Dell and HPE refuse a change that they accept a little later.
 var notReadyYet = []string{"SYS518", "InvalidOperationForSystemState", "UnableToModifyDuringSystemPOST"}
 
+// noFreeSession are the message ids of a login that fails although its password may be right: the standard's two, and Dell's.
+var noFreeSession = []string{"SessionLimitExceeded", "CreateLimitReachedForResource", "RAC0218"}
+
 func (s system) madeBy(vendor string) bool {
 	return strings.HasPrefix(strings.ToLower(s.Manufacturer), vendor)
 }
