@@ -332,3 +332,44 @@ func TestPendingDoesNotResetAMachineThatIsAtWork(t *testing.T) {
 		must(t, s.Boot(t.Context(), options))
 	}
 }
+
+func TestBootsOtherKindsOfBMC(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*emulator)
+		writes string
+	}{
+		"only ForceOn": {func(e *emulator) { e.intercept = refuseIf(powerOn, http.StatusBadRequest, "") }, `"ForceOn"`},
+		"only UsbCd": {func(e *emulator) {
+			e.set("Systems/1", "Boot", object{"BootSourceOverrideTarget@Redfish.AllowableValues": []string{"Pxe", "UsbCd"}})
+		}, `"UsbCd"`},
+		"every path has moved": {func(e *emulator) {
+			e.intercept = func(w http.ResponseWriter, r *http.Request, _ string) bool {
+				moved := !strings.HasSuffix(r.URL.Path, "/")
+				if moved {
+					http.Redirect(w, r, r.URL.Path+"/", http.StatusMovedPermanently)
+				}
+				return moved
+			}
+		}, powerOn},
+		"only the body names the session": {func(e *emulator) {
+			e.intercept = func(w http.ResponseWriter, r *http.Request, _ string) bool {
+				login := strings.HasSuffix(r.URL.Path, "/Sessions")
+				if login {
+					e.mu.Lock()
+					defer e.mu.Unlock()
+					e.sessions++
+					w.Header().Set("X-Auth-Token", "token")
+					_, _ = fmt.Fprintf(w, `{"@odata.id": "%s/1"}`, r.URL.Path)
+				}
+				return login
+			}
+		}, powerOn},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := emulate(t, smallServer(1))
+			c.change(e)
+			must(t, newSite(t, "SN1", e).Boot(t.Context(), BootOptions{ISOURL: isoURL}))
+			wantText(t, e.written(), c.writes)
+		})
+	}
+}

@@ -65,7 +65,11 @@ func (s *Session) CancelBootOnce() error {
 
 // PowerOn starts a machine that is off, and waits until the BMC confirms it.
 func (s *Session) PowerOn() error {
-	if err := s.reset("On"); err != nil {
+	err := s.reset("On")
+	if statusOf(err) == http.StatusBadRequest && s.reset("ForceOn") == nil { // a BMC need not offer both
+		err = nil
+	}
+	if err != nil {
 		return fmt.Errorf("cannot power the machine on: %w", err)
 	}
 	return s.awaitPower("On", "PoweringOn")

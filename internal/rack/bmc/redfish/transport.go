@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -86,6 +87,15 @@ func (t *transport) send(r *http.Request) (*http.Response, error) {
 		return nil, ErrLogin
 	case response.StatusCode == http.StatusUnauthorized && hasLogin:
 		return nil, errors.New("the BMC has ended the session, perhaps because it restarted; try again")
+	}
+	if response.StatusCode == http.StatusMovedPermanently {
+		response.StatusCode = http.StatusPermanentRedirect // after 301, net/http would turn a write into a read
+	}
+	// Without a Location, a new session could not be closed.
+	var session link
+	if response.Header.Get("X-Auth-Token") != "" && response.Header.Get("Location") == "" && json.Unmarshal(body, &session) == nil &&
+		strings.HasPrefix(session.key(), link{r.URL.Path}.key()+"/") {
+		response.Header.Set("Location", session.path())
 	}
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	return response, nil

@@ -41,7 +41,8 @@ func (m virtualMedia) acceptsURL(s system) bool {
 
 // cdTarget is the boot target for virtual media. On most Supermicro servers, Cd is a physical drive.
 func (s system) cdTarget() string {
-	if s.madeBy("supermicro") && slices.Contains(s.Boot.Targets, "UsbCd") && !strings.Contains(s.Model, "ARS-111GL-NHR") {
+	cdIsPhysical := s.madeBy("supermicro") && !strings.Contains(s.Model, "ARS-111GL-NHR")
+	if slices.Contains(s.Boot.Targets, "UsbCd") && (cdIsPhysical || !slices.Contains(s.Boot.Targets, "Cd")) {
 		return "UsbCd"
 	}
 	return "Cd"
