@@ -209,13 +209,13 @@ func (b *boot) bootOnce(t *target, s *redfish.Session) (err error) {
 		b.progress(t, "inserted the ISO")
 		setBootDevice = s.BootOnceFromCD
 	}
-	if err := setBootDevice(); err != nil {
-		return err
-	}
 	if t.power != "Off" {
 		power = s.Restart
 	}
-	if err := power(); err != nil {
+	if err = setBootDevice(); err == nil {
+		err = power()
+	}
+	if err != nil {
 		// Otherwise its next start, perhaps weeks from now, would run the installer.
 		if s.CancelBootOnce() != nil {
 			return fmt.Errorf("%w; its next boot may still be from the boot media", err)

@@ -373,3 +373,40 @@ func TestBootsOtherKindsOfBMC(t *testing.T) {
 		})
 	}
 }
+
+func TestAFailedStartTakesBackTheBootDevice(t *testing.T) {
+	lastWrite := func(e *emulator) string { return e.written()[strings.LastIndex(e.written(), "\n")+1:] }
+	noPower := refuseIf("Reset", http.StatusInternalServerError, "PSU")
+	t.Run("settings object", func(t *testing.T) {
+		resources := smallServer(1)
+		resources["/redfish/v1/Next"] = object{"Boot": object{"BootSourceOverrideTarget": "None"}}
+		e := emulate(t, resources)
+		e.set("Systems/1", "@Redfish.Settings", object{"SettingsObject": object{"@odata.id": "/redfish/v1/Next"}})
+		e.intercept = noPower
+		wantExit(t, newSite(t, "SN1", e).Boot(t.Context(), BootOptions{}), 1, "PSU")
+		wantText(t, lastWrite(e), "PATCH Next", "Disabled")
+	})
+	t.Run("older Dell", func(t *testing.T) {
+		resources := smallServer(1)
+		resources["/redfish/v1/iDRAC"] = object{"Actions": object{"Oem": object{"#OemManager.ImportSystemConfiguration": object{"target": "/redfish/v1/iDRAC/Actions/Import"}}}}
+		e := emulate(t, resources)
+		e.set("Systems/1", "Manufacturer", "Dell Inc.")
+		e.set("Systems/1", "Links", object{"ManagedBy": []object{{"@odata.id": "/redfish/v1/iDRAC"}}})
+		e.intercept = noPower
+		wantExit(t, newSite(t, "SN1", e).Boot(t.Context(), BootOptions{ISOURL: isoURL}), 1, "PSU")
+		wantText(t, lastWrite(e), "POST iDRAC", "Normal")
+	})
+	t.Run("interrupted before the answer", func(t *testing.T) {
+		e := emulate(t, smallServer(1))
+		ctx, interrupt := context.WithCancel(t.Context())
+		e.intercept = func(_ http.ResponseWriter, r *http.Request, body string) bool {
+			if strings.Contains(body, "Pxe") {
+				interrupt()
+				<-r.Context().Done()
+			}
+			return strings.Contains(body, "Pxe")
+		}
+		wantExit(t, newSite(t, "SN1", e).Boot(ctx, BootOptions{}), 1, "interrupted")
+		wantText(t, lastWrite(e), "Disabled")
+	})
+}

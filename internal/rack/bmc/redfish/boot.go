@@ -43,6 +43,13 @@ func (s *Session) bootOnce(target string) error {
 	var first error
 	for _, form := range slices.Compact(forms) {
 		err := s.patch(current.resource, struct{ Boot bootOverride }{form})
+		s.undoBootUnlessRefused(err, func() error {
+			fresh, err := get[system](s, link{current.path})
+			if err != nil {
+				return err
+			}
+			return s.patch(fresh.resource, struct{ Boot bootOverride }{bootOverride{Target: "None", Enabled: "Disabled"}})
+		})
 		if err == nil {
 			return nil
 		}
@@ -55,12 +62,19 @@ func (s *Session) bootOnce(target string) error {
 
 // CancelBootOnce returns the machine to its usual boot order, also after the context has ended.
 func (s *Session) CancelBootOnce() error {
+	if s.undoBoot == nil {
+		return nil
+	}
 	s.transport.mustFinish.Store(true)
 	defer s.transport.mustFinish.Store(false)
-	if err := s.refresh(); err != nil {
-		return err
+	return s.undoBoot()
+}
+
+// undoBootUnlessRefused remembers how to take back a change. One that got no answer may have been applied.
+func (s *Session) undoBootUnlessRefused(result error, undo func() error) {
+	if statusOf(result) == 0 {
+		s.undoBoot = undo
 	}
-	return s.patch(s.system.resource, struct{ Boot bootOverride }{bootOverride{Target: "None", Enabled: "Disabled"}})
 }
 
 // PowerOn starts a machine that is off, and waits until the BMC confirms it.

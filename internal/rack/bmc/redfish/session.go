@@ -54,6 +54,8 @@ type Session struct {
 	logout    string // the session's path on the BMC
 	counted   bool   // it takes one of the host's sessions
 	system    system
+	// undoBoot takes back the next boot device. It is nil if that has not been changed.
+	undoBoot func() error
 }
 
 // Allows returns an error for an address that the Dialer must not send a password to.

@@ -1,6 +1,7 @@
 package redfish
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -48,9 +49,9 @@ func (s system) cdTarget() string {
 	return "Cd"
 }
 
-const dellBootFromCD = `<SystemConfiguration><Component FQDD="iDRAC.Embedded.1">` +
+const dellBootOnce = `<SystemConfiguration><Component FQDD="iDRAC.Embedded.1">` +
 	`<Attribute Name="ServerBoot.1#BootOnce">Enabled</Attribute>` +
-	`<Attribute Name="ServerBoot.1#FirstBootDevice">VCD-DVD</Attribute>` +
+	`<Attribute Name="ServerBoot.1#FirstBootDevice">%s</Attribute>` +
 	`</Component></SystemConfiguration>`
 
 // bootFromCDOnDell serves the iDRACs on which Cd can mean the physical drive: all
@@ -65,7 +66,12 @@ func (s *Session) bootFromCDOnDell() (done bool, err error) {
 	}
 	for name, action := range m.Actions.Oem {
 		if strings.HasSuffix(name, ".ImportSystemConfiguration") {
-			return true, s.post(action.Target, map[string]any{"ShareParameters": map[string]string{"Target": "IDRAC"}, "ImportBuffer": dellBootFromCD})
+			bootFrom := func(device string) error {
+				return s.post(action.Target, map[string]any{"ShareParameters": map[string]string{"Target": "IDRAC"}, "ImportBuffer": fmt.Sprintf(dellBootOnce, device)})
+			}
+			err := bootFrom("VCD-DVD")
+			s.undoBootUnlessRefused(err, func() error { return bootFrom("Normal") })
+			return true, err
 		}
 	}
 	return false, nil
