@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -20,7 +22,25 @@ func (a *app) bmcCommand() *cobra.Command {
 		Long: `Work on machines through their BMCs. The column bmc of machines.csv has each
 BMC's address. A MACHINE is a hostname, serial, UUID or MAC.`,
 	}
-	cmd.AddCommand(a.bmcFactsCommand(), a.bmcBootCommand(), a.bmcEjectCommand())
+	cmd.AddCommand(outlivesTerminal(a.bmcFactsCommand()), outlivesTerminal(a.bmcBootCommand()), outlivesTerminal(a.bmcEjectCommand()))
+	return cmd
+}
+
+// outlivesTerminal lets a command log out after a hangup, and continue when nobody reads its
+// output. Ctrl-C ends a "| tee", and the warning that follows must not end the installs.
+func outlivesTerminal(cmd *cobra.Command) *cobra.Command {
+	body := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		brokenPipes := make(chan os.Signal, 1)
+		signal.Notify(brokenPipes, syscall.SIGPIPE)
+		defer signal.Stop(brokenPipes)
+		if !signal.Ignored(syscall.SIGHUP) { // it is ignored under nohup
+			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
+			defer stop()
+			cmd.SetContext(ctx)
+		}
+		return body(cmd, args)
+	}
 	return cmd
 }
 

@@ -69,6 +69,9 @@ end. The exit code is 0 only if every machine started.`,
 		}
 		signals := make(chan os.Signal, 2)
 		signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+		if !signal.Ignored(syscall.SIGHUP) {
+			signal.Notify(signals, syscall.SIGHUP)
+		}
 		defer signal.Stop(signals)
 		o.Signals = signals
 		return a.withRack(cmd.Context(), &f, func(rack *bmc.Rack, _ *rules.Fleet) error { return rack.Boot(cmd.Context(), o) })

@@ -9,9 +9,11 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -119,4 +121,48 @@ func TestFromASpreadsheetToABootWithSushy(t *testing.T) {
 	}
 	piezo(0, "", "n1: ejected", "bmc", "eject", "--insecure", "n1")
 	<-done
+}
+
+func TestBMCSessionIsClosedWhenTheTerminalGoesAway(t *testing.T) {
+	for _, cause := range []syscall.Signal{syscall.SIGHUP, syscall.SIGPIPE} {
+		if signal.Ignored(cause) {
+			continue // as under nohup, and piezo would inherit that
+		}
+		loggedIn := make(chan struct{})
+		var loggedOut atomic.Bool
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			switch {
+			case r.Method == http.MethodPost:
+				w.Header().Set("X-Auth-Token", "token")
+				w.Header().Set("Location", "/sessions/1")
+				close(loggedIn)
+			case r.Method == http.MethodDelete:
+				loggedOut.Store(true)
+			case r.URL.Path == "/redfish/v1/":
+				_, _ = fmt.Fprint(w, `{"Links": {"Sessions": {"@odata.id": "/sessions"}}}`)
+			case cause == syscall.SIGHUP:
+				<-r.Context().Done()
+			default:
+				_, _ = fmt.Fprint(w, `{"SerialNumber": "SN1"}`)
+			}
+		}))
+		defer server.Close()
+		closed, output, err := os.Pipe()
+		if err != nil {
+			t.Fatal(err)
+		}
+		_ = closed.Close()
+		cmd := exec.CommandContext(t.Context(), "piezo", "bmc", "facts", "--insecure", "--netrc", "/dev/stdin", "--address", server.URL+"/redfish/v1/Systems/1")
+		cmd.Stdin, cmd.Stdout = strings.NewReader("default login root password x"), output
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		_ = output.Close()
+		if <-loggedIn; cause == syscall.SIGHUP {
+			_ = cmd.Process.Signal(cause)
+		}
+		if err := cmd.Wait(); !loggedOut.Load() {
+			t.Errorf("%v left the session open: %v", cause, err)
+		}
+	}
 }
