@@ -40,6 +40,9 @@ func (f *factsFiles) save(id, last string, facts *inspect.Facts, data []byte) (s
 	if old, _ := os.ReadFile(file); bytes.Equal(old, data) || !strings.EqualFold(path.Ext(name), ".json") {
 		return name, nil
 	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+		return name, err
+	}
 	f.ids[name] = idsOf(facts)
 	return name, renameio.WriteFile(file, data, 0o644, renameio.WithTempDir(filepath.Dir(file)))
 }

@@ -107,6 +107,15 @@ func TestForgettingKeepsTheFacts(t *testing.T) {
 	assert.Equal(t, "a1.json", onlyMachine(t, dir).FactsFile)
 }
 
+// git removes the folder with its last file, and an operator may move it into the fleet.
+func TestReportsArriveAfterTheFactsFolderIsRemoved(t *testing.T) {
+	dir := t.TempDir()
+	s := must(Open(Options{Dir: dir}))
+	require.NoError(t, os.Remove(filepath.Join(dir, "facts")))
+	assert.Equal(t, http.StatusNoContent, s.post(s.token, reportOf(machine(1, "A1"))).Code)
+	assert.FileExists(t, filepath.Join(dir, "facts", "a1.json"))
+}
+
 func TestAFleetsFolderKeepsOneFileForEachMachine(t *testing.T) {
 	dir := t.TempDir()
 	fromBMC, byHand := machine(2, "B2"), "# measured by hand\n"+string(must(json.Marshal(machine(3, "C3"))))
