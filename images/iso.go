@@ -34,7 +34,7 @@ func (l *Live) WriteISO(ctx context.Context, in, out string) error {
 	if target, err := os.Stat(out); err == nil && os.SameFile(source, target) {
 		return problem.Invalidf("%s is both the input and the output; give the new ISO another name", out)
 	}
-	if err := checkTarget(out); err != nil {
+	if out, err = resolveTarget(out); err != nil {
 		return err
 	}
 	// Beside the output, so that a rename replaces it atomically.

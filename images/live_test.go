@@ -193,3 +193,38 @@ func TestStockToolsReadThePXEFiles(t *testing.T) {
 		t.Errorf("%v: %s", err, got)
 	}
 }
+
+func TestBadOutputsAreNamedBeforeAnythingIsWritten(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := errors.Join(os.WriteFile("in.iso", nil, 0o644), os.MkdirAll("www/grub.cfg", 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	live := &Live{AgentImage: image}
+	for _, c := range []struct {
+		err  error
+		want string
+	}{
+		{live.WriteISO(t.Context(), "in.iso", ""), "--out is empty"},
+		{live.WritePXE("", pxe), "--out is empty"},
+		{live.WriteISO(t.Context(), "in.iso", "missing/out.iso"), "there is no folder missing"},
+		{live.WriteIgnition("missing/live.ign"), "there is no folder missing"},
+		{live.WritePXE("www", pxe), "grub.cfg is a folder"},
+	} {
+		if p := problem.From(c.err); p.ExitCode() != int(problem.Invalid) || !strings.Contains(p.Error(), c.want) {
+			t.Errorf("got %v, want %q", c.err, c.want)
+		}
+	}
+	if files, _ := os.ReadDir("www"); len(files) != 1 {
+		t.Errorf("www has %v", files)
+	}
+}
+
+func TestALinkIsWrittenThroughAndStays(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := errors.Join(os.WriteFile("served", nil, 0o644), os.Symlink("served", "link"), (&Live{AgentImage: image}).WriteIgnition("link")); err != nil {
+		t.Fatal(err)
+	}
+	if data, _ := os.ReadFile("served"); len(data) == 0 {
+		t.Error("the link was replaced, and the file that it names is unchanged")
+	}
+}

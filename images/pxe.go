@@ -49,6 +49,9 @@ func (l *Live) WritePXE(dir string, p PXE) error {
 	if err != nil {
 		return err
 	}
+	if dir == "" {
+		return errEmptyOutput
+	}
 	for _, name := range []string{"boot.ipxe", "grub.cfg"} {
 		name = filepath.Join(dir, name)
 		if old, err := os.ReadFile(name); err == nil && !strings.Contains(string(old), marker) {
@@ -57,6 +60,11 @@ func (l *Live) WritePXE(dir string, p PXE) error {
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
+	}
+	for _, name := range []string{initrdName, "boot.ipxe", "grub.cfg"} { // check all three before the first is replaced
+		if _, err := resolveTarget(filepath.Join(dir, name)); err != nil {
+			return err
+		}
 	}
 	if err := writeFile(filepath.Join(dir, initrdName), l.mode(), func(w io.Writer) error { return l.writeInitrd(w, c) }); err != nil {
 		return err

@@ -15,7 +15,8 @@ import (
 
 // writeFile replaces a file atomically, since machines may be booting from the old one.
 func writeFile(name string, mode fs.FileMode, write func(io.Writer) error) error {
-	if err := checkTarget(name); err != nil {
+	name, err := resolveTarget(name)
+	if err != nil {
 		return err
 	}
 	// renameio.WriteFile would keep the old file's mode, which may be too open for the new one.
@@ -31,9 +32,21 @@ func writeFile(name string, mode fs.FileMode, write func(io.Writer) error) error
 	return file.CloseAtomicallyReplace()
 }
 
-func checkTarget(name string) error {
-	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
-		return problem.Invalidf("%s is a folder or a device; write to a file, and then copy that file to the USB stick", name)
+var errEmptyOutput = problem.Invalidf("--out is empty; give a name")
+
+// resolveTarget returns the file to replace. It follows links, because a rename
+// would replace the link itself, even one such as /dev/stdout.
+func resolveTarget(name string) (string, error) {
+	if name == "" {
+		return "", errEmptyOutput
 	}
-	return nil
+	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+		return "", problem.Invalidf("%s is a folder or a device; write to a file, and then copy that file to the USB stick", name)
+	} else if err == nil {
+		return filepath.EvalSymlinks(name)
+	}
+	if _, err := os.Stat(filepath.Dir(name)); errors.Is(err, fs.ErrNotExist) {
+		return "", problem.Invalidf("cannot write %s, because there is no folder %s; create it", name, filepath.Dir(name))
+	}
+	return name, nil
 }
