@@ -133,6 +133,7 @@ func kernelArch(image *iso9660.Image) string {
 }
 
 func isoError(in, output string, err error) error {
+	output, _, _ = strings.Cut(output, "Stack backtrace:") // it follows if RUST_BACKTRACE is set
 	output = strings.Join(strings.Fields(strings.TrimPrefix(output, "Error: ")), " ")
 	switch {
 	case errors.Is(err, exec.ErrNotFound):

@@ -228,3 +228,10 @@ func TestALinkIsWrittenThroughAndStays(t *testing.T) {
 		t.Error("the link was replaced, and the file that it names is unchanged")
 	}
 }
+
+func TestISOErrorsOmitABacktrace(t *testing.T) {
+	err := isoError("in.iso", "Error: parsing ISO9660 image\n\nCaused by:\n    ISO image is incomplete\n\nStack backtrace:\n   0: anyhow::error\n", errors.New("exit status 1"))
+	if !strings.Contains(err.Error(), "ISO image is incomplete)") {
+		t.Error(err)
+	}
+}
