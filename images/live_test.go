@@ -235,3 +235,10 @@ func TestISOErrorsOmitABacktrace(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestEmbedNetworkIsNotAdvisedToEmbedTheFleet(t *testing.T) {
+	_, err := (&Options{Fleet: ".", EmbedNetwork: true}).Read()
+	if err == nil || !strings.Contains(err.Error(), "in place of --embed=network") {
+		t.Error(err)
+	}
+}

@@ -75,6 +75,8 @@ func (o *Options) check() error {
 	case o.EmbedFleet && o.EmbedNetwork:
 		refuse("--embed=network cannot be combined with --embed=fleet; a machine that installs from the embedded fleet needs no network to fetch it")
 	case o.EmbedFleet:
+	case !source.Remote(o.Fleet) && o.EmbedNetwork:
+		refuse("a booting machine cannot reach the local fleet %q; give --fleet a git URL, or use --embed in place of --embed=network to install without a network", name)
 	case !source.Remote(o.Fleet):
 		refuse("a booting machine cannot reach the local fleet %q; give --fleet a git URL, or put the fleet into the media with --embed=fleet", name)
 	case overSSH && (o.GitSSHKey == "" || o.GitKnownHosts == ""):
