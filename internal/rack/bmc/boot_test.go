@@ -410,3 +410,15 @@ func TestAFailedStartTakesBackTheBootDevice(t *testing.T) {
 		wantText(t, lastWrite(e), "Disabled")
 	})
 }
+
+func TestErrorsDoNotRepeatTheSecretsOfAnISO(t *testing.T) {
+	const image = "http://me:calvin@192.0.2.1/unguessable/live.iso"
+	for _, refused := range []string{"InsertMedia", "EjectMedia"} {
+		e := emulate(t, smallServer(1))
+		e.set("Media/CD", "Inserted", refused == "EjectMedia")
+		e.set("Media/CD", "Image", image)
+		e.intercept = refuseIf(refused, http.StatusInternalServerError, "me:calvin cannot use /unguessable/live.iso")
+		err := newSite(t, "SN1", e).Boot(t.Context(), BootOptions{ISOURL: image})
+		wantExit(t, err, 1, "me:... cannot use /.../live.iso")
+	}
+}

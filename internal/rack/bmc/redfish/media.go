@@ -2,7 +2,6 @@ package redfish
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"path"
@@ -66,7 +65,7 @@ func (s *Session) Eject() (ejected bool, err error) {
 			err = s.patch(m.resource, map[string]any{"Image": nil, "Inserted": false})
 		}
 		if err != nil {
-			return false, fmt.Errorf("cannot eject the medium: %w", err)
+			return false, errors.New("cannot eject the medium: " + withoutURL(err.Error(), m.Image))
 		}
 		ejected = true
 	}
@@ -96,11 +95,14 @@ func (s *Session) Insert(image string) error {
 }
 
 func withoutURL(message, image string) string {
+	if image == "" {
+		return message
+	}
 	message = strings.ReplaceAll(message, image, "the ISO's URL")
 	if u, err := url.Parse(image); err == nil {
 		password, _ := u.User.Password()
 		for _, secret := range append(strings.Split(path.Dir(u.Path), "/"), password, u.RawQuery) {
-			if len(secret) >= 8 {
+			if len(secret) >= 8 || secret != "" && secret == password {
 				message = strings.ReplaceAll(message, secret, "...")
 			}
 		}
