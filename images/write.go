@@ -32,7 +32,7 @@ func writeFile(name string, mode fs.FileMode, write func(io.Writer) error) error
 	return file.CloseAtomicallyReplace()
 }
 
-var errEmptyOutput = problem.Invalidf("--out is empty; give a name")
+var errEmptyOutput = problem.Failedf("--out is empty; give a name")
 
 // resolveTarget returns the file to replace. It follows links, because a rename
 // would replace the link itself, even one such as /dev/stdout.
@@ -46,7 +46,7 @@ func resolveTarget(name string) (string, error) {
 		return filepath.EvalSymlinks(name)
 	}
 	if _, err := os.Stat(filepath.Dir(name)); errors.Is(err, fs.ErrNotExist) {
-		return "", problem.Invalidf("cannot write %s, because there is no folder %s; create it", name, filepath.Dir(name))
+		return "", problem.Failedf("cannot write %s, because there is no folder %s; create it", name, filepath.Dir(name))
 	}
 	return name, nil
 }

@@ -68,6 +68,13 @@ func TestBondOptions(t *testing.T) {
 	})
 }
 
+func TestABMCMayNotReportSecureBoot(t *testing.T) {
+	facts := server(disk("sda", 1, "sata", 500*gb))
+	facts.Source, facts.Firmware.SecureBoot = inspect.SourceBMC, false
+	d := load(t, "name: a\nrequire: {firmware.secure_boot: true}").Decide(facts)
+	expect(t, []any{d.Action, d.Problems.ExitCode(), len(d.Problems)}, "[install 0 1]")
+}
+
 func TestABMCThatListsNoDisksGivesAWarning(t *testing.T) {
 	facts := server()
 	facts.Source, facts.Disks = inspect.SourceBMC, nil

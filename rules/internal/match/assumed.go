@@ -60,6 +60,9 @@ func isUnknown(f *fact, source string, c *Catalog, subjects []*Subject) bool {
 		return c == Disk && slices.Contains(unitFactsOfDisks, top) || c == NIC && slices.Contains(unitFactsOfNICs, top)
 	case c != Machine && (top == "name" || top == "path"):
 		return true // a BMC does not know the names that Linux will use
+	case f.name == "firmware.secure_boot":
+		// In facts, false also stands for "not reported".
+		return slices.ContainsFunc(subjects, func(s *Subject) bool { return !s.data.FieldByIndex(f.index).Bool() })
 	}
 	// A BMC reports only some facts, so an absent one may still exist.
 	return slices.ContainsFunc(subjects, func(s *Subject) bool { return len(s.values(f)) == 0 })
