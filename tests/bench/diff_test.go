@@ -45,6 +45,7 @@ func BenchmarkDiffBesideCheck(b *testing.B) {
 				replaceIn(b, dir, change.file, change.old, change.new)
 				diff := leastCPU(b, dir, change.want, piezo, "diff", "HEAD")
 				ratio := float64(diff) / float64(check)
+				b.Logf("%s: %.2f", change.name, ratio) // a failed benchmark prints no metrics
 				if b.ReportMetric(ratio, "x-check-"+change.name); ratio > 2.5 {
 					b.Errorf("%s: diff takes %.2f times the CPU time of check (%v against %v), want at most 2.5", change.name, ratio, diff, check)
 				}
