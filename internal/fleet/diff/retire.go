@@ -72,7 +72,7 @@ func (c *comparison) retireRows(rows []rules.Pos) []rules.Pos {
 		}
 		row := c.after.Fleet.Row(pos)
 		o := outcome{machine: Machine{Row: pos.String(), Hostname: cmp.Or(row.Hostname, row.Serial), Action: rules.Retire}, note: stillToRetire}
-		if !sameRetirement(c.before.plan(row.Facts()), c.after.plan(row.Facts())) {
+		if facts := row.Facts(); !sameRetirement(c.before.plan(facts), c.after.plan(facts)) {
 			o.effect, o.note, o.machine.Writes = Retire, "", unknownDisks
 			o.exact = newDetails(unknownDisks, nil, nil, nil)
 			o.generic = o.exact

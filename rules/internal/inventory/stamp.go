@@ -35,12 +35,13 @@ func SameMachine(stamped inspect.MachineIDs, facts *inspect.Facts, row *Row) boo
 
 // vote compares ids of one kind: 1 if any agree, -1 if none do, and 0 if a side has no usable id.
 func vote(key func(string) string, stamped, now []string) int {
-	switch {
-	case slices.ContainsFunc(stamped, func(id string) bool { return slices.Contains(now, id) && key(id) != "" }):
+	if slices.ContainsFunc(stamped, func(id string) bool { return slices.Contains(now, id) && key(id) != "" }) {
 		return 1 // the usual case, found quickly
-	case normalize(key, stamped...) == nil || normalize(key, now...) == nil:
+	}
+	switch stamped, now = normalize(key, stamped...), normalize(key, now...); {
+	case stamped == nil || now == nil:
 		return 0
-	case overlap(normalize(key, stamped...), normalize(key, now...)):
+	case overlap(stamped, now):
 		return 1
 	}
 	return -1
